@@ -1,0 +1,29 @@
+package adopt
+
+import (
+	"errors"
+	"fmt"
+)
+
+var (
+	// ErrConflict is what a [Backend] wraps to say that a write was refused because
+	// the object is no longer as it was found. The write did not happen.
+	ErrConflict = errors.New("changed since it was read")
+
+	// ErrExists refuses an object under [Fail].
+	ErrExists = errors.New("it already exists")
+
+	// ErrDuplicate refuses the second resource that creates one object in one run.
+	ErrDuplicate = errors.New("another resource in this run has just created or adopted it")
+
+	// ErrWanted stops the delete in a rename whose Create has failed.
+	ErrWanted = errors.New("another resource in this run describes it and has failed to adopt it, so it was not deleted")
+
+	// ErrGone ends an Update whose object was deleted, or replaced by another.
+	ErrGone = errors.New("it was deleted or replaced since it was last read")
+)
+
+// OwnerError refuses an object that another owner holds.
+type OwnerError struct{ Owner string }
+
+func (e *OwnerError) Error() string { return fmt.Sprintf("it is owned by %q", e.Owner) }

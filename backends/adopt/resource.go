@@ -1,0 +1,244 @@
+package adopt
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"time"
+
+	"terraform-provider-ensure/backends/wait"
+)
+
+// How long a server may fail on end before an operation gives up. A write waits
+// longer, as its server may have been made moments ago.
+const (
+	readPatience  = 30 * time.Second
+	writePatience = 2 * time.Minute
+)
+
+// Resource is the lifecycle of one object under one policy.
+type Resource[T any] struct {
+	Backend Backend[T]
+	Traits  Traits
+	Policy  Policy
+	Ledger  *Ledger // Shared by every resource of a run.
+}
+
+// Result is an object and the record to keep of it.
+type Result[T any] struct {
+	Object   Object[T]
+	Record   Record
+	Standing Standing
+	// Keep says that the record must be stored, even if an error came with it.
+	Keep bool
+}
+
+// Outcome is what Destroy did.
+type Outcome string
+
+// The values of [Outcome].
+const (
+	Deleted     Outcome = "deleted"
+	Released    Outcome = "released"
+	AlreadyGone Outcome = "already gone"
+	Going       Outcome = "left, as something else is deleting it"
+	LeftTaken   Outcome = "left, as another claim is on it"
+	LeftUnknown Outcome = "left, as it is another object of the same name"
+)
+
+// Create creates or adopts the object, and waits until it is ready.
+func (r Resource[T]) Create(ctx context.Context) (Result[T], error) {
+	e, err := r.Ledger.enter(ctx, r.Backend.Key())
+	if err != nil {
+		return Result[T]{}, err
+	}
+	defer e.leave()
+	if e.created {
+		return Result[T]{}, ErrDuplicate
+	}
+
+	c := creation[T]{Resource: r, marker: Marker{Owner: r.Policy.Owner, Claim: newClaim()}}
+	written, err := converge(ctx, c.attempt)
+	if err != nil {
+		e.wanted = true
+		return Result[T]{}, err
+	}
+	e.marker, e.created = c.marker, true
+
+	result, err := r.ready(ctx, written, Record{Claim: c.marker.Claim, Origin: c.origin})
+	result.Keep = err == nil || c.origin == Created && r.Traits.RecordUnready
+	return result, err
+}
+
+// creation is one Create, across its attempts.
+type creation[T any] struct {
+	Resource[T]
+	marker Marker
+	origin Origin // What the object is if it turns out to bear the marker.
+	unsure bool   // Whether a create was sent and its outcome is unknown.
+}
+
+func (c *creation[T]) attempt(ctx context.Context) (Object[T], error) {
+	found, err := c.Backend.Find(ctx)
+	switch {
+	case errors.Is(err, wait.ErrNotFound):
+		c.origin = Created
+		found, err = c.Backend.Create(ctx, c.marker)
+		c.unsure = c.unsure || wait.IsTransient(err)
+		return found, err
+	case err != nil:
+		return found, err
+	case found.Deleting:
+		c.unsure = false
+		return found, errDeleting
+	case found.Marker.Claim == c.marker.Claim:
+		return found, nil
+	case c.Traits.Markerless && c.unsure && found.Marker == (Marker{}):
+		// It was absent, we asked for it, and here it is: all the proof there is.
+		return found, nil
+	}
+	if err := c.Policy.Admit(found.Marker); err != nil {
+		return found, err
+	}
+	c.origin, c.unsure = Adopted, false
+	return c.Backend.Adopt(ctx, found, c.marker)
+}
+
+// Read finds the recorded object. It returns wait.ErrNotFound if that is gone,
+// even where another has taken its name.
+func (r Resource[T]) Read(ctx context.Context, record Record) (Result[T], error) {
+	found, err := wait.Retry(ctx, readPatience, r.Backend.Find)
+	if err != nil {
+		return Result[T]{}, err
+	}
+	if isAnother(record, found) {
+		return Result[T]{}, wait.ErrNotFound
+	}
+	record.UID = found.UID
+	standing := r.Policy.standing(record, r.markerOf(found, record, Marker{}))
+	if found.Deleting {
+		standing = Deleting
+	}
+	return Result[T]{Object: found, Record: record, Standing: standing, Keep: true}, nil
+}
+
+// Update writes the recorded object, marker included, and waits until it is
+// ready. It takes back another's claim, unless another owner holds it.
+func (r Resource[T]) Update(ctx context.Context, record Record) (Result[T], error) {
+	e, err := r.Ledger.enter(ctx, r.Backend.Key())
+	if err != nil {
+		return Result[T]{}, err
+	}
+	defer e.leave()
+
+	if record.Claim == "" {
+		record.Claim = newClaim()
+	}
+	marker := Marker{Owner: r.Policy.Owner, Claim: record.Claim}
+	written, err := converge(ctx, func(ctx context.Context) (Object[T], error) {
+		found, err := r.Backend.Find(ctx)
+		switch {
+		case errors.Is(err, wait.ErrNotFound), err == nil && (found.Deleting || isAnother(record, found)):
+			return found, ErrGone
+		case err != nil:
+			return found, err
+		case found.Marker.Claim != record.Claim:
+			if err := r.Policy.yield(found.Marker); err != nil {
+				return found, err
+			}
+		}
+		return r.Backend.Update(ctx, found, marker)
+	})
+	if err != nil {
+		return Result[T]{}, err
+	}
+	e.marker = marker
+	return r.ready(ctx, written, record)
+}
+
+// Retain notes that this run leaves the recorded object as it is. Where there is
+// no marker to say so, that keeps another record's Destroy in the run off it.
+func (r Resource[T]) Retain(ctx context.Context, record Record) error {
+	e, err := r.Ledger.enter(ctx, r.Backend.Key())
+	if err != nil {
+		return err
+	}
+	defer e.leave()
+	if e.marker.Claim == "" {
+		e.marker = Marker{Owner: r.Policy.Owner, Claim: record.Claim}
+	}
+	return nil
+}
+
+// Destroy deletes or releases the recorded object, or leaves one that is no
+// longer the record's.
+func (r Resource[T]) Destroy(ctx context.Context, record Record) (Outcome, error) {
+	if record.Claim == "" { // Nothing was ever written, so there is nothing to undo.
+		return Released, nil
+	}
+	e, err := r.Ledger.enter(ctx, r.Backend.Key())
+	if err != nil {
+		return "", err
+	}
+	defer e.leave()
+
+	gone := AlreadyGone
+	return converge(ctx, func(ctx context.Context) (Outcome, error) {
+		found, err := r.Backend.Find(ctx)
+		switch {
+		case errors.Is(err, wait.ErrNotFound):
+			return gone, nil
+		case err != nil:
+			return "", err
+		case isAnother(record, found):
+			return LeftUnknown, nil
+		}
+		marker := r.markerOf(found, record, e.marker)
+		// A deletion that was under way, and has been called off, is not ours to start.
+		deletes := r.Policy.Deletes(record) && (record.Seen != Deleting || found.Deleting)
+		switch {
+		case marker.Claim != record.Claim && (marker.Claim != "" || marker.Owner != "" && marker.Owner != r.Policy.Owner):
+			return LeftTaken, nil
+		case deletes && e.wanted && !found.Deleting:
+			return "", ErrWanted
+		case deletes:
+			gone = Deleted
+			return Deleted, r.Backend.Delete(ctx, found)
+		case found.Deleting:
+			return Going, nil
+		case found.Marker == (Marker{}):
+			return Released, nil
+		}
+		return Released, r.Backend.Release(ctx, found)
+	})
+}
+
+func (r Resource[T]) ready(ctx context.Context, written Object[T], record Record) (Result[T], error) {
+	record.UID = written.UID
+	result := Result[T]{Object: written, Record: record, Standing: Held, Keep: true}
+	ready, err := r.Backend.Ready(ctx, written)
+	if err == nil {
+		result.Object = ready
+	}
+	return result, err
+}
+
+// markerOf returns the object's marker. Where it has no room for one, that is
+// the last one of this run or, failing that, the record's own.
+func (r Resource[T]) markerOf(found Object[T], record Record, thisRun Marker) Marker {
+	switch {
+	case !r.Traits.Markerless || found.Marker != (Marker{}):
+		return found.Marker
+	case thisRun.Claim != "":
+		return thisRun
+	}
+	return Marker{Owner: r.Policy.Owner, Claim: record.Claim}
+}
+
+func isAnother[T any](record Record, found Object[T]) bool {
+	return record.UID != "" && found.UID != record.UID
+}
+
+// newClaim returns 128 random bits as a valid Kubernetes label value.
+func newClaim() string { return strings.ToLower(rand.Text()) }
