@@ -1,0 +1,83 @@
+package kubernetes
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+)
+
+// Ref names an object. An empty Namespace means none or, for a kind that needs
+// one, "default".
+type Ref struct {
+	APIVersion, Kind, Namespace, Name string
+}
+
+// RefOf returns the name of an object's content.
+func RefOf(content map[string]any) Ref {
+	o := unstructured.Unstructured{Object: content}
+	return Ref{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
+}
+
+// Group returns the API group, which is empty for the core one.
+func (r Ref) Group() string {
+	if group, _, ok := strings.Cut(r.APIVersion, "/"); ok {
+		return group
+	}
+	return ""
+}
+
+// Validate refuses a part that could not stand for itself in a URL. An empty
+// Name passes.
+func (r Ref) Validate() error {
+	group, version := r.Group(), strings.TrimPrefix(r.APIVersion, r.Group()+"/")
+	switch {
+	case len(validation.IsDNS1123Label(version)) > 0, group == "v1",
+		r.APIVersion != "v1" && len(validation.IsDNS1123Subdomain(group)) > 0: // The core group has one version.
+		return fmt.Errorf("%q is not an API version such as v1 or apps/v1", r.APIVersion)
+	case r.Kind == "":
+		return errors.New("the kind is empty")
+	case len(validation.IsDNS1123Label(strings.ToLower(r.Kind))) > 0:
+		return fmt.Errorf("%q is not a kind such as ConfigMap", r.Kind)
+	case r.Namespace != "" && len(validation.IsDNS1123Label(r.Namespace)) > 0:
+		return fmt.Errorf("%q is not a valid namespace: it takes up to 63 lower-case letters, digits and hyphens", r.Namespace)
+	}
+	if problems := rest.IsValidPathSegmentName(r.Name); len(problems) > 0 {
+		return fmt.Errorf("%q is not a valid name: it %s", r.Name, strings.Join(problems, " and "))
+	}
+	return nil
+}
+
+// String is the same for every API version of an object: "Deployment default/web".
+func (r Ref) String() string {
+	kind := r.Kind
+	if group := r.Group(); strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io") {
+		kind += "." + group
+	}
+	if r.Namespace == "" {
+		return kind + " " + r.Name
+	}
+	return kind + " " + r.Namespace + "/" + r.Name
+}
+
+// is reports whether the object is of the kind, in the group.
+func (r Ref) is(group, kind string) bool { return r.Kind == kind && r.Group() == group }
+
+func (r Ref) isDeployment() bool { return r.is("apps", "Deployment") }
+func (r Ref) isSecret() bool     { return r.is("", "Secret") }
+
+// builtInGroups are the API server's own groups whose names have a dot.
+var builtInGroups = setOf("admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io",
+	"certificates.k8s.io", "coordination.k8s.io", "discovery.k8s.io", "events.k8s.io", "flowcontrol.apiserver.k8s.io",
+	"networking.k8s.io", "node.k8s.io", "rbac.authorization.k8s.io", "resource.k8s.io", "scheduling.k8s.io", "storage.k8s.io")
+
+// IsCustom reports whether the kind is an extension's, whose schema may change at any time.
+func (r Ref) IsCustom() bool { return strings.Contains(r.Group(), ".") && !builtInGroups[r.Group()] }
+
+// IsWorkload reports whether a change to spec.template replaces running pods.
+func (r Ref) IsWorkload() bool {
+	return r.isDeployment() || r.is("apps", "StatefulSet") || r.is("apps", "DaemonSet")
+}

@@ -1,0 +1,252 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/wait"
+)
+
+// kindPatience is how long a write waits for a CRD that another resource is making.
+const kindPatience = 10 * time.Second
+
+// Create implements [adopt.Backend]. It is a POST, because an apply cannot be told
+// to fail if the object has appeared meanwhile.
+func (t *Target) Create(ctx context.Context, m adopt.Marker) (adopt.Object[Live], error) {
+	if err := t.awaitKind(ctx); err != nil {
+		return adopt.Object[Live]{}, err
+	}
+	t.sentClaim = m.Claim
+	stored, warnings, err := t.post(ctx, m, false)
+	if err != nil {
+		return adopt.Object[Live]{}, err
+	}
+	t.ref.Name = stored.GetName()
+	return t.written(stored, warnings), nil
+}
+
+func (t *Target) awaitKind(ctx context.Context) error {
+	_, err := wait.Retry(ctx, kindPatience, func(ctx context.Context) (kind, error) {
+		k, err := t.client.exactKind(ctx, t.ref)
+		if errors.Is(err, errNotServed) {
+			err = wait.Transient(fmt.Errorf("%w: check apiVersion and kind, and depend on its CRD", err), 0)
+		}
+		return k, err
+	})
+	return err
+}
+
+func (t *Target) post(ctx context.Context, m adopt.Marker, dryRun bool) (*unstructured.Unstructured, []string, error) {
+	k, err := t.client.exactKind(ctx, t.ref)
+	if err != nil {
+		return nil, nil, err
+	}
+	t.scope(k)
+	tree := parse(t.declared, nil)
+	if missing := missingToCreate(t.ref, tree); len(missing) > 0 {
+		return nil, nil, &InvalidError{Problems: missing, Partial: true}
+	}
+	if err := checkKeys(tree); err != nil {
+		return nil, nil, err
+	}
+	mark(tree, m)
+	var params []string
+	if dryRun {
+		params = []string{"dryRun", "All"}
+	}
+	stored, warnings, err := t.write(ctx, http.MethodPost, "application/json", tree.object(), params...)
+	if err != nil {
+		return nil, nil, t.explain(err, nil, t.declared)
+	}
+	return stored, warnings, nil
+}
+
+// Adopt implements [adopt.Backend].
+func (t *Target) Adopt(ctx context.Context, found adopt.Object[Live], m adopt.Marker) (adopt.Object[Live], error) {
+	return t.apply(ctx, found.Value.object, m, true)
+}
+
+// Update implements [adopt.Backend].
+func (t *Target) Update(ctx context.Context, found adopt.Object[Live], m adopt.Marker) (adopt.Object[Live], error) {
+	body := func(content map[string]any) map[string]any {
+		content = maps.Clone(content)
+		delete(content, "metadata")
+		return content
+	}
+	// A path that leaves create_only is a change too, which a killed run may have written.
+	samePaths := slices.EqualFunc(t.desired.CreateOnly, t.desired.PriorCreateOnly, func(a, b Path) bool { return a.text == b.text })
+	if t.updates++; t.updates == 1 && t.desired.WasReady && samePaths && equal(body(t.declared), body(t.prior), "", "") {
+		t.settled = found.Value.object.GetGeneration()
+	}
+	return t.apply(ctx, found.Value.object, m, false)
+}
+
+// apply is a server-side apply, after a handover of fields if that is needed.
+// Each write holds only if the object is exactly as it was last seen.
+func (t *Target) apply(ctx context.Context, live *unstructured.Unstructured, m adopt.Marker, adopting bool) (adopt.Object[Live], error) {
+	var none adopt.Object[Live]
+	if err := t.settleVersions(ctx, live); err != nil {
+		return none, err
+	}
+	e, err := t.newEdit(live, m, adopting)
+	if err != nil {
+		return none, err
+	}
+	entries, err := e.owners.handover(e.live, e.sent, e.doomed, live.GetAPIVersion())
+	if err != nil {
+		return none, err
+	}
+	if err = CheckSelector(live.Object, t.declared, t.desired.CreateOnly); err == nil && (entries != nil || t.desired.PreventRestart) {
+		_, err = t.rehearse(ctx, e) // So that a refusal comes before any write.
+	}
+	if err != nil {
+		return none, err
+	}
+
+	sent := e.sent.object()
+	if entries != nil {
+		handedOver, err := t.patchMetadata(ctx, live, "managedFields", entries)
+		if err != nil {
+			return none, err
+		}
+		live = handedOver
+	}
+	t.sent = sent
+	stored, warnings, err := t.send(ctx, e, live)
+	if err == nil && e.lostEmptyMap(stored) {
+		stored, warnings, err = t.send(ctx, e, stored)
+	}
+	if err != nil {
+		return none, t.explain(err, live.Object, sent)
+	}
+	return t.written(stored, warnings), nil
+}
+
+func (t *Target) send(ctx context.Context, e *edit, onto *unstructured.Unstructured) (*unstructured.Unstructured, []string, error) {
+	guarded := &unstructured.Unstructured{Object: e.sent.object()}
+	guarded.SetUID(onto.GetUID())
+	guarded.SetResourceVersion(onto.GetResourceVersion())
+	return t.write(ctx, http.MethodPatch, types.ApplyYAMLPatchType, guarded.Object, "force", "true")
+}
+
+// Release implements [adopt.Backend].
+func (t *Target) Release(ctx context.Context, found adopt.Object[Live]) error {
+	t.ref.APIVersion = found.Value.object.GetAPIVersion()
+	_, err := t.patchMetadata(ctx, found.Value.object, "labels", map[string]*string{adopt.ClaimLabel: nil, adopt.OwnerLabel: nil})
+	return err
+}
+
+// Delete implements [adopt.Backend]. An object with pods is gone once they are.
+func (t *Target) Delete(ctx context.Context, found adopt.Object[Live]) error {
+	live := found.Value.object
+	t.ref.APIVersion = live.GetAPIVersion()
+	if !found.Deleting {
+		options := metav1.DeleteOptions{
+			Preconditions:     &metav1.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())},
+			PropagationPolicy: new(metav1.DeletePropagationBackground),
+		}
+		if t.ref.IsWorkload() || t.ref.is("batch", "Job") {
+			options.PropagationPolicy = new(metav1.DeletePropagationForeground)
+		}
+		answer, _, err := t.write(ctx, http.MethodDelete, "application/json", options)
+		if err != nil {
+			return t.explain(err, live.Object, nil)
+		}
+		if answer.GetKind() == "Status" { // Nothing held it back.
+			return nil
+		}
+	}
+	return t.awaitGone(ctx, live)
+}
+
+func (t *Target) patchMetadata(ctx context.Context, live *unstructured.Unstructured, field string, value any) (*unstructured.Unstructured, error) {
+	stored, _, err := t.write(ctx, http.MethodPatch, types.MergePatchType, map[string]any{"metadata": map[string]any{
+		"uid": live.GetUID(), "resourceVersion": live.GetResourceVersion(), field: value,
+	}})
+	if err != nil {
+		return nil, t.explain(err, live.Object, nil)
+	}
+	return stored, nil
+}
+
+// write sends one request. Its params are names and values in turn.
+func (t *Target) write(ctx context.Context, method string, contentType types.PatchType, content any, params ...string) (*unstructured.Unstructured, []string, error) {
+	k, err := t.client.exactKind(ctx, t.ref)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !slices.Contains(params, "dryRun") {
+		t.client.recent.take(t.ref) // It is about to be out of date.
+	}
+	body, err := json.Marshal(content)
+	if err != nil {
+		return nil, nil, err
+	}
+	req := t.client.collection(method, k, t.ref.Namespace).SetHeader("Content-Type", string(contentType)).Body(body)
+	if method != http.MethodPost {
+		req.Name(t.ref.Name)
+	}
+	if method != http.MethodDelete {
+		req.Param("fieldManager", fieldManager).Param("fieldValidation", metav1.FieldValidationStrict)
+	}
+	for i := 0; i < len(params); i += 2 {
+		req.Param(params[i], params[i+1])
+	}
+	r, err := t.client.send(ctx, req)
+	if method == http.MethodPost && isAbsence(err, t.ref.Namespace) {
+		err = fmt.Errorf("%w: create the namespace first, and make this resource depend on it", err)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	stored, err := r.object()
+	return stored, r.warnings, err
+}
+
+func (t *Target) warn(summary, detail string) {
+	if t.desired.Warn != nil {
+		t.desired.Warn(summary+" "+t.ref.String(), detail)
+	}
+}
+
+// written takes in the answer to a write, with the server's own warnings, such
+// as Pod Security's.
+func (t *Target) written(stored *unstructured.Unstructured, warnings []string) adopt.Object[Live] {
+	if len(warnings) > 0 {
+		t.warn("Kubernetes warns about", t.scrubber(t.declared)(strings.Join(warnings, "\n")))
+	}
+	return t.wrap(stored)
+}
+
+// Adjustments compares an object that was just written with what was sent, and
+// warns of any loss.
+func (l Live) Adjustments() Adjustments {
+	t := l.target
+	sent := t.sent
+	if sent == nil {
+		sent = t.declared
+	}
+	a, dropped, rewritten := adjustmentsIn(sent, cmp.Or(t.stored, l.object))
+	if len(dropped) > 0 {
+		t.warn("The server dropped fields of", "These were sent but not stored, so they have no effect:\n  "+
+			strings.Join(dropped, "\n  ")+"\nThe cluster may be too old for them, or have their feature gate off.")
+	}
+	if len(rewritten) > 0 {
+		t.warn("The server changed fields of", "These were stored with other values, probably by an admission webhook:\n  "+
+			strings.Join(rewritten, "\n  "))
+	}
+	return a
+}
