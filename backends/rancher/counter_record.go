@@ -1,0 +1,72 @@
+package rancher
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// recordPrefix and a backup's name make the key of its record, an annotation of
+// the provisioning Cluster.
+const recordPrefix = "backup.terraform-provider-ensure/"
+
+// record is a request under the generation counter, which by itself has no
+// name, no marker and no memory. Later versions of the provider must read it.
+type record struct {
+	Metadata
+	UID         string    `json:"uid"`
+	Generation  int64     `json:"generation,omitempty"`
+	RequestedAt time.Time `json:"requestedAt,omitzero"`
+	// Earlier names the files that were there already, but are too recent to be
+	// ruled out by their time.
+	Earlier []string `json:"earlier,omitempty"`
+
+	// The verdict, written as soon as it is known, since Rancher reports on the
+	// latest request alone.
+	Verdict     Progress  `json:"verdict,omitempty"`
+	Reason      string    `json:"reason,omitempty"`
+	CompletedAt time.Time `json:"completedAt,omitzero"`
+	Files       []string  `json:"files,omitempty"`
+}
+
+// with returns the record with the backup's verdict, if that is new.
+func (r record) with(b Backup) record {
+	if r.Verdict != "" || b.Progress == Running {
+		return r
+	}
+	r.Verdict, r.Earlier = b.Progress, nil
+	if b.Progress == Failed {
+		r.Reason = b.Detail
+	} else {
+		r.CompletedAt, r.Files = b.CompletedAt, fileNames(b.Files)
+	}
+	return r
+}
+
+// follows reports whether a local file can be from this request or a later one.
+func (r record) follows(file result) bool {
+	return file.hasPrefix(defaultPrefix) && !file.CreatedAt.Before(r.RequestedAt.Add(-clockSlack)) &&
+		!slices.Contains(r.Earlier, file.Name)
+}
+
+func (p *provisioningCluster) recordNames() []string {
+	var names []string
+	for key := range p.Metadata.Annotations {
+		if name, ok := strings.CutPrefix(key, recordPrefix); ok {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (p *provisioningCluster) record(name string) (r record, found bool, err error) {
+	text, found := p.Metadata.Annotations[recordPrefix+name]
+	if found && (json.Unmarshal([]byte(text), &r) != nil || r.UID == "" || !slices.Contains([]Progress{"", Finished, Failed}, r.Verdict)) {
+		return r, true, fmt.Errorf("the annotation %s of Cluster %s/%s is not a backup's record: restore it or remove it",
+			recordPrefix+name, p.Metadata.Namespace, p.Metadata.Name)
+	}
+	return r, found, nil
+}

@@ -1,0 +1,165 @@
+package rancher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"path"
+	"strings"
+
+	"terraform-provider-ensure/backends/wait"
+)
+
+const (
+	etcdBackupsPath = "/v3/etcdbackups"
+	// rke1Directory is where RKE1 keeps snapshots on each etcd node.
+	rke1Directory = "/opt/rke/etcd-snapshots/"
+)
+
+// etcdBackups is the EtcdBackup mechanism. Norman's writes take no
+// precondition, so each relies on the Find just before it.
+type etcdBackups struct{ *handle }
+
+type etcdBackup struct {
+	Metadata
+	ClusterID, Name, UUID       string
+	Filename, Removed           string
+	State, TransitioningMessage string
+	Manual                      bool
+	BackupConfig                *BackupConfig
+	Status                      struct{ Conditions conditions }
+}
+
+// object judges by the Completed condition. State misleads: it is "active"
+// before anything has happened, and can stay "activating" after a failure.
+func (e etcdBackup) object() object {
+	b := Backup{
+		Ref: Ref{e.ClusterID, e.Name}, Mechanism: EtcdBackup,
+		Filename: e.Filename, Config: e.BackupConfig, Recurring: !e.Manual, ended: true,
+	}
+	switch completed := e.Status.Conditions.get("Completed"); {
+	case completed.Status == "True":
+		b.judge(Finished, "finished")
+		b.CompletedAt = parseTime(completed.LastUpdateTime)
+		file := File{Name: path.Base(e.Filename), Location: e.Filename, CreatedAt: b.CompletedAt}
+		if !strings.Contains(e.Filename, "/") {
+			file.Location = rke1Directory + e.Filename
+		}
+		if e.Filename != "" {
+			b.Files = []File{file}
+		}
+	case completed.Status == "False", e.State == "failed": // Rancher's own word for having given up.
+		b.judge(Failed, cmp.Or(completed.Message, e.TransitioningMessage, completed.Reason, "Rancher gave no reason"))
+	case completed.Status != "":
+		b.judge(Running, withMessage("the backup is running", completed.Message))
+	case len(e.Status.Conditions) > 0:
+		b.judge(Running, "the backup is queued; Rancher starts queued backups every 5 minutes, "+
+			"if the cluster is ready and has recurring backups enabled")
+	default:
+		b.judge(Running, "Rancher has not started the backup")
+	}
+	return b.object(e.UUID, e.Metadata, e.Removed != "")
+}
+
+func (m etcdBackups) path() string { return pathOf(etcdBackupsPath, m.ref.ID()) }
+
+func (m etcdBackups) checked(e etcdBackup, err error) (object, error) {
+	if err == nil && (e.ClusterID != m.ref.ClusterID || e.Name != m.ref.Name) {
+		err = errNotTheBackup
+	}
+	return e.object(), err
+}
+
+func (m etcdBackups) find(ctx context.Context) (object, error) {
+	var e etcdBackup
+	err := m.client.get(ctx, m.path(), &e)
+	if errors.Is(err, wait.ErrNotFound) {
+		err = cmp.Or(m.checkType(ctx), err)
+	}
+	return m.checked(e, err)
+}
+
+// checkType tells a missing type from a missing backup, as both are 404.
+func (m etcdBackups) checkType(ctx context.Context) error {
+	err := m.client.get(ctx, "/v3/schemas/etcdBackup", &struct{}{})
+	if errors.Is(err, wait.ErrNotFound) {
+		return ErrRetired
+	}
+	return err
+}
+
+func (m etcdBackups) create(ctx context.Context, metadata Metadata) (object, error) {
+	if err := m.avoidDeadQueue(ctx); err != nil {
+		return object{}, err
+	}
+	var e etcdBackup
+	err := m.client.send(ctx, http.MethodPost, etcdBackupsPath, fields{
+		"type": "etcdBackup", "clusterId": m.ref.ClusterID, "name": m.ref.Name, "manual": true,
+		"labels": metadata.Labels, "annotations": metadata.Annotations,
+	}, &e)
+	return m.checked(e, err)
+}
+
+// avoidDeadQueue holds a request back while another backup runs, where Rancher
+// would queue it and, with recurring backups off, never start it.
+func (m etcdBackups) avoidDeadQueue(ctx context.Context) error {
+	if m.cluster.RKE1 == nil {
+		return nil
+	}
+	if enabled := m.cluster.RKE1.Services.Etcd.BackupConfig.Enabled; enabled == nil || *enabled {
+		return nil
+	}
+	all, err := m.list(ctx)
+	for _, other := range all {
+		unprocessed := len(other.Status.Conditions) == 0 && other.Removed == ""
+		if unprocessed || other.Status.Conditions.get("Completed").Status == "Unknown" {
+			return notYetError("backup " + other.Name + " of this cluster has yet to end")
+		}
+	}
+	return err
+}
+
+func (m etcdBackups) write(ctx context.Context, found object, metadata Metadata, keep bool) (object, error) {
+	var e etcdBackup
+	err := m.client.send(ctx, http.MethodPut, m.path(), fields{
+		"labels": metadata.Labels, "annotations": metadata.Annotations, "manual": keep || !found.Value.Recurring,
+	}, &e)
+	return m.checked(e, err)
+}
+
+// conclude has nothing to add to the Completed condition.
+func (etcdBackups) conclude(_ context.Context, seen object) (object, error) { return seen, nil }
+
+func (m etcdBackups) remove(ctx context.Context, _ object) error {
+	return m.client.explain(m.client.operations(ctx).DoDelete(m.client.origin + m.path()))
+}
+
+func (m etcdBackups) list(ctx context.Context) ([]etcdBackup, error) {
+	all, err := listNorman[etcdBackup](ctx, m.client, etcdBackupsPath, m.ref.ClusterID)
+	if err != nil {
+		return nil, fmt.Errorf("listing the backups of %s: %w", m.ref.ClusterID, err)
+	}
+	var own []etcdBackup
+	for _, e := range all {
+		if e.ClusterID == m.ref.ClusterID {
+			own = append(own, e)
+		}
+	}
+	return own, nil
+}
+
+func (m etcdBackups) finished(ctx context.Context) ([]string, error) {
+	if err := m.checkType(ctx); err != nil {
+		return nil, err
+	}
+	all, err := m.list(ctx)
+	var names []string
+	for _, e := range all {
+		if o := e.object(); o.Value.Progress == Finished && !o.Deleting {
+			names = append(names, e.Name)
+		}
+	}
+	return names, err
+}
