@@ -1,0 +1,47 @@
+terraform {
+  required_providers {
+    ensure   = { source = "terraform.local/local/ensure" }
+    rancher2 = { source = "rancher/rancher2" }
+  }
+}
+
+variable "kubernetes_version" {
+  description = "The version to run, such as v1.33.5+rke2r1."
+  type        = string
+}
+
+variable "cluster_id" {
+  description = "The existing cluster's cluster_v1_id. A reference to the resource below would be a cycle."
+  type        = string
+}
+
+# A new version makes a new name, and so a new backup.
+resource "ensure_rancher_etcd_backup" "before_upgrade" {
+  cluster_id = var.cluster_id
+  name       = "before-${replace(lower(var.kubernetes_version), "/[^a-z0-9]+/", "-")}"
+
+  # Otherwise the next name would delete this backup.
+  on_destroy = "release"
+}
+
+resource "rancher2_cluster_v2" "shop" {
+  name               = "shop-prod"
+  kubernetes_version = var.kubernetes_version
+
+  rke_config {}
+
+  # The upgrade starts only once every etcd node has a good file.
+  depends_on = [ensure_rancher_etcd_backup.before_upgrade]
+
+  # Before Rancher 2.15, a backup is requested and recorded in these two places.
+  lifecycle {
+    ignore_changes = [rke_config[0].etcd_snapshot_create, annotations]
+  }
+}
+
+output "restore_point" {
+  value = {
+    completed_at = ensure_rancher_etcd_backup.before_upgrade.completed_at
+    files        = ensure_rancher_etcd_backup.before_upgrade.files[*].location
+  }
+}

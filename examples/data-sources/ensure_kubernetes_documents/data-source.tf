@@ -1,0 +1,10 @@
+data "ensure_kubernetes_documents" "web" {
+  content = file("${path.module}/web.yaml")
+}
+
+resource "ensure_kubernetes_manifest" "web" {
+  for_each = data.ensure_kubernetes_documents.web.manifests
+
+  # If the file holds a Secret, write sensitive(each.value).
+  manifest = each.value
+}

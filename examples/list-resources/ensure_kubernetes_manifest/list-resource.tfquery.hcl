@@ -1,0 +1,10 @@
+list "ensure_kubernetes_manifest" "secrets" {
+  provider = ensure
+
+  config {
+    api_version = "v1"
+    kind        = "Secret"
+    namespace   = "shop"
+    labels      = { app = "web" }
+  }
+}

@@ -1,0 +1,1 @@
+terraform state rm ovh_vrack_publiccloud_attachment.project

@@ -1,0 +1,4 @@
+import {
+  to = ensure_kubernetes_deployment.web
+  id = "shop/web"
+}

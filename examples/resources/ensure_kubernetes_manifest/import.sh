@@ -1,0 +1,1 @@
+terraform import ensure_kubernetes_manifest.namespace v1/Namespace/shop

@@ -1,0 +1,1 @@
+terraform import ensure_ovh_vrack_attachment.project pn-1000/cloudProject/0123456789abcdef0123456789abcdef

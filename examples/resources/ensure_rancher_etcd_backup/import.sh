@@ -1,0 +1,1 @@
+terraform import ensure_rancher_etcd_backup.baseline c-m-4x7kq2zp:baseline

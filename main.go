@@ -1,0 +1,34 @@
+// Command terraform-provider-ensure is the Terraform provider whose resources
+// adopt a thing if it exists and create it if it does not.
+package main
+
+import (
+	"flag"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/plugin"
+
+	"terraform-provider-ensure/provider"
+)
+
+// version is set by the linker.
+var version = "dev"
+
+func main() {
+	debug := flag.Bool("debug", false, "run by itself, for a debugger, and print how to attach Terraform")
+	printVersion := flag.Bool("version", false, "print the version")
+	flag.Parse()
+	if *printVersion {
+		fmt.Println("terraform-provider-ensure", version)
+		return
+	}
+	if !*debug {
+		tune()
+	}
+	plugin.Serve(&plugin.ServeOpts{
+		ProviderAddr:     "terraform.local/local/ensure",
+		Debug:            *debug,
+		GRPCProviderFunc: func() tfprotov5.ProviderServer { return provider.New(version) },
+	})
+}

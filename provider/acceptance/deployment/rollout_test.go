@@ -1,0 +1,116 @@
+package deployment_test
+
+import (
+	"testing"
+
+	"terraform-provider-ensure/backends/kubernetes/kubetest"
+	"terraform-provider-ensure/internal/faults"
+	"terraform-provider-ensure/internal/tfcli"
+)
+
+const impatient = `backoff_grace = "0s"`
+
+func TestAFailedUpdateStaysRedUntilItHeals(t *testing.T) {
+	f := setup(t)
+	f.write(web{resource: impatient})
+	f.Apply()
+	uid := f.live().UID
+
+	f.write(web{image: "missing:2", resource: impatient})
+	f.ApplyFails().ExpectMatch(`pod web-\S+, container app: (ImagePullBackOff|ErrImagePull)`)
+	f.ApplyFails().Expect("ready = false -> true", "ImagePullBackOff")
+
+	f.cluster.Kubelet.Treat(f.ns, "missing:2", "slow:2s")
+	f.write(web{image: "missing:2"})
+	f.Apply()
+	f.ExpectAttr(address, "ready", "true")
+	if f.live().UID != uid || f.Tainted(address) {
+		t.Error("it was replaced or tainted")
+	}
+
+	f.cluster.Kubelet.Treat(f.ns, "missing:2", "crash")
+	f.kubectl("wait", "--for=condition=Available=false", "deployment/web")
+	f.ExpectEmptyPlan()
+}
+
+func TestAKilledUpdateIsNotGreenAfterwards(t *testing.T) {
+	t.Parallel()
+	for name, broken := range map[string]web{
+		"a changed field": {image: "invalid"},
+		"an added field":  {pod: "init_container {\nname = \"init\"\nimage = \"invalid\"\n}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := setup(t)
+			f.write(web{})
+			f.Apply()
+			f.write(broken)
+			gate := faults.NewGate()
+			f.proxy.Once(faults.Writes, gate.HoldReply())
+			job := f.StartApply()
+			job.Await(gate.Arrived())
+			job.Kill()
+			f.ApplyFails().Expect("InvalidImageName")
+		})
+	}
+}
+
+func TestAFailedCreateCanBePlannedAndMended(t *testing.T) {
+	f := setup(t, tfcli.CLI("terraform")) // Older CLIs have no resource identity.
+	f.write(web{image: "invalid"})
+	f.ApplyFails().Expect("InvalidImageName")
+	if !f.Tainted(address) || f.Instance(address).Identity["name"] != "web" {
+		t.Fatalf("want it tainted, with its identity: %+v", f.Instance(address))
+	}
+	f.converge(web{})
+	f.ExpectAttr(address, "origin", "created")
+}
+
+func TestNotWaiting(t *testing.T) {
+	f := setup(t)
+	f.converge(web{image: "never", resource: "wait_for_rollout = false"})
+	f.ExpectAttr(address, "ready", "false")
+}
+
+func TestAFailedRolloutNamesItsCause(t *testing.T) {
+	t.Parallel()
+	t.Run("crash loop", func(t *testing.T) {
+		f := setup(t)
+		f.write(web{image: "crash", resource: `backoff_grace = "2s"`})
+		f.ApplyFails().ExpectMatch(`pod web-\S+, container app: CrashLoopBackOff`).Expect("no recovery in 2s")
+	})
+	t.Run("unschedulable", func(t *testing.T) {
+		f := setup(t)
+		f.write(web{image: "unschedulable", spec: "progress_deadline_seconds = 6"})
+		f.ApplyFails().Expect("ProgressDeadlineExceeded").ExpectMatch(`pod web-\S+ Unschedulable`)
+	})
+	t.Run("quota", func(t *testing.T) {
+		f := setup(t)
+		f.kubectl("create", "quota", "none", "--hard=pods=0")
+		f.write(web{resource: impatient})
+		f.ApplyFails().Expect("FailedCreate", "quota: none")
+	})
+}
+
+func TestWaitsThatMustNotHang(t *testing.T) {
+	t.Parallel()
+	for _, spec := range []string{"paused = true", "replicas = 0"} {
+		t.Run(spec, func(t *testing.T) {
+			f := setup(t)
+			f.converge(web{image: "never", spec: spec, resource: `timeouts { create = "1m" }`})
+			if pods := f.cluster.Pods(t, f.ns); len(pods) > 0 {
+				t.Errorf("want no pods, got %d", len(pods))
+			}
+		})
+	}
+}
+
+func TestTheWaitPollsWhereWatchingIsForbidden(t *testing.T) {
+	f := setup(t)
+	user := f.cluster.User(t, f.ns, kubetest.Rule("apps", "deployments", "get", "create"))
+	w := tfcli.New(t, tfcli.Env(user.Env()...))
+	w.Config(web{image: "slow:3s"}.hcl(f.ns))
+	w.Apply()
+	if len(f.cluster.Kubelet.ReadyTimes(f.ns)) != 1 {
+		t.Error("apply returned before the pod was ready")
+	}
+}

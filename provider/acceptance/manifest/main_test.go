@@ -1,0 +1,170 @@
+// Package manifest_test tests ensure_kubernetes_manifest and
+// ensure_kubernetes_documents through the real CLI against a real control plane.
+// What holds for every resource is in the conformance suite.
+package manifest_test
+
+import (
+	"fmt"
+	"io/fs"
+	"log"
+	"os"
+	"strings"
+	"testing"
+
+	"terraform-provider-ensure/backends/kubernetes/kubetest"
+	"terraform-provider-ensure/internal/faults"
+	"terraform-provider-ensure/internal/tfcli"
+)
+
+const (
+	resourceType = "ensure_kubernetes_manifest"
+	examples     = "../../../examples/"
+)
+
+// newest runs what only recent Terraform has, whichever CLI is under test.
+var newest = tfcli.CLI("terraform")
+
+func TestMain(m *testing.M) {
+	if os.Getenv("TF_PLUGIN_MAGIC_COOKIE") != "" {
+		serveKubectlProvider()
+		return
+	}
+	cleanup, err := tfcli.IsolateProcess()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer cleanup()
+	kubetest.Main(m)
+}
+
+// fixture is a workspace and a namespace for one test. In the texts that its
+// methods take, $NS is that namespace.
+type fixture struct {
+	*tfcli.Workspace
+	t       *testing.T
+	cluster *kubetest.Cluster
+	proxy   *faults.Proxy
+	access  kubetest.Access
+	ns      string
+}
+
+func setup(t *testing.T, options ...tfcli.Option) *fixture {
+	t.Helper()
+	t.Parallel()
+	return newFixture(t, options...)
+}
+
+func newFixture(t *testing.T, options ...tfcli.Option) *fixture {
+	t.Helper()
+	c := kubetest.Shared(t)
+	proxy, access := c.Proxy(t)
+	w := tfcli.New(t, append(options, tfcli.Env(access.Env()...))...)
+	return &fixture{Workspace: w, t: t, cluster: c, proxy: proxy, access: access, ns: c.Namespace(t)}
+}
+
+func (f *fixture) expand(text string) string { return strings.ReplaceAll(text, "$NS", f.ns) }
+
+func (f *fixture) write(blocks ...string) { f.Config(f.expand(strings.Join(blocks, "\n"))) }
+
+// edit replaces text in the configuration. Its arguments are old and new in turn.
+func (f *fixture) edit(pairs ...string) {
+	f.t.Helper()
+	config := f.Read("main.tf")
+	for i := 0; i < len(pairs); i += 2 {
+		if !strings.Contains(config, f.expand(pairs[i])) {
+			f.t.Fatalf("the configuration has no %q", pairs[i])
+		}
+		config = strings.ReplaceAll(config, f.expand(pairs[i]), f.expand(pairs[i+1]))
+	}
+	f.Config(config)
+}
+
+// copyExample adds an example's files, with this test's namespace for theirs.
+func (f *fixture) copyExample(dir string, names ...string) {
+	f.t.Helper()
+	own := strings.NewReplacer(`namespace = "shop"`, `namespace = "$NS"`, `namespace   = "shop"`, `namespace = "$NS"`,
+		": shop\n", ": $NS\n", "/shop", "/$NS")
+	for _, name := range names {
+		text, err := fs.ReadFile(os.DirFS(examples+dir), name)
+		if err != nil {
+			f.t.Fatal(err)
+		}
+		f.Write(name, f.expand(own.Replace(string(text))))
+	}
+}
+
+// deploy makes objects by other means.
+func (f *fixture) deploy(objects ...string) {
+	f.t.Helper()
+	f.cluster.Apply(f.t, f.ns, "---\n"+f.expand(strings.Join(objects, "\n---\n")))
+}
+
+func (f *fixture) deployCRD() {
+	f.t.Helper()
+	f.deploy(crd("Namespaced"))
+	f.kubectl("wait", "--for=condition=Established", f.expand("crd/widgets.$NS.example.com"))
+}
+
+func (f *fixture) kubectl(args ...string) string {
+	f.t.Helper()
+	return f.cluster.Kubectl(f.t, append([]string{"-n", f.ns}, args...)...)
+}
+
+func (f *fixture) get(object, jsonPath string) string {
+	f.t.Helper()
+	return strings.TrimSpace(f.kubectl("get", f.expand(object), "--ignore-not-found", "-o", "jsonpath="+jsonPath))
+}
+
+func (f *fixture) expectLive(object, jsonPath, want string) {
+	f.t.Helper()
+	if got := f.get(object, jsonPath); got != want {
+		f.t.Errorf("%s of %s is %q, want %q", jsonPath, object, got, want)
+	}
+}
+
+func (f *fixture) expectAttr(name, attribute, want string) {
+	f.t.Helper()
+	f.ExpectAttr(resourceType+"."+name, attribute, f.expand(want))
+}
+
+// block is a resource whose manifest is a heredoc.
+func block(name, manifest string, lines ...string) string {
+	return fmt.Sprintf("resource %q %q {\nmanifest = <<YAML\n%s\nYAML\n%s\n}\n", resourceType, name, manifest, strings.Join(lines, "\n"))
+}
+
+func after(name string) string { return "depends_on = [" + resourceType + "." + name + "]" }
+
+// object is a manifest in the test's namespace.
+func object(apiVersion, kind, name string, lines ...string) string {
+	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata:\n  name: %s\n  namespace: $NS\n%s", apiVersion, kind, name, strings.Join(lines, "\n"))
+}
+
+func pod(image, more string) string {
+	return fmt.Sprintf("  template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: app, image: %[1]q}], %s}}", image, more)
+}
+
+func workload(kind, name string, lines ...string) string {
+	return object("apps/v1", kind, name, append([]string{"spec:", "  selector: {matchLabels: {app: " + name + "}}", pod(name, "")}, lines...)...)
+}
+
+func job(name, image string) string {
+	return object("batch/v1", "Job", name, "spec:", "  backoffLimit: 0", pod(image, "restartPolicy: Never"))
+}
+
+// crd defines the kind Widget, in two versions, in a group of the test's own.
+func crd(scope string) string {
+	const version = `served: true, schema: {openAPIV3Schema: {type: object, properties: {
+      status: {type: object, x-kubernetes-preserve-unknown-fields: true}, spec: {type: object, properties: {
+      size: {type: integer}, colour: {type: string, default: red}, values: {type: array, items: {type: string}},
+      template: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}}}`
+	return `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.$NS.example.com}
+spec:
+  group: $NS.example.com
+  scope: ` + scope + `
+  names: {kind: Widget, plural: widgets}
+  versions:
+  - {name: v1beta1, storage: false, ` + version + `}
+  - {name: v1, storage: true, ` + version + `}`
+}

@@ -1,0 +1,137 @@
+package rancher_test
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/plugin"
+
+	"terraform-provider-ensure/backends/rancher/ranchertest"
+	"terraform-provider-ensure/internal/faults"
+	"terraform-provider-ensure/internal/tfcli"
+)
+
+// serveRancher2 stands in for rancher/rancher2. Like its current releases it has
+// no rancher2_etcd_backup. Its cluster lives in state alone.
+func serveRancher2() {
+	optional := func(kind schema.ValueType, elem any) *schema.Schema {
+		return &schema.Schema{Type: kind, Optional: true, Elem: elem}
+	}
+	block := func(name string, s *schema.Schema) *schema.Schema {
+		return optional(schema.TypeList, &schema.Resource{Schema: map[string]*schema.Schema{name: s}})
+	}
+	cluster := &schema.Resource{
+		Schema: map[string]*schema.Schema{
+			"name":               optional(schema.TypeString, nil),
+			"kubernetes_version": optional(schema.TypeString, nil),
+			"annotations":        optional(schema.TypeMap, &schema.Schema{Type: schema.TypeString}),
+			"rke_config":         block("etcd_snapshot_create", block("generation", optional(schema.TypeInt, nil))),
+		},
+		CreateContext: func(_ context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
+			d.SetId("fleet-default/shop-prod")
+			return nil
+		},
+		ReadContext: schema.NoopContext, UpdateContext: schema.NoopContext, DeleteContext: schema.NoopContext,
+	}
+	plugin.Serve(&plugin.ServeOpts{ProviderFunc: func() *schema.Provider {
+		return &schema.Provider{ResourcesMap: map[string]*schema.Resource{"rancher2_cluster_v2": cluster}}
+	}})
+}
+
+func (r *rig) offerRancher2() {
+	r.t.Helper()
+	self, err := os.Executable()
+	must(r.t, err)
+	r.Use(tfcli.Provider("rancher/rancher2", "13.1.4", self), tfcli.Env("GORACE=atexit_sleep_ms=0"))
+}
+
+type attributes = map[string]any
+
+// withOldState writes a state that holds rancher2_etcd_backup.baseline, under
+// field: "attributes", or "attributes_flat" for a flatmap.
+func (r *rig) withOldState(field string, old attributes) {
+	r.t.Helper()
+	r.offerRancher2()
+	host := "registry.terraform.io"
+	if r.IsTofu() {
+		host = "registry.opentofu.org"
+	}
+	state, err := json.Marshal(attributes{
+		"version": 4, "terraform_version": "0.13.7", "serial": 1, "lineage": "old",
+		"resources": []attributes{{
+			"mode": "managed", "type": "rancher2_etcd_backup", "name": "baseline", "provider": `provider["` + host + `/rancher/rancher2"]`,
+			"instances": []attributes{{"schema_version": 0, field: old}},
+		}},
+	})
+	must(r.t, err)
+	r.Write("terraform.tfstate", string(state))
+}
+
+func (r *rig) oldBackup() attributes {
+	return attributes{
+		"id": r.cluster.ID + ":baseline", "cluster_id": r.cluster.ID, "name": "baseline", "namespace_id": "",
+		"filename": "baseline.zip", "manual": false, "timeouts": nil,
+		"labels":      attributes{"cattle.io/creator": "norman", "team": "platform"},
+		"annotations": attributes{"lifecycle.cattle.io/create.etcdbackup-controller": "true"},
+		"backup_config": []attributes{{
+			"enabled": true, "interval_hours": 12, "retention": 6, "safe_timestamp": false, "timeout": 300,
+			"s3_backup_config": []attributes{{
+				"access_key": ranchertest.S3AccessKey, "secret_key": ranchertest.S3SecretKey, "bucket_name": "backups",
+				"custom_ca": "", "endpoint": "s3.example", "folder": "etcd", "region": "eu-west-1",
+			}},
+		}},
+	}
+}
+
+const movedExample = "migration/rancher/moved/main.tf"
+
+func TestMoved(t *testing.T) {
+	t.Parallel()
+	tfcli.EachCLI(t, func(t *testing.T, cli tfcli.Option) {
+		r := newRig(t, rke1, ranchertest.ClusterSpec{S3: true}, cli)
+		r.take("baseline", teamLabel)
+		r.withOldState("attributes", r.oldBackup())
+		r.Config(r.example(movedExample))
+		r.Apply().Expect("0 added, 1 changed, 0 destroyed")
+		r.ExpectAttr(address, "origin", "imported")
+		r.ExpectEmptyPlan()
+		r.expectStateWithout(ranchertest.S3SecretKey, ranchertest.S3AccessKey)
+
+		r.Config(r.backup("baseline"))
+		r.Apply()
+		if got := r.stored()["baseline"]; !got.Manual || got.Labels["team"] != "" || got.UID != r.Attr(address, "uid") {
+			t.Errorf("the backup is %+v", got)
+		}
+		r.expectTaken(1)
+	})
+}
+
+// The old resource kept a failed backup in state as a success.
+func TestMovedFromAFailedBackup(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rke1, plain)
+	r.cluster.FailNext(ranchertest.UploadFails, "bad S3 credentials")
+	r.take("baseline", nil)
+	r.withOldState("attributes", r.oldBackup())
+	r.Config(r.example(movedExample))
+	r.PlanFails().Expect("Only a finished backup", "terraform state rm", "bad S3 credentials", "retry_failed")
+	r.expectNo(faults.Writes)
+}
+
+func TestFlatmapStateIsForgottenAndAdopted(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rke1, plain)
+	r.take("baseline", nil)
+	r.withOldState("attributes_flat", attributes{"id": r.cluster.ID + ":baseline", "cluster_id": r.cluster.ID, "name": "baseline"})
+	const dir = "migration/rancher/forget-and-adopt/"
+	r.Config(r.example(dir + "main.tf"))
+	r.runScript(dir + "forget.sh")
+	r.Apply().Expect("Will adopt")
+	r.ExpectState(address)
+	r.ExpectEmptyPlan()
+	r.expectTaken(1)
+}

@@ -1,0 +1,189 @@
+// Package manifest reads Kubernetes objects from YAML or JSON as people save them,
+// and writes drift back into such a text. Its errors give a line, and never quote
+// a value, which may be a Secret's.
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"terraform-provider-ensure/backends/kubernetes"
+)
+
+// The limits, which the manual states.
+const (
+	maxObjectBytes = 3 << 20 // What the API server takes in a request.
+	maxStreamBytes = 32 << 20
+	maxDepth       = 200
+	maxAliased     = 100_000 // Values that aliases may add to a text.
+)
+
+// ErrSeveral says that a text holds more than the one object that was expected.
+var ErrSeveral = errors.New("a manifest is one object")
+
+func errorAt(line int, format string, args ...any) error {
+	return fmt.Errorf("line %d: %w", line, fmt.Errorf(format, args...))
+}
+
+// object is one object of a text.
+type object struct {
+	document
+	whole map[string]any // With the fields that only a server writes.
+}
+
+func (o object) content() map[string]any { return kubernetes.WithoutServerFields(o.whole) }
+
+// Parse returns what a text declares, less nulls and what `kubectl get` adds. The
+// result is shared, and must not be changed.
+func Parse(text string) (map[string]any, error) {
+	if content, ok := parsed.get(text); ok {
+		return content, nil
+	}
+	o, err := readOne(text)
+	if err != nil {
+		return nil, err
+	}
+	content := o.content()
+	parsed.put(text, content)
+	return content, nil
+}
+
+// Validate is Parse and a check of types. It is for configuration only: a state
+// holds whatever the server had, and masks in place of a Secret's values.
+func Validate(text string) error {
+	o, err := readOne(text)
+	if err != nil {
+		return err
+	}
+	parsed.put(text, o.content())
+	return checkTypes(o)
+}
+
+func readOne(text string) (object, error) {
+	if len(text) > maxObjectBytes {
+		return object{}, fmt.Errorf("the text has %d bytes, and the limit for an object is %d MiB", len(text), maxObjectBytes>>20)
+	}
+	documents, err := readDocuments(normalize(text))
+	switch {
+	case err != nil:
+		return object{}, err
+	case len(documents) == 0:
+		return object{}, errors.New("the text holds no object")
+	case len(documents) > 1:
+		return object{}, errorAt(documents[1].root.Line, "a second document starts here, but %w", ErrSeveral)
+	}
+	d := documents[0]
+	value, err := (&decoder{limit: maxObjectBytes}).decode(d.root, 0)
+	if err != nil {
+		return object{}, err
+	}
+	if isList(value) {
+		return object{}, errorAt(d.root.Line, "this is a list, but %w", ErrSeveral)
+	}
+	return identify(d, value)
+}
+
+// isList tells a list of objects from an object whose kind ends in List.
+func isList(value any) bool {
+	fields, ok := value.(map[string]any)
+	if !ok {
+		_, ok = value.([]any)
+		return ok
+	}
+	ref := kubernetes.RefOf(fields)
+	_, hasItems := fields["items"].([]any)
+	return ref.Kind == "List" && ref.Group() == "" || strings.HasSuffix(ref.Kind, "List") && hasItems && ref.Name == ""
+}
+
+// identify checks that a value says which object it is.
+func identify(d document, value any) (object, error) {
+	fields, ok := value.(map[string]any)
+	if !ok {
+		return object{}, errorAt(d.root.Line, "this is %s, not an object with an apiVersion, a kind and metadata "+
+			"(to read a file, use the file function)", describe(value))
+	}
+	metadata, _ := fields["metadata"].(map[string]any)
+	for _, part := range []struct {
+		path  string
+		value any
+	}{
+		{"apiVersion", fields["apiVersion"]}, {"kind", fields["kind"]},
+		{"metadata.name", metadata["name"]}, {"metadata.namespace", metadata["namespace"]},
+	} {
+		_, isString := part.value.(string)
+		switch empty := part.value == nil || part.value == ""; {
+		case empty && part.path == "metadata.namespace":
+		case empty && part.path == "metadata.name" && metadata["generateName"] != nil:
+			return object{}, errorAt(lineOf(d.root, "metadata.generateName"),
+				"metadata.name is missing, and generateName cannot stand in for it: an object is found by its name")
+		case empty:
+			return object{}, errorAt(lineOf(d.root, part.path), "%s is missing", part.path)
+		case !isString:
+			return object{}, errorAt(lineOf(d.root, part.path), "%w", wrongType(part.path, part.value, aString))
+		}
+	}
+	// One part more each time, so that the error has that part's line.
+	ref := kubernetes.RefOf(fields)
+	for i, path := range []string{"apiVersion", "kind", "metadata.namespace", "metadata.name"} {
+		partial := []kubernetes.Ref{
+			{APIVersion: ref.APIVersion, Kind: "Any"},
+			{APIVersion: ref.APIVersion, Kind: ref.Kind},
+			{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace},
+			ref,
+		}[i]
+		if err := partial.Validate(); err != nil {
+			return object{}, errorAt(lineOf(d.root, path), "%w", err)
+		}
+	}
+	return object{document: d, whole: fields}, nil
+}
+
+// Line returns the line of a field, given as the API server's messages give it,
+// or that of the nearest enclosing one. It is 0 if the text has no such field.
+func Line(text, path string) int {
+	o, err := readOne(text)
+	if err != nil {
+		return 0
+	}
+	if key, _, _ := stepInto(o.root, path); key == nil {
+		return 0
+	}
+	return lineOf(o.root, path)
+}
+
+// parsed spares the several steps of one plan from each reading the same text.
+var parsed cache
+
+type cache struct {
+	mu       sync.Mutex
+	contents map[string]map[string]any
+	bytes    int
+}
+
+func (c *cache) get(text string) (map[string]any, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	content, ok := c.contents[text]
+	return content, ok
+}
+
+func (c *cache) put(text string, content map[string]any) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.bytes += len(text); c.contents == nil || c.bytes > maxStreamBytes {
+		c.contents, c.bytes = map[string]map[string]any{}, len(text)
+	}
+	c.contents[text] = content
+}
+
+// resolved follows an alias.
+func resolved(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}

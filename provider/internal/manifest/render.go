@@ -1,0 +1,182 @@
+package manifest
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Render returns content as JSON, which Terraform shows, and generates
+// configuration for, as a structure rather than as one long string.
+func Render(content map[string]any) string {
+	text, _ := json.Marshal(content) //nolint:errchkjson // It was decoded from JSON.
+	return string(text)
+}
+
+// Revise returns a text that declares content, and differs from the given one as
+// little as it can, so that a line diff of the two shows what has drifted.
+func Revise(text string, content map[string]any) string {
+	o, err := readOne(text)
+	if err != nil {
+		return Render(content)
+	}
+	whole, _ := rebased(o.whole, o.content(), content).(map[string]any)
+	if reflect.DeepEqual(whole, o.whole) {
+		return text
+	}
+	if o.isJSON {
+		return Render(whole)
+	}
+	e := editor{lines: strings.Split(normalize(text), "\n")}
+	var revised string
+	if e.edit(o.root, o.whole, whole) {
+		revised = e.result()
+	}
+	if !declares(revised, whole) { // An edit under an anchor, say, changes its aliases too.
+		revised = o.rewritten(whole)
+	}
+	if strings.Contains(text, "\r\n") {
+		revised = strings.ReplaceAll(revised, "\n", "\r\n")
+	}
+	if strings.HasPrefix(text, byteOrderMark) {
+		revised = byteOrderMark + revised
+	}
+	return revised
+}
+
+// rebased makes to whole the changes that turn part, which is some of it, into changed.
+func rebased(whole, part, changed any) any {
+	all, ok := whole.(map[string]any)
+	before, _ := part.(map[string]any)
+	after, stillMapping := changed.(map[string]any)
+	if !ok || !stillMapping {
+		return changed
+	}
+	result := maps.Clone(all)
+	for name := range before {
+		delete(result, name)
+	}
+	for name, value := range after {
+		result[name] = rebased(all[name], before[name], value)
+	}
+	return result
+}
+
+func declares(text string, whole map[string]any) bool {
+	o, err := readOne(text)
+	return err == nil && Render(o.whole) == Render(whole)
+}
+
+// rewritten writes the object afresh with new content and no aliases. It keeps the
+// order, comments and quoting, but not the layout.
+func (o object) rewritten(whole map[string]any) string {
+	if !o.isJSON {
+		if text := encode(revisedNode(o.root, o.whole, whole), defaultIndent); declares(text, whole) {
+			return text
+		}
+	}
+	return Render(whole)
+}
+
+const defaultIndent = 2
+
+// encode returns "" if it cannot, which then fails the check that follows every use.
+func encode(n *yaml.Node, indent int) string {
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(indent)
+	if encoder.Encode(n) != nil || encoder.Close() != nil {
+		return ""
+	}
+	return text.String()
+}
+
+// fresh returns the node for a value that the text does not have.
+func fresh(value any) *yaml.Node {
+	switch v := value.(type) {
+	case map[string]any:
+		return revisedNode(&yaml.Node{Kind: yaml.MappingNode}, map[string]any{}, v)
+	case []any:
+		return revisedNode(&yaml.Node{Kind: yaml.SequenceNode}, []any{}, v)
+	case string:
+		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: v}
+		if _, isBoolean := oldBooleans[v]; isBoolean || v == "<<" {
+			n.Style = yaml.DoubleQuotedStyle
+		}
+		return n
+	}
+	text, _ := json.Marshal(value) //nolint:errchkjson // It was decoded from JSON.
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: string(text)}
+}
+
+// revisedNode returns a copy of n, which decodes to before, that decodes to after.
+func revisedNode(n *yaml.Node, before, after any) *yaml.Node {
+	n = resolved(n)
+	result := *n
+	result.Anchor, result.Content = "", nil
+	switch kind := describe(after); {
+	case kind == aMapping && n.Kind == yaml.MappingNode:
+		old, _ := before.(map[string]any)
+		now, _ := after.(map[string]any)
+		written := map[string]bool{}
+		for key, value := range entries(n) {
+			if written[key.Value] = true; now[key.Value] != nil {
+				result.Content = append(result.Content, revisedNode(key, key.Value, key.Value), revisedNode(value, old[key.Value], now[key.Value]))
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(now)) {
+			if !written[name] {
+				result.Content = append(result.Content, fresh(name), fresh(now[name]))
+			}
+		}
+	case kind == aList && n.Kind == yaml.SequenceNode:
+		old, _ := before.([]any)
+		now, _ := after.([]any)
+		for i, from := range pairUp(old, now) {
+			if from < 0 {
+				result.Content = append(result.Content, fresh(now[i]))
+			} else {
+				result.Content = append(result.Content, revisedNode(n.Content[from], old[from], now[i]))
+			}
+		}
+	case !reflect.DeepEqual(before, after):
+		result = *fresh(after)
+		result.LineComment = n.LineComment
+		if kind == aString && describe(before) == aString && n.Style&^yaml.TaggedStyle != 0 {
+			result.Style = n.Style &^ yaml.TaggedStyle
+		}
+	}
+	return &result
+}
+
+// pairUp returns, for each item that a list has now, the position of the old item
+// that it stands for, or -1. The positions only rise.
+func pairUp(old, now []any) []int {
+	from := make([]int, len(now))
+	next := 0
+	for i, item := range now {
+		spare := (len(old) - next) - (len(now) - i)
+		same := func(other any) bool { return sameItem(item, other) }
+		switch skip := slices.IndexFunc(old[next:next+max(spare+1, 0)], same); {
+		case skip > 0:
+			next += skip
+		case spare < 0 && (next == len(old) || !same(old[next])):
+			from[i] = -1
+			continue
+		}
+		from[i] = next
+		next++
+	}
+	return from
+}
+
+func sameItem(a, b any) bool {
+	x, _ := a.(map[string]any)
+	y, _ := b.(map[string]any)
+	name, named := x["name"].(string)
+	return named && y["name"] == name || reflect.DeepEqual(a, b)
+}

@@ -1,0 +1,160 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
+
+	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/provider/internal/manifest"
+)
+
+func kubernetesManifest() *resourceType[kubernetes.Live] {
+	return kubernetesForm{
+		attribute: "manifest", content: manifestContent, show: showManifest, outputs: manifestOutputs,
+		customize: planManifest,
+		line: func(resource cty.Value, path string) int {
+			return manifest.Line(knownString(resource.GetAttr("manifest")), path)
+		},
+		writers: map[kubernetes.Writer]string{
+			kubernetes.ManifestWriter: "kubernetes_manifest",
+			kubernetes.KubectlWriter:  "kubectl_manifest",
+		},
+	}.complete(resourceType[kubernetes.Live]{
+		name: "ensure_kubernetes_manifest",
+		description: "Makes sure that a Kubernetes object of any kind exists and is ready: adopts it if it is there, " +
+			"and creates it if it is not.",
+		schema: map[string]*schema.Schema{
+			// No StateFunc: Terraform logs a planned value that is neither the
+			// configuration's nor the state's, and it may be a Secret.
+			"manifest": {
+				Type: schema.TypeString, Required: true, ValidateDiagFunc: validateManifest, DiffSuppressFunc: sameManifest,
+				Description: "One object, as YAML or JSON. Only the fields that it declares are managed. Changing its " +
+					"group, kind, namespace or name replaces the resource. Wrap a Secret in `sensitive()`.",
+			},
+			"wait_for": {
+				Type: schema.TypeString, Optional: true, ValidateFunc: validation.StringIsNotWhiteSpace,
+				Description: "The type of a condition, such as `Ready`, that must be `True` for the object to count as " +
+					"ready, in place of the rule for its kind.",
+			},
+			"id": {
+				Type: schema.TypeString, Computed: true,
+				Description: "`apiVersion/kind/namespace/name`, without the namespace where there is none.",
+			},
+			"status": {
+				Type: schema.TypeString, Computed: true,
+				Description: "The object's `status` as JSON, for `jsondecode`; `{}` if it has none.",
+			},
+		},
+		addressing:    manifestAddressing(),
+		id:            func(l kubernetes.Live) string { return manifestID(l.Ref()) },
+		afterUpdate:   manifestIDAfterUpdate,
+		deleteWarning: contentsGoToo,
+	})
+}
+
+func validateManifest(value any, path cty.Path) diag.Diagnostics {
+	text, _ := value.(string)
+	return textDiagnostics("Invalid manifest", manifest.Validate(text), path)
+}
+
+func textDiagnostics(summary string, err error, path cty.Path) diag.Diagnostics {
+	if err == nil {
+		return nil
+	}
+	detail := sentence(err.Error())
+	if errors.Is(err, manifest.ErrSeveral) {
+		detail += "\n\nSplit the text with the data source ensure_kubernetes_documents, and give its manifests to for_each."
+	}
+	return diag.Diagnostics{{Severity: diag.Error, Summary: summary, Detail: detail, AttributePath: path}}
+}
+
+func manifestContent(resource cty.Value, _ operation) (map[string]any, error) {
+	text := resource.GetAttr("manifest")
+	if !text.IsKnown() {
+		return nil, fmt.Errorf("the manifest is %w", errUnknown)
+	}
+	content, err := manifest.Parse(knownString(text))
+	if err != nil {
+		return nil, &problem{err, advice{"Mend the manifest.", cty.GetAttrPath("manifest")}}
+	}
+	return content, nil
+}
+
+// sameManifest hides an edit that would write nothing. The first apply after an
+// import hides none, so that state takes the user's text, to show drift in.
+func sameManifest(_, old, edited string, d *schema.ResourceData) bool {
+	if old == edited || priorOf(d).record.Claim == "" {
+		return old == edited
+	}
+	held, idErr := manifestRef(d.Id())
+	prior, priorErr := manifest.Parse(old)
+	planned, plannedErr := manifest.Parse(edited)
+	createOnly, pathErr := createOnlyPaths(d.GetRawConfig())
+	return errors.Join(idErr, priorErr, plannedErr, pathErr) == nil && namesObject(kubernetes.RefOf(planned), held) &&
+		kubernetes.Equivalent(withoutNamespace(prior), withoutNamespace(planned), createOnly)
+}
+
+func withoutNamespace(content map[string]any) map[string]any {
+	metadata, _ := content["metadata"].(map[string]any)
+	content, metadata = maps.Clone(content), maps.Clone(metadata)
+	delete(metadata, "namespace")
+	content["metadata"] = metadata
+	return content
+}
+
+func planManifest(ctx context.Context, p planning) (renamed bool, err error) {
+	if err := p.SetNewComputed("status"); err != nil {
+		return false, err
+	}
+	content, err := manifestContent(p.GetRawPlan(), opPlan)
+	if errors.Is(err, errUnknown) {
+		return false, nil
+	}
+	held, idErr := manifestRef(p.Id())
+	if err = errors.Join(err, idErr); err != nil {
+		return false, err
+	}
+	declared := kubernetes.RefOf(content)
+	if namesObject(declared, held) {
+		return false, nil
+	}
+	// Apply plans again, and a provider cannot tell that from a first plan. If this
+	// replacement is news, Terraform stops there with words that blame the provider.
+	warn(ctx, "The manifest names another object than "+held.String(), fmt.Sprintf(
+		"It now names %s, which takes a replacement.\n\nIf the manifest was unknown when this change was planned, "+
+			`apply stops with "inconsistent final plan" and writes to neither object. Plan and apply again.`, declared))
+	return true, p.ForceNew("manifest")
+}
+
+func showManifest(d *schema.ResourceData, content map[string]any) error {
+	if priorOf(d).record.Claim == "" {
+		return d.Set("manifest", manifest.Render(content))
+	}
+	return d.Set("manifest", manifest.Revise(get[string](d, "manifest"), content))
+}
+
+func manifestOutputs(d *schema.ResourceData, live kubernetes.Live) error {
+	status, ok := live.Object().Object["status"].(map[string]any)
+	if !ok {
+		status = map[string]any{}
+	}
+	return d.Set("status", manifest.Render(status))
+}
+
+func contentsGoToo(d values) string {
+	const spare = `, including objects that were released or that Terraform never managed. To keep it, apply on_destroy = "release" first.`
+	switch ref, _ := manifestRef(d.Id()); {
+	case ref.Kind == "Namespace" && ref.Group() == "":
+		return "Deleting a Namespace deletes everything in it" + spare
+	case ref.Kind == "CustomResourceDefinition" && ref.Group() == "apiextensions.k8s.io":
+		return "Deleting a CustomResourceDefinition deletes everything of its kind, in every namespace" + spare
+	}
+	return ""
+}
