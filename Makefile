@@ -1,0 +1,101 @@
+# The newest tag, or the first release before there is one. Not a pre-release,
+# because init never picks one of those by itself.
+VERSION ?= $(or $(patsubst v%,%,$(shell git describe --tags --abbrev=0 --match 'v[0-9]*' 2>/dev/null)),0.1.0)
+TOOLS ?= test
+CLI ?= terraform
+RUN ?=
+PLATFORMS ?=
+PKG ?= ./...
+TESTFLAGS ?=
+BENCH ?= .
+BENCHFLAGS ?=
+MATRIX ?= terraform@0.13.7 terraform@1.5.7 terraform@1.9.8 terraform@1.10.3 terraform@1.11.2 terraform tofu
+MATRIX_KUBERNETES ?= 1.30.3
+# Rancher's two further mechanisms. Their conformance run is in test-matrix, to keep test under ten minutes.
+MATRIX_SUBJECTS := save,counter
+
+PROVIDER := bin/terraform-provider-ensure
+TOOLS_BIN := $(or $(ENSURE_TOOLS_DIR),.tools)/bin
+PLUGIN_DIR = $(HOME)/.terraform.d/plugins/terraform.local/local/ensure/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
+NEED := go run ./scripts/tools
+BUILT := ENSURE_TEST_PROVIDER="$(CURDIR)/$(PROVIDER)"
+# Acceptance tests spend much of their time waiting, so more run at once than there are cores.
+# The two variables only save time.
+TEST := $(BUILT) GOGC=300 GORACE=atexit_sleep_ms=0 go test -count=1 -parallel=6 -timeout=30m $(TESTFLAGS)
+
+.PHONY: help tools build install demo sandbox test test-matrix test-dist test-pulumi bench lint docs docs-check dist release-check clean
+.NOTPARALLEL:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
+
+tools: ## Install pinned tools into .tools (TOOLS=test, all, or terraform@1.5.7)
+	@$(NEED) $(TOOLS)
+
+build: ## Build the provider into bin/
+	go build -ldflags '-s -w -X main.version=$(VERSION)' -o $(PROVIDER) .
+
+install: build ## Put the provider where terraform init and tofu init find it
+	mkdir -p "$(PLUGIN_DIR)"
+	install -m 755 $(PROVIDER) "$(PLUGIN_DIR)/terraform-provider-ensure_v$(VERSION)"
+
+demo: build ## Run examples/quickstart against local backends (CLI=tofu)
+	@$(NEED) sandbox $(CLI)
+	@go build -o bin/sandbox ./scripts/sandbox
+	@$(BUILT) exec bin/sandbox -demo -cli $(CLI)
+
+sandbox: build ## Keep the local backends up and print their variables (or RUN='a command')
+	@$(NEED) sandbox $(CLI)
+	@go build -o bin/sandbox ./scripts/sandbox
+	@$(BUILT) exec bin/sandbox -env bin/sandbox.env $(RUN)
+
+test: build ## Run unit and acceptance tests with the race detector (PKG=, TESTFLAGS=)
+	@$(NEED) test
+	ENSURE_TEST_SUBJECTS='$(or $(ENSURE_TEST_SUBJECTS),!$(MATRIX_SUBJECTS))' $(TEST) -race $(PKG)
+
+test-matrix: build ## Test under each CLI (MATRIX=), an older Kubernetes and each Rancher mechanism
+	@$(NEED) test $(MATRIX) $(foreach v,$(MATRIX_KUBERNETES),kube-apiserver@$(v) kube-controller-manager@$(v))
+	@failed=; for setting in $(addprefix ENSURE_TEST_CLI=,$(MATRIX)) $(addprefix ENSURE_TEST_KUBERNETES=,$(MATRIX_KUBERNETES)); do \
+	echo "== $$setting"; env $$setting $(TEST) -run '^TestPortable$$' ./provider/acceptance/conformance || failed="$$failed $$setting"; done; \
+	echo "== $(MATRIX_SUBJECTS)"; ENSURE_TEST_SUBJECTS=$(MATRIX_SUBJECTS) $(TEST) -race ./provider/acceptance/conformance || failed="$$failed $(MATRIX_SUBJECTS)"; \
+	test -z "$$failed" || { echo "Failed with:$$failed"; exit 1; }
+
+test-dist: ## Run the quickstart from a release zip, make install and a fresh clone
+	@$(NEED) sandbox tofu
+	go test -count=1 -timeout=30m -tags dist $(TESTFLAGS) ./scripts/dist
+
+test-pulumi: build ## Run examples/pulumi through Pulumi's Terraform bridge
+	@$(NEED) bridge
+	$(TEST) -tags pulumi ./provider/acceptance/pulumi
+
+bench: build ## Measure against hashicorp/kubernetes, for about 40 minutes (BENCH=Lag, BENCHFLAGS='-runs=1 -sizes=20')
+	@$(NEED) test
+	$(BUILT) go test -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=2h -tags bench ./scripts/bench $(BENCHFLAGS)
+	$(BUILT) go test -run='^$$' -bench='$(BENCH)' -benchtime=3x -timeout=2h -p=1 ./provider/acceptance/ovh ./backends/rancher
+
+# A cache shared with another checkout reports that one's paths, which no exclusion matches.
+lint: ## Run golangci-lint, go vet and the import rules
+	@$(NEED) lint
+	go run ./scripts/imports
+	go vet -tags dist,bench,pulumi ./...
+	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" "$(TOOLS_BIN)/golangci-lint" run
+
+docs: build ## Generate the reference pages in website/docs
+	@$(NEED) docs
+	$(BUILT) go run ./scripts/docs
+
+docs-check: build ## Fail if the reference pages are stale
+	@$(NEED) docs
+	$(BUILT) go run ./scripts/docs -check
+
+dist: ## Build release files into dist/ (VERSION=, PLATFORMS=all or linux/arm64)
+	rm -rf dist
+	go run ./scripts/dist -version $(VERSION) $(PLATFORMS)
+
+release-check: ## Check the GoReleaser configuration and the workflows
+	@$(NEED) release
+	"$(TOOLS_BIN)/goreleaser" check
+	"$(TOOLS_BIN)/actionlint"
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
