@@ -1,42 +1,63 @@
-// Package provider is the Terraform side of ensure: its configuration, its
-// resources, the lifecycle that they share, and the protocol server.
+// Package provider is the Terraform side of ensure: its own arguments, and the
+// list of backends.
 package provider
 
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/provider/internal/attr"
+	"terraform-provider-ensure/provider/internal/kubernetes"
+	"terraform-provider-ensure/provider/internal/lifecycle"
+	"terraform-provider-ensure/provider/internal/ovh"
+	"terraform-provider-ensure/provider/internal/protocol"
+	"terraform-provider-ensure/provider/internal/rancher"
 )
 
 // New returns the provider as a protocol 5 server, for plugin.Serve or for the
 // ProtoV5ProviderFactories of resource.Test. The version goes in the User-Agent.
 func New(version string) tfprotov5.ProviderServer {
-	return newServer(version, resourceTypes())
+	return protocol.New(build(version))
 }
 
-func resourceTypes() []*registration {
-	return []*registration{
-		kubernetesDeployment().register(),
-		kubernetesManifest().register(),
-		vrackAttachment().register(),
-		etcdBackup().register(),
+func backends() []lifecycle.Backend {
+	return []lifecycle.Backend{
+		kubernetes.Backend(),
+		ovh.Backend(),
+		rancher.Backend(),
 	}
 }
 
-func dataSources() map[string]*schema.Resource {
-	return map[string]*schema.Resource{"ensure_kubernetes_documents": kubernetesDocuments()}
+func build(version string) (*schema.Provider, []*lifecycle.Registration) {
+	all := backends()
+	p := &schema.Provider{
+		Schema:               arguments(),
+		ResourcesMap:         map[string]*schema.Resource{},
+		DataSourcesMap:       map[string]*schema.Resource{},
+		ConfigureContextFunc: configure(version, all),
+	}
+	var types []*lifecycle.Registration
+	for _, b := range all {
+		p.Schema[b.Name] = b.Block
+		maps.Copy(p.DataSourcesMap, b.DataSources)
+		for _, t := range b.Resources {
+			p.ResourcesMap[t.Name] = t.Resource
+		}
+		types = append(types, b.Resources...)
+	}
+	return p, types
 }
 
-func providerSchema() map[string]*schema.Schema {
+func arguments() map[string]*schema.Schema {
 	return map[string]*schema.Schema{
 		"owner": {
 			Type: schema.TypeString, Optional: true, ValidateFunc: validateOwner,
@@ -44,46 +65,34 @@ func providerSchema() map[string]*schema.Schema {
 				"another owner, or none, refuses to adopt them. A valid Kubernetes label value. Defaults to `ENSURE_OWNER`.",
 		},
 		"if_exists": {
-			Type: schema.TypeString, Optional: true, ValidateFunc: validateIfExists,
+			Type: schema.TypeString, Optional: true, ValidateFunc: lifecycle.ValidateIfExists,
 			Description: "The default `if_exists` of every resource: `adopt` (the default), `fail` or `take_over`.",
 		},
 		"on_destroy": {
-			Type: schema.TypeString, Optional: true, ValidateFunc: validateOnDestroy,
+			Type: schema.TypeString, Optional: true, ValidateFunc: lifecycle.ValidateOnDestroy,
 			Description: "The default `on_destroy` of every resource: `auto` (the default), `delete` or `release`.",
 		},
-		"kubernetes": kubernetesBlock(),
-		"ovh":        ovhBlock(),
-		"rancher":    rancherBlock(),
 	}
 }
 
-func configure(version string) schema.ConfigureContextFunc {
+func configure(version string, all []lifecycle.Backend) schema.ConfigureContextFunc {
 	return func(_ context.Context, d *schema.ResourceData) (any, diag.Diagnostics) {
-		s := &session{
-			userAgent: "terraform-provider-ensure/" + version,
-			config:    d.GetRawConfig(),
-			defaults: adopt.Policy{
-				Owner:     stringOr(d, "owner", os.Getenv("ENSURE_OWNER")),
-				IfExists:  adopt.IfExists(stringOr(d, "if_exists", string(adopt.Adopt))),
-				OnDestroy: adopt.OnDestroy(stringOr(d, "on_destroy", string(adopt.Auto))),
+		s := &lifecycle.Session{
+			UserAgent: "terraform-provider-ensure/" + version,
+			Config:    d.GetRawConfig(),
+			Defaults: adopt.Policy{
+				Owner:     attr.StringOr(d, "owner", os.Getenv("ENSURE_OWNER")),
+				IfExists:  adopt.IfExists(attr.StringOr(d, "if_exists", string(adopt.Adopt))),
+				OnDestroy: adopt.OnDestroy(attr.StringOr(d, "on_destroy", string(adopt.Auto))),
 			},
 		}
-		if _, errs := validateOwner(s.defaults.Owner, "ENSURE_OWNER"); len(errs) > 0 {
+		if _, errs := validateOwner(s.Defaults.Owner, "ENSURE_OWNER"); len(errs) > 0 {
 			return nil, diag.FromErr(errs[0])
 		}
-		s.kubernetes = connectKubernetes(s, d)
-		s.ovh = connectOVH(s, d)
-		s.rancher = connectRancher(s, d)
+		s.Configure(d, all)
 		return s, nil
 	}
 }
-
-var (
-	validateIfExists = validation.StringInSlice(
-		[]string{string(adopt.Adopt), string(adopt.Fail), string(adopt.TakeOver)}, false)
-	validateOnDestroy = validation.StringInSlice(
-		[]string{string(adopt.Auto), string(adopt.Delete), string(adopt.Release)}, false)
-)
 
 func validateOwner(value any, key string) ([]string, []error) {
 	owner, _ := value.(string)

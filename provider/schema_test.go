@@ -64,7 +64,8 @@ func readLines(t *testing.T, name string) []string {
 }
 
 func TestSchemaIsValidForTheSDK(t *testing.T) {
-	if err := newServer("test", resourceTypes()).provider.InternalValidate(); err != nil {
+	p, _ := build("test")
+	if err := p.InternalValidate(); err != nil {
 		t.Error(err)
 	}
 }
@@ -90,9 +91,10 @@ func TestReleasedNamesAndTypesStay(t *testing.T) {
 			now = append(now, schemaLines(prefix+name+".", s.Block)...)
 		}
 	}
-	for _, r := range resourceTypes() {
-		for name := range r.addressing.identity {
-			now = append(now, fmt.Sprintf("identity.%s.%s string", r.name, name))
+	_, types := build("test")
+	for _, r := range types {
+		for name := range r.Addressing.Identity {
+			now = append(now, fmt.Sprintf("identity.%s.%s string", r.Name, name))
 		}
 	}
 
@@ -103,7 +105,8 @@ func TestReleasedNamesAndTypesStay(t *testing.T) {
 			t.Errorf("a released name has gone or changed its type: %s", line)
 		}
 	}
-	switch slices.Sort(now); {
+	slices.Sort(now)
+	switch {
 	case t.Failed() || len(now) == len(released):
 	case !*extend:
 		t.Error("the schema has new names: run go test ./provider -extend")
@@ -119,7 +122,8 @@ func TestCredentialsAreSensitive(t *testing.T) {
 	for _, backend := range servedSchema(t).Provider.Block.BlockTypes {
 		for _, a := range backend.Block.Attributes {
 			if slices.ContainsFunc([]string{"token", "secret", "password", "_key"}, func(word string) bool { return strings.HasSuffix(a.Name, word) }) {
-				if found++; !a.Sensitive {
+				found++
+				if !a.Sensitive {
 					t.Errorf("%s.%s is not sensitive", backend.TypeName, a.Name)
 				}
 			}

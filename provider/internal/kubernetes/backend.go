@@ -1,0 +1,25 @@
+// Package kubernetes lists the provider's kubernetes block and its resources.
+package kubernetes
+
+import (
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"terraform-provider-ensure/provider/internal/kubernetes/common"
+	"terraform-provider-ensure/provider/internal/kubernetes/deployment"
+	"terraform-provider-ensure/provider/internal/kubernetes/manifest"
+	"terraform-provider-ensure/provider/internal/lifecycle"
+)
+
+// Backend returns the kubernetes block and its resources.
+func Backend() lifecycle.Backend {
+	return lifecycle.Backend{
+		Name: common.BlockName, Block: common.Block(), Connect: common.Configure,
+		Resources: []*lifecycle.Registration{
+			deployment.Resource().Register(),
+			manifest.Resource().Register(),
+		},
+		DataSources: map[string]*schema.Resource{
+			"ensure_kubernetes_documents": manifest.Documents(),
+		},
+	}
+}

@@ -1,0 +1,105 @@
+package common
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/provider/internal/attr"
+	"terraform-provider-ensure/provider/internal/lifecycle"
+)
+
+// ManifestSources reads, by type name, which object another provider's resource
+// for any kind of object manages.
+var ManifestSources = map[string]func(state []byte) (kubernetes.Ref, error){
+	"kubectl_manifest": func(state []byte) (kubernetes.Ref, error) {
+		var source struct {
+			APIVersion string `json:"api_version"`
+			Kind       string `json:"kind"`
+			Namespace  string `json:"namespace"`
+			Name       string `json:"name"`
+		}
+		err := json.Unmarshal(state, &source)
+		return kubernetes.Ref(source), err
+	},
+	"kubernetes_manifest": func(state []byte) (kubernetes.Ref, error) {
+		// An attribute of dynamic type is stored with its type beside it.
+		var source struct {
+			Manifest, Object struct{ Value map[string]any }
+		}
+		if err := json.Unmarshal(state, &source); err != nil {
+			return kubernetes.Ref{}, err
+		}
+		for _, content := range []map[string]any{source.Object.Value, source.Manifest.Value} {
+			if ref := kubernetes.RefOf(content); ref.Name != "" {
+				return ref, nil
+			}
+		}
+		return kubernetes.Ref{}, errors.New("neither object nor manifest has a name")
+	},
+}
+
+// ListFilters returns the arguments of a list block.
+func ListFilters() map[string]*schema.Schema {
+	return map[string]*schema.Schema{
+		"namespace": {Type: schema.TypeString, Optional: true, Description: "Only this namespace. Defaults to all."},
+		"labels": {
+			Type: schema.TypeMap, Optional: true, Elem: &schema.Schema{Type: schema.TypeString},
+			Description: "Only objects that have all these labels.",
+		},
+		"label_selector": {
+			Type: schema.TypeString, Optional: true,
+			Description: "Only objects that this selector picks, such as `tier in (web, edge)`.",
+		},
+	}
+}
+
+// List returns the ID of every object of a kind that passes the filters.
+func List(ctx context.Context, s *lifecycle.Session, of kubernetes.Ref, filters cty.Value, id func(kubernetes.Ref) string) ([]string, error) {
+	selector, err := labels.Parse(attr.FilterString(filters, "label_selector"))
+	if err != nil {
+		return nil, fmt.Errorf("label_selector: %w", err)
+	}
+	entries, _ := StringEntries(attr.At(filters, "labels")).(map[string]any)
+	exact, err := labels.ValidatedSelectorFromSet(attr.StringMap(entries))
+	if err != nil {
+		return nil, fmt.Errorf("labels: %w", err)
+	}
+	requirements, _ := exact.Requirements()
+	client, err := Client(s)
+	if err != nil {
+		return nil, err
+	}
+	of.Namespace = attr.FilterString(filters, "namespace")
+	refs, err := client.List(ctx, of, selector.Add(requirements...).String())
+	ids := make([]string, len(refs))
+	for i, ref := range refs {
+		ids[i] = id(ref)
+	}
+	return ids, err
+}
+
+// StringEntries returns a map attribute as API content, or nil if it is empty.
+func StringEntries(v cty.Value) any {
+	switch {
+	case !v.IsKnown():
+		return kubernetes.Unknown{}
+	case v.IsNull() || v.LengthInt() == 0:
+		return nil
+	}
+	entries := map[string]any{}
+	for key, value := range v.AsValueMap() {
+		if !value.IsKnown() {
+			entries[key] = kubernetes.Unknown{}
+		} else if !value.IsNull() {
+			entries[key] = value.AsString()
+		}
+	}
+	return entries
+}

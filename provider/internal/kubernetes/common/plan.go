@@ -1,0 +1,182 @@
+package common
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/wait"
+	"terraform-provider-ensure/provider/internal/attr"
+	"terraform-provider-ensure/provider/internal/lifecycle"
+	"terraform-provider-ensure/provider/internal/report"
+)
+
+// planner previews the writes of a Kubernetes resource at plan.
+type planner struct {
+	Resource
+	typeName string
+	id       func(kubernetes.Live) string
+}
+
+// previewCreate previews a create, which may turn out to be an adoption.
+func (k planner) previewCreate(ctx context.Context, p lifecycle.Plan, backend adopt.Backend[kubernetes.Live]) (lifecycle.CreatePreview[kubernetes.Live], error) {
+	target, _ := backend.(*kubernetes.Target)
+	preview, err := target.PreviewCreate(ctx)
+	f := lifecycle.CreatePreview[kubernetes.Live]{Found: preview.Found}
+	if invalid, ok := errors.AsType[*kubernetes.InvalidError](err); ok {
+		if content, _ := k.Content(p.GetRawPlan(), lifecycle.OpPlan); !invalid.Partial && warnIfCRDMayChange(ctx, content, err) {
+			f.Announced = true
+			return f, nil
+		}
+		if !invalid.Partial {
+			return f, &report.ConfigError{Err: err, Advice: k.advise(err)}
+		}
+		report.Warn(ctx, "Cannot create "+target.Key(), report.Sentence(err.Error())+" Apply will fail, unless it exists by then.")
+		f.Announced = true
+		return f, nil
+	}
+	if err != nil || f.Found.Deleting {
+		return f, err
+	}
+	if old, ok := p.Replaced(k.typeName, k.id(f.Found.Value)); ok && old.Deletes() {
+		return f, refuseReplacement(p, preview.RunsPods)
+	}
+	if _, restarts := errors.AsType[*kubernetes.RestartError](preview.Refusal); restarts {
+		return f, &report.ConfigError{Err: preview.Refusal, Advice: k.advise(preview.Refusal)}
+	}
+
+	if managers := f.Found.Value.Managers(); len(managers) > 0 {
+		f.Notes = append(f.Notes, "It is managed by "+strings.Join(managers, " and ")+", which may undo changes or delete it.")
+	}
+	if preview.Refusal != nil {
+		f.Refusal = preview.Refusal
+		return f, nil
+	}
+	f.Notes = append(f.Notes, describeWrite(preview)...)
+	if writer := f.Found.Value.TerraformWriter(); writer != kubernetes.NoWriter && f.Found.Marker.Claim == "" {
+		way := "Make Terraform forget that resource instead, with a removed block that has destroy = false."
+		if from := k.Writers[writer]; from != "" {
+			way = "Move the resource instead:\n\n" + lifecycle.MovedBlock(from, k.typeName) + "\n"
+		}
+		f.Notes = append(f.Notes, "Another Terraform provider wrote it. If that one's resource is still in a state, "+
+			"removing its block deletes the object. "+way)
+	}
+	return f, nil
+}
+
+// warnIfCRDMayChange turns the server's refusal of a custom resource into a warning, and
+// reports whether it did. An error would block the apply that upgrades its CRD.
+func warnIfCRDMayChange(ctx context.Context, content map[string]any, err error) bool {
+	ref := kubernetes.RefOf(content)
+	if _, invalid := errors.AsType[*kubernetes.InvalidError](err); !invalid || !ref.IsCustom() {
+		return false
+	}
+	report.Warn(ctx, "Apply may refuse "+ref.String(), report.Sentence(err.Error())+" Apply will fail, unless its CRD has changed by then.")
+	return true
+}
+
+func refuseReplacement(p lifecycle.Plan, runsPods bool) error {
+	if !runsPods || !attr.Get[bool](p, "prevent_restart") {
+		return nil
+	}
+	return &report.ConfigError{
+		Err:    errors.New("prevent_restart is set, and replacing the object would stop its pods"),
+		Advice: report.Advice{Text: "Undo what forces the replacement, or unset prevent_restart.", Path: cty.GetAttrPath("prevent_restart")},
+	}
+}
+
+// describeWrite names fields, never values.
+func describeWrite(p kubernetes.Preview) []string {
+	var notes []string
+	switch {
+	case len(p.Changes) > 0:
+		notes = append(notes, "These fields will change:"+report.Lines(p.Changes))
+	case !p.Incomplete:
+		notes = append(notes, "No field will change, apart from the marker labels.")
+	}
+	switch {
+	case len(p.Restarts) > 0:
+		notes = append(notes, "Its pods will restart.")
+	case p.RunsPods && !p.Incomplete:
+		notes = append(notes, "Its pods will not restart.")
+	}
+	if p.Incomplete {
+		notes = append(notes, "Values that are not yet known may change it further, and restart any pods.")
+	}
+	if len(p.Leftovers) > 0 {
+		notes = append(notes, "These are not in the configuration, and will stay (see prune_on_adopt):"+report.Lines(p.Leftovers))
+	}
+	return notes
+}
+
+// adjust checks the declaration, and previews an update.
+func (k planner) adjust(ctx context.Context, p lifecycle.Plan) error {
+	if p.Id() == "" {
+		return nil // previewCreate sees to it.
+	}
+	waits := attr.Get[bool](p, "wait_for_rollout")
+	if waits && !attr.GetPrior[bool](p, "ready") {
+		if err := p.SetNew("ready", true); err != nil {
+			return err
+		}
+	}
+	if !p.Changes() {
+		return nil
+	}
+	err := p.SetNewComputed("server_adjustments")
+	if !waits {
+		err = errors.Join(err, p.SetNewComputed("ready"))
+	}
+	renamed, customizeErr := k.Customize(ctx, p)
+	if err = errors.Join(err, customizeErr); err != nil {
+		return err
+	}
+	if renamed {
+		prior, err := k.Content(p.GetRawState(), lifecycle.OpRead)
+		return errors.Join(err, refuseReplacement(p, p.Prior.Deletes() && kubernetes.RefOf(prior).IsWorkload()))
+	}
+	return k.previewUpdate(ctx, p)
+}
+
+func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
+	want, err := k.desired(ctx, p, lifecycle.OpPlan)
+	var preview kubernetes.Preview
+	if err == nil {
+		err = kubernetes.CheckSelector(want.Prior, want.Content, want.CreateOnly)
+	}
+	var target *kubernetes.Target
+	if err == nil {
+		target, err = Target(ctx, p.Session, want, lifecycle.OpPlan)
+	}
+	if err == nil {
+		preview, err = wait.Retry(ctx, lifecycle.PreviewRetryLimit, target.PreviewUpdate)
+	}
+
+	immutable, isImmutable := errors.AsType[*kubernetes.ImmutableError](err)
+	_, isConfigError := errors.AsType[*report.ConfigError](err)
+	subject := kubernetes.RefOf(want.Content).String()
+	switch {
+	case isImmutable && (!p.Prior.Deletes() || immutable.Field == "spec.selector"):
+		return p.ReplaceInPlace(k.Attribute, immutable.Error())
+	case isImmutable:
+		// Not an error, which would fail the very plan that -replace asks for.
+		report.Warn(ctx, "Apply will refuse to update "+subject, report.Sentence(err.Error())+
+			" Undo the edit or, to delete the object and create it afresh, plan with -replace.")
+	case warnIfCRDMayChange(ctx, want.Content, err):
+	case isConfigError, k.advise(err).Text != "":
+		return err
+	case errors.Is(err, lifecycle.ErrUnknown), errors.Is(err, wait.ErrNotFound):
+	case err != nil:
+		report.Warn(ctx, "Cannot check the change to "+subject, report.Sentence(err.Error())+"\n\nApply will check it.")
+	case p.Prior.Record.Claim == "" && !preview.Found.Deleting:
+		report.Warn(ctx, "First apply to "+subject, strings.Join(append([]string{
+			"It was imported or moved, so the plan compares the configuration with the whole object. " +
+				"Only what is named here really changes.",
+		}, describeWrite(preview)...), "\n"))
+	}
+	return nil
+}

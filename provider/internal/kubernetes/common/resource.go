@@ -1,0 +1,226 @@
+// Package common is what the Kubernetes resources share: the connection, the
+// arguments, and how a write is previewed.
+package common
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/wait"
+	"terraform-provider-ensure/provider/internal/attr"
+	"terraform-provider-ensure/provider/internal/lifecycle"
+	"terraform-provider-ensure/provider/internal/report"
+)
+
+const defaultGrace = 60 * time.Second
+
+// Resource is how one of the Kubernetes resources describes an object. All
+// else that they do is the same, and is here.
+type Resource struct {
+	// Attribute holds the content, and is where errors in it point.
+	Attribute string
+	// Content returns the object that a raw state or plan declares, with
+	// kubernetes.Unknown for what is unknown, or ErrUnknown if its name is.
+	Content func(resource cty.Value, op lifecycle.Operation) (map[string]any, error)
+	// SetContent puts content that was found on the server in the resource's attributes.
+	SetContent func(d *schema.ResourceData, content map[string]any) error
+	// Outputs sets the resource's own computed attributes.
+	Outputs func(d *schema.ResourceData, live kubernetes.Live) error
+	// Customize adjusts the plan of an existing resource. It says whether that is
+	// now a replacement under another name.
+	Customize func(ctx context.Context, p lifecycle.Plan) (renamed bool, err error)
+	// Line, if set, returns the line on which a raw plan declares a field, or 0.
+	Line func(resource cty.Value, path string) int
+	// Writers names, for the moved block in a warning, other providers' types.
+	Writers map[kubernetes.Writer]string
+}
+
+// Build adds to a resource type what the Kubernetes resources share.
+func (f Resource) Build(rt lifecycle.ResourceType[kubernetes.Live]) *lifecycle.ResourceType[kubernetes.Live] {
+	maps.Copy(rt.Schema, attributes())
+	rt.Timeout, rt.Traits = 10*time.Minute, adopt.Traits{RecordUnready: true}
+	rt.Bind, rt.Save, rt.Advise = f.bind, f.save, f.advise
+	plan := planner{Resource: f, typeName: rt.Name, id: rt.ID}
+	rt.Customize, rt.PreviewCreate = plan.adjust, plan.previewCreate
+	return &rt
+}
+
+func attributes() map[string]*schema.Schema {
+	return map[string]*schema.Schema{
+		"create_only": {
+			Type: schema.TypeList, Optional: true, Elem: &schema.Schema{Type: schema.TypeString, ValidateFunc: attr.ValidateWith(checkPath)},
+			Description: "API paths, such as `spec.template.spec.containers[name=app].image`, that are written only " +
+				"where the live object has no value yet. Unlike `ignore_changes`, this holds at adoption too.",
+		},
+		"prune_on_adopt": {
+			Type: schema.TypeBool, Optional: true,
+			Description: "Whether adoption, or the first apply after an import, removes what the previous deployer set " +
+				"and the configuration does not mention. By default that is kept.",
+		},
+		"prevent_restart": {
+			Type: schema.TypeBool, Optional: true,
+			Description: "Whether to refuse an adoption, update or replacement that would restart running pods. " +
+				"It cannot see that a resource is tainted.",
+		},
+		"wait_for_rollout": {
+			Type: schema.TypeBool, Optional: true, Default: true,
+			Description: "Whether apply waits until the object is ready. Defaults to `true`.",
+		},
+		"backoff_grace": {
+			Type: schema.TypeString, Optional: true, ValidateFunc: attr.ValidateDuration,
+			Description: "How long a pod may back off (a failed pull, a crash, a full quota) before the wait fails. Defaults to `60s`.",
+		},
+		"ready": {
+			Type: schema.TypeBool, Computed: true,
+			Description: "Whether the object has been seen ready since its last change. Until then, each apply waits again.",
+		},
+		"server_adjustments": {
+			Type: schema.TypeMap, Computed: true, Elem: &schema.Schema{Type: schema.TypeString},
+			Description: "The declared fields that the server did not store as they were sent, and which are therefore " +
+				"not drift: `absent`, or a digest of the value that it stored instead.",
+		},
+	}
+}
+
+func checkPath(text string) error {
+	_, err := kubernetes.ParsePath(text)
+	return err
+}
+
+// CreateOnlyPaths reads create_only from a raw state or plan.
+func CreateOnlyPaths(resource cty.Value) ([]kubernetes.Path, error) {
+	list := attr.At(resource, "create_only")
+	if !list.IsWhollyKnown() {
+		return nil, fmt.Errorf("create_only is %w", lifecycle.ErrUnknown)
+	}
+	var paths []kubernetes.Path
+	for _, element := range attr.Elements(list) {
+		path, err := kubernetes.ParsePath(attr.KnownString(element))
+		if err != nil {
+			return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Mend the path.", Path: cty.GetAttrPath("create_only")}}
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+// desired reads what a resource wants: its plan or, where there is none, its state.
+func (f Resource) desired(ctx context.Context, d attr.Values, op lifecycle.Operation) (kubernetes.Desired, error) {
+	resource := d.GetRawPlan()
+	if op == lifecycle.OpRead || op == lifecycle.OpDelete {
+		resource = d.GetRawState()
+	}
+	want := kubernetes.Desired{
+		Adjustments:    attr.StringMap(attr.GetPrior[map[string]any](d, "server_adjustments")),
+		Prune:          attr.Get[bool](d, "prune_on_adopt"),
+		PreventRestart: attr.Get[bool](d, "prevent_restart"),
+		Wait:           attr.Get[bool](d, "wait_for_rollout"),
+		WaitFor:        attr.Get[string](d, "wait_for"),
+		Grace:          defaultGrace,
+		Hurried:        op != lifecycle.OpRead && op != lifecycle.OpDelete,
+		Warn:           func(summary, detail string) { report.Warn(ctx, summary, detail) },
+	}
+	if f.Line != nil {
+		want.Line = func(path string) int { return f.Line(resource, path) }
+	}
+	want.WasReady = attr.GetPrior[bool](d, "ready") && attr.GetPrior[string](d, "wait_for") == want.WaitFor
+	if grace, err := time.ParseDuration(attr.Get[string](d, "backoff_grace")); err == nil {
+		want.Grace = grace
+	}
+	var err error
+	if want.Content, err = f.Content(resource, op); err != nil {
+		return want, err
+	}
+	if want.CreateOnly, err = CreateOnlyPaths(resource); err != nil {
+		return want, err
+	}
+	if op == lifecycle.OpRead || op == lifecycle.OpDelete {
+		return want, nil
+	}
+	if err := kubernetes.CheckCreateOnly(want.Content, want.CreateOnly); err != nil {
+		return want, &report.ConfigError{Err: err, Advice: report.Advice{
+			Text: "Spell it as the API does (containers, not container), and declare a value there.", Path: cty.GetAttrPath("create_only"),
+		}}
+	}
+	// Until its first apply, an import's state is the whole object, not a declaration.
+	if lifecycle.PriorOf(d).Record.Claim != "" {
+		if want.Prior, err = f.Content(d.GetRawState(), lifecycle.OpRead); err == nil {
+			want.PriorCreateOnly, err = CreateOnlyPaths(d.GetRawState())
+		}
+	}
+	return want, err
+}
+
+func (f Resource) bind(ctx context.Context, s *lifecycle.Session, d attr.Values, op lifecycle.Operation) (adopt.Backend[kubernetes.Live], error) {
+	want, err := f.desired(ctx, d, op)
+	if err != nil {
+		return nil, err
+	}
+	return Target(ctx, s, want, op)
+}
+
+// Target binds a desired object to the cluster.
+func Target(ctx context.Context, s *lifecycle.Session, want kubernetes.Desired, op lifecycle.Operation) (*kubernetes.Target, error) {
+	if err := kubernetes.RefOf(want.Content).Validate(); err != nil {
+		return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Mend the name."}}
+	}
+	client, err := Client(s)
+	if err != nil {
+		return nil, err
+	}
+	patience := time.Minute
+	if op == lifecycle.OpPlan {
+		patience = lifecycle.PreviewRetryLimit
+	}
+	return wait.Retry(ctx, patience, func(ctx context.Context) (*kubernetes.Target, error) { return client.Target(ctx, want) })
+}
+
+func (f Resource) save(_ context.Context, d *schema.ResourceData, live kubernetes.Live, op lifecycle.Operation) error {
+	ready := live.Ready
+	var err error
+	switch {
+	case op != lifecycle.OpRead:
+		err = d.Set("server_adjustments", map[string]string(live.Adjustments()))
+	case lifecycle.PriorOf(d).Record.Claim == "":
+		err = errors.Join(f.SetContent(d, live.Declaration()), d.Set("server_adjustments", map[string]string{}))
+	default:
+		drift := live.Drift()
+		if drift.Changed {
+			err = f.SetContent(d, drift.Content)
+		}
+		// Pods that become unhealthy after a rollout do not cause a diff. But if a
+		// killed run wrote a change, nobody has seen that one roll out.
+		ready = ready || attr.Get[bool](d, "ready") && !drift.ByProvider
+	}
+	return errors.Join(err, d.Set("ready", ready), f.Outputs(d, live))
+}
+
+func (f Resource) advise(err error) report.Advice {
+	content := cty.GetAttrPath(f.Attribute)
+	if invalid, ok := errors.AsType[*kubernetes.InvalidError](err); ok {
+		if invalid.Partial {
+			return report.Advice{Text: "Declare what is missing or, if the object should exist, check its name and namespace.", Path: content}
+		}
+		return report.Advice{Text: "Nothing was changed. Mend the configuration.", Path: content}
+	}
+	if _, ok := errors.AsType[*kubernetes.ImmutableError](err); ok {
+		return report.Advice{Text: "Nothing was changed. Declare the live value, or give the object another name.", Path: content}
+	}
+	if _, ok := errors.AsType[*kubernetes.RestartError](err); ok {
+		return report.Advice{Text: "Nothing was changed. Declare the live values, list those fields in create_only, " +
+			"or unset prevent_restart.", Path: cty.GetAttrPath("prevent_restart")}
+	}
+	if _, ok := errors.AsType[*kubernetes.NotReadyError](err); ok && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
+		return report.Advice{Text: "Mend the cause and apply again. No apply succeeds until the object is ready, " +
+			"unless wait_for_rollout is false."}
+	}
+	return report.Advice{}
+}

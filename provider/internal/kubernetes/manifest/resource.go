@@ -1,0 +1,166 @@
+// Package manifest is ensure_kubernetes_manifest and ensure_kubernetes_documents.
+package manifest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
+
+	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/provider/internal/attr"
+	"terraform-provider-ensure/provider/internal/kubernetes/common"
+	"terraform-provider-ensure/provider/internal/lifecycle"
+	"terraform-provider-ensure/provider/internal/manifest"
+	"terraform-provider-ensure/provider/internal/report"
+)
+
+// Resource returns ensure_kubernetes_manifest.
+func Resource() *lifecycle.ResourceType[kubernetes.Live] {
+	return common.Resource{
+		Attribute: "manifest", Content: manifestContent, SetContent: showManifest, Outputs: manifestOutputs,
+		Customize: planManifest,
+		Line: func(resource cty.Value, path string) int {
+			return manifest.Line(attr.KnownString(resource.GetAttr("manifest")), path)
+		},
+		Writers: map[kubernetes.Writer]string{
+			kubernetes.ManifestWriter: "kubernetes_manifest",
+			kubernetes.KubectlWriter:  "kubectl_manifest",
+		},
+	}.Build(lifecycle.ResourceType[kubernetes.Live]{
+		Name: "ensure_kubernetes_manifest",
+		Description: "Makes sure that a Kubernetes object of any kind exists and is ready: adopts it if it is there, " +
+			"and creates it if it is not.",
+		Schema: map[string]*schema.Schema{
+			// No StateFunc: Terraform logs a planned value that is neither the
+			// configuration's nor the state's, and it may be a Secret.
+			"manifest": {
+				Type: schema.TypeString, Required: true, ValidateDiagFunc: validateManifest, DiffSuppressFunc: sameManifest,
+				Description: "One object, as YAML or JSON. Only the fields that it declares are managed. Changing its " +
+					"group, kind, namespace or name replaces the resource. Wrap a Secret in `sensitive()`.",
+			},
+			"wait_for": {
+				Type: schema.TypeString, Optional: true, ValidateFunc: validation.StringIsNotWhiteSpace,
+				Description: "The type of a condition, such as `Ready`, that must be `True` for the object to count as " +
+					"ready, in place of the rule for its kind.",
+			},
+			"id": {
+				Type: schema.TypeString, Computed: true,
+				Description: "`apiVersion/kind/namespace/name`, without the namespace where there is none.",
+			},
+			"status": {
+				Type: schema.TypeString, Computed: true,
+				Description: "The object's `status` as JSON, for `jsondecode`; `{}` if it has none.",
+			},
+		},
+		Addressing:    manifestAddressing(),
+		ID:            func(l kubernetes.Live) string { return manifestID(l.Ref()) },
+		AfterUpdate:   manifestIDAfterUpdate,
+		DeleteWarning: cascadingDeleteWarning,
+	})
+}
+
+func validateManifest(value any, path cty.Path) diag.Diagnostics {
+	source, _ := value.(string)
+	return textDiagnostics("Invalid manifest", manifest.Validate(source), path)
+}
+
+func textDiagnostics(summary string, err error, path cty.Path) diag.Diagnostics {
+	if err == nil {
+		return nil
+	}
+	detail := report.Sentence(err.Error())
+	if errors.Is(err, manifest.ErrSeveral) {
+		detail += "\n\nSplit the text with the data source ensure_kubernetes_documents, and give its manifests to for_each."
+	}
+	return diag.Diagnostics{{Severity: diag.Error, Summary: summary, Detail: detail, AttributePath: path}}
+}
+
+func manifestContent(resource cty.Value, _ lifecycle.Operation) (map[string]any, error) {
+	source := resource.GetAttr("manifest")
+	if !source.IsKnown() {
+		return nil, fmt.Errorf("the manifest is %w", lifecycle.ErrUnknown)
+	}
+	content, err := manifest.Parse(attr.KnownString(source))
+	if err != nil {
+		return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Mend the manifest.", Path: cty.GetAttrPath("manifest")}}
+	}
+	return content, nil
+}
+
+// sameManifest hides an edit that would write nothing. The first apply after an
+// import hides none, so that state takes the user's text, to show drift in.
+func sameManifest(_, old, edited string, d *schema.ResourceData) bool {
+	if old == edited || lifecycle.PriorOf(d).Record.Claim == "" {
+		return old == edited
+	}
+	held, idErr := manifestRef(d.Id())
+	prior, priorErr := manifest.Parse(old)
+	planned, plannedErr := manifest.Parse(edited)
+	createOnly, pathErr := common.CreateOnlyPaths(d.GetRawConfig())
+	return errors.Join(idErr, priorErr, plannedErr, pathErr) == nil && namesObject(kubernetes.RefOf(planned), held) &&
+		kubernetes.Equivalent(withoutNamespace(prior), withoutNamespace(planned), createOnly)
+}
+
+func withoutNamespace(content map[string]any) map[string]any {
+	metadata, _ := content["metadata"].(map[string]any)
+	content, metadata = maps.Clone(content), maps.Clone(metadata)
+	delete(metadata, "namespace")
+	content["metadata"] = metadata
+	return content
+}
+
+func planManifest(ctx context.Context, p lifecycle.Plan) (renamed bool, err error) {
+	if err := p.SetNewComputed("status"); err != nil {
+		return false, err
+	}
+	content, err := manifestContent(p.GetRawPlan(), lifecycle.OpPlan)
+	if errors.Is(err, lifecycle.ErrUnknown) {
+		return false, nil
+	}
+	held, idErr := manifestRef(p.Id())
+	if err = errors.Join(err, idErr); err != nil {
+		return false, err
+	}
+	declared := kubernetes.RefOf(content)
+	if namesObject(declared, held) {
+		return false, nil
+	}
+	// Apply plans again, and a provider cannot tell that from a first plan. If this
+	// replacement is news, Terraform stops there with words that blame the provider.
+	report.Warn(ctx, "The manifest names another object than "+held.String(), fmt.Sprintf(
+		"It now names %s, which takes a replacement.\n\nIf the manifest was unknown when this change was planned, "+
+			`apply stops with "inconsistent final plan" and writes to neither object. Plan and apply again.`, declared))
+	return true, p.ForceNew("manifest")
+}
+
+func showManifest(d *schema.ResourceData, content map[string]any) error {
+	if lifecycle.PriorOf(d).Record.Claim == "" {
+		return d.Set("manifest", manifest.Render(content))
+	}
+	return d.Set("manifest", manifest.Revise(attr.Get[string](d, "manifest"), content))
+}
+
+func manifestOutputs(d *schema.ResourceData, live kubernetes.Live) error {
+	status, ok := live.Object().Object["status"].(map[string]any)
+	if !ok {
+		status = map[string]any{}
+	}
+	return d.Set("status", manifest.Render(status))
+}
+
+func cascadingDeleteWarning(d attr.Values) string {
+	const spare = `, including objects that were released or that Terraform never managed. To keep it, apply on_destroy = "release" first.`
+	switch ref, _ := manifestRef(d.Id()); {
+	case ref.Kind == "Namespace" && ref.Group() == "":
+		return "Deleting a Namespace deletes everything in it" + spare
+	case ref.Kind == "CustomResourceDefinition" && ref.Group() == "apiextensions.k8s.io":
+		return "Deleting a CustomResourceDefinition deletes everything of its kind, in every namespace" + spare
+	}
+	return ""
+}

@@ -1,0 +1,198 @@
+// Package lifecycle is plan, create, read, update and destroy, written once for
+// every resource. It names no backend.
+package lifecycle
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
+
+	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/provider/internal/attr"
+	"terraform-provider-ensure/provider/internal/report"
+	"terraform-provider-ensure/provider/internal/verbatim"
+)
+
+// Operation is why a resource is being bound to its backend.
+type Operation int
+
+// The values of [Operation].
+const (
+	OpPlan Operation = iota
+	OpCreate
+	OpRead
+	OpUpdate
+	OpDelete
+)
+
+// ResourceType is all that a resource file supplies: a schema, and conversions
+// to and from a backend whose objects are T. The lifecycle is not its business.
+type ResourceType[T any] struct {
+	Name        string
+	Description string
+	// Schema holds the resource's own attributes. Those that every resource has
+	// are added to it.
+	Schema   map[string]*schema.Schema
+	Verbatim *verbatim.Block // Optional.
+	// Upgraders bring older states up to date. Their number is the schema version.
+	Upgraders []schema.StateUpgrader
+	Timeout   time.Duration // The default for create, update and delete.
+
+	Traits adopt.Traits
+	// OwnTakeOver says that take_over is so drastic that it counts only on the
+	// resource itself. As the provider's default it means adopt.
+	OwnTakeOver bool
+
+	Addressing Addressing
+
+	// Bind returns the verbs for the object that d describes. It returns
+	// ErrUnknown if which object that is, or how to reach it, is not yet known.
+	Bind func(ctx context.Context, s *Session, d attr.Values, op Operation) (adopt.Backend[T], error)
+	// ID returns an object's ID.
+	ID func(T) string
+	// Save puts an object in the resource's own attributes, after op.
+	Save func(ctx context.Context, d *schema.ResourceData, object T, op Operation) error
+
+	// The rest is optional.
+
+	// Customize adjusts the plan. It runs on every plan but a destroy's.
+	Customize func(context.Context, Plan) error
+	// AfterUpdate returns an attribute as a planned update will leave it. It is for
+	// what customize cannot set: the ID, and computed values within a block.
+	AfterUpdate func(prior, planned cty.Value) (name string, value cty.Value)
+	// PreviewCreate looks at what a planned create would meet, in place of a plain Find.
+	// A missing object is wait.ErrNotFound. Only a ConfigError fails the plan.
+	PreviewCreate func(context.Context, Plan, adopt.Backend[T]) (CreatePreview[T], error)
+	// DeleteWarning returns what to say, if anything, when a plan deletes the object.
+	DeleteWarning func(d attr.Values) string
+	// Advise says what to do about an error of the backend, and where.
+	Advise func(error) report.Advice
+}
+
+// Registration is a ResourceType as the protocol server needs it.
+type Registration struct {
+	Name        string
+	Resource    *schema.Resource
+	Verbatim    *verbatim.Block
+	Addressing  Addressing
+	AfterUpdate func(prior, planned cty.Value) (name string, value cty.Value)
+	PlanDestroy func(ctx context.Context, prior *schema.ResourceData, configured adopt.OnDestroy)
+}
+
+// Register adds the lifecycle to a resource type.
+func (rt *ResourceType[T]) Register() *Registration {
+	attributes := sharedAttributes(rt.Traits)
+	maps.Copy(attributes, rt.Schema)
+	return &Registration{
+		Name:        rt.Name,
+		Verbatim:    rt.Verbatim,
+		Addressing:  rt.Addressing,
+		AfterUpdate: rt.AfterUpdate,
+		PlanDestroy: rt.planDestroy,
+		Resource: &schema.Resource{
+			Description:    rt.Description,
+			Schema:         attributes,
+			SchemaVersion:  len(rt.Upgraders),
+			StateUpgraders: rt.Upgraders,
+			Identity:       rt.Addressing.identitySchema(),
+			Importer:       &schema.ResourceImporter{StateContext: rt.Addressing.importState},
+			CustomizeDiff:  rt.plan,
+			CreateContext:  rt.run(OpCreate, rt.create),
+			ReadContext:    rt.run(OpRead, rt.read),
+			UpdateContext:  rt.run(OpUpdate, rt.update),
+			DeleteContext:  rt.run(OpDelete, rt.destroy),
+			Timeouts: &schema.ResourceTimeout{
+				Create: &rt.Timeout, Update: &rt.Timeout, Delete: &rt.Timeout,
+				Read: schema.DefaultTimeout(5 * time.Minute),
+			},
+		},
+	}
+}
+
+func sharedAttributes(traits adopt.Traits) map[string]*schema.Schema {
+	attributes := map[string]*schema.Schema{
+		"if_exists": {
+			Type: schema.TypeString, Optional: true, ValidateFunc: ValidateIfExists,
+			Description: "What to do if the object is already there: `adopt` it unless it has another owner, " +
+				"`fail`, or `take_over` whoever owns it. Defaults to the provider's setting.",
+		},
+		"on_destroy": {
+			// Computed, so that state holds the provider's default as it was last applied.
+			Type: schema.TypeString, Optional: true, Computed: true, ValidateFunc: ValidateOnDestroy,
+			Description: "What destroy does: `auto` deletes what was created or imported and releases what was " +
+				"adopted, `delete` always deletes, and `release` removes the marker and leaves the object. " +
+				"Takes effect once applied. Defaults to the provider's setting.",
+		},
+		"origin": {
+			Type: schema.TypeString, Computed: true,
+			Description: "How this resource came by the object: `created`, `adopted` or `imported`, which covers `moved`.",
+		},
+		"claim": {
+			Type: schema.TypeString, Computed: true,
+			Description: "The random token by which this resource knows the object as its own. " +
+				"Empty from an import until the first apply.",
+		},
+		"claim_status": {
+			Type: schema.TypeString, Computed: true,
+			Description: "`held`; `missing` if the next apply must write the marker; " +
+				"`taken` if another resource has claimed the object; or `deleting` if the object is being deleted, " +
+				"in which case the next apply waits for that and creates it again.",
+		},
+	}
+	if !traits.Markerless {
+		attributes["uid"] = &schema.Schema{
+			Type: schema.TypeString, Computed: true,
+			Description: "The server's unique ID of the object, which tells it from a later one of the same name.",
+		}
+	}
+	return attributes
+}
+
+// policyOf combines a resource's choices with the provider's defaults.
+func (rt *ResourceType[T]) policyOf(s *Session, d attr.Values) adopt.Policy {
+	ifExists := s.Defaults.IfExists
+	if rt.OwnTakeOver && ifExists == adopt.TakeOver {
+		ifExists = adopt.Adopt
+	}
+	return adopt.Policy{
+		Owner:     s.Defaults.Owner,
+		IfExists:  adopt.IfExists(attr.StringOr(d, "if_exists", string(ifExists))),
+		OnDestroy: adopt.OnDestroy(attr.StringOr(d, "on_destroy", string(s.Defaults.OnDestroy))),
+	}
+}
+
+// PriorInstance is what the prior state says of a resource's hold on its object.
+type PriorInstance struct {
+	Record    adopt.Record
+	OnDestroy adopt.OnDestroy
+}
+
+// PriorOf reads the prior state.
+func PriorOf(d attr.Values) PriorInstance {
+	return PriorInstance{
+		Record: adopt.Record{
+			Claim:  attr.GetPrior[string](d, "claim"),
+			Origin: adopt.Origin(attr.GetPrior[string](d, "origin")),
+			UID:    attr.GetPrior[string](d, "uid"),
+			Seen:   adopt.Standing(attr.GetPrior[string](d, "claim_status")),
+		},
+		OnDestroy: adopt.OnDestroy(attr.GetPrior[string](d, "on_destroy")),
+	}
+}
+
+// Deletes reports whether destroying the instance deletes its object.
+func (p PriorInstance) Deletes() bool {
+	return adopt.Policy{OnDestroy: p.OnDestroy}.Deletes(p.Record)
+}
+
+// The validators of if_exists and on_destroy.
+var (
+	ValidateIfExists = validation.StringInSlice(
+		[]string{string(adopt.Adopt), string(adopt.Fail), string(adopt.TakeOver)}, false)
+	ValidateOnDestroy = validation.StringInSlice(
+		[]string{string(adopt.Auto), string(adopt.Delete), string(adopt.Release)}, false)
+)

@@ -1,0 +1,76 @@
+// Package protocol wraps the SDK's protocol server, to add what it lacks.
+package protocol
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"terraform-provider-ensure/provider/internal/lifecycle"
+)
+
+// registration adds the wire's conversions to a resource type.
+type registration struct{ *lifecycle.Registration }
+
+// New serves a provider. The types are those in its ResourcesMap.
+func New(provider *schema.Provider, types []*lifecycle.Registration) tfprotov5.ProviderServer {
+	s := &server{GRPCProviderServer: schema.NewGRPCProviderServer(provider), provider: provider, types: map[string]*registration{}}
+	for _, t := range types {
+		s.types[t.Name] = &registration{t}
+	}
+	return s
+}
+
+func init() { schema.DescriptionKind = schema.StringMarkdown }
+
+// server adds to the SDK's protocol server what the SDK lacks: warnings at plan,
+// moved blocks from other providers, terraform query, and verbatim blocks.
+type server struct {
+	*schema.GRPCProviderServer
+	provider *schema.Provider
+	types    map[string]*registration
+}
+
+// capabilities leaves out GenerateResourceConfig: the SDK's emits an id, which
+// then fails validation, whereas Terraform's own fallback does not.
+func capabilities() *tfprotov5.ServerCapabilities {
+	return &tfprotov5.ServerCapabilities{GetProviderSchemaOptional: true, PlanDestroy: true, MoveResourceState: true}
+}
+
+func (s *server) GetMetadata(ctx context.Context, req *tfprotov5.GetMetadataRequest) (*tfprotov5.GetMetadataResponse, error) {
+	resp, err := s.GRPCProviderServer.GetMetadata(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	resp.ServerCapabilities = capabilities()
+	for name := range s.types {
+		resp.ListResources = append(resp.ListResources, tfprotov5.ListResourceMetadata{TypeName: name})
+	}
+	return resp, nil
+}
+
+func (s *server) GetProviderSchema(ctx context.Context, req *tfprotov5.GetProviderSchemaRequest) (*tfprotov5.GetProviderSchemaResponse, error) {
+	resp, err := s.GRPCProviderServer.GetProviderSchema(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	resp.ServerCapabilities = capabilities()
+	resp.ListResourceSchemas = map[string]*tfprotov5.Schema{}
+	for name, t := range s.types {
+		t.Verbatim.Describe(resp.ResourceSchemas[name].Block)
+		makeIDReadOnly(resp.ResourceSchemas[name].Block)
+		resp.ListResourceSchemas[name] = listSchema(ctx, t)
+	}
+	return resp, nil
+}
+
+// makeIDReadOnly corrects the SDK, which calls its implicit id optional and then
+// refuses a configuration that sets it, such as the one pulumi import writes.
+func makeIDReadOnly(resource *tfprotov5.SchemaBlock) {
+	for _, attribute := range resource.Attributes {
+		if attribute.Name == "id" {
+			attribute.Optional = false
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package protocol
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/go-cty/cty/msgpack"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"terraform-provider-ensure/provider/internal/attr"
+	"terraform-provider-ensure/provider/internal/verbatim"
+)
+
+// Corrections to the values that the SDK returns. Terraform lets an SDK provider
+// store what it did not plan, but whatever depends on that is then a run behind.
+
+func (t *registration) value(state *tfprotov5.DynamicValue) (cty.Value, error) {
+	return msgpack.Unmarshal(state.MsgPack, t.Resource.CoreConfigSchema().ImpliedType())
+}
+
+func encode(state **tfprotov5.DynamicValue, value cty.Value) error {
+	wire, err := msgpack.Marshal(value, value.Type())
+	*state = &tfprotov5.DynamicValue{MsgPack: wire}
+	return err
+}
+
+// keepNulls leaves unset the arguments that were unset before. The SDK stores ""
+// or {} for one that was removed, and for all those of a block. A nil t does nothing.
+func (t *registration) keepNulls(before *tfprotov5.DynamicValue, after **tfprotov5.DynamicValue) error {
+	if t == nil || verbatim.IsNull(before) || verbatim.IsNull(*after) {
+		return nil
+	}
+	was, wasErr := t.value(before)
+	now, nowErr := t.value(*after)
+	if err := errors.Join(wasErr, nowErr); err != nil {
+		return err
+	}
+	return encode(after, withNullsOf(was, now, t.Resource))
+}
+
+// withNullsOf returns object with each empty argument null, if it is null in earlier.
+func withNullsOf(earlier, object cty.Value, fields *schema.Resource) cty.Value {
+	attributes := object.AsValueMap()
+	for name, field := range fields.Schema {
+		value, was := attributes[name], attr.At(earlier, name)
+		block, isBlock := field.Elem.(*schema.Resource)
+		switch {
+		case field.Computed || !value.IsKnown():
+		case isBlock && len(attr.Elements(value)) == 1:
+			attributes[name] = cty.ListVal([]cty.Value{withNullsOf(was, value.AsValueSlice()[0], block)})
+		case was.IsNull() && isEmpty(value):
+			attributes[name] = cty.NullVal(value.Type())
+		}
+	}
+	return cty.ObjectVal(attributes)
+}
+
+func isEmpty(v cty.Value) bool {
+	return slices.ContainsFunc([]cty.Value{cty.StringVal(""), cty.MapValEmpty(cty.String), cty.ListValEmpty(cty.String)}, v.RawEquals)
+}
+
+// correctUpdate puts in the plan of an update what the SDK cannot.
+func (t *registration) correctUpdate(priorState *tfprotov5.DynamicValue, plannedState **tfprotov5.DynamicValue) error {
+	if verbatim.IsNull(*plannedState) {
+		return nil
+	}
+	prior, priorErr := t.value(priorState)
+	planned, plannedErr := t.value(*plannedState)
+	if err := errors.Join(priorErr, plannedErr); err != nil {
+		return err
+	}
+	planned = withNullsOf(prior, planned, t.Resource)
+	if t.AfterUpdate != nil {
+		name, value := t.AfterUpdate(prior, planned)
+		planned = attr.With(planned, name, value)
+	}
+	planned, err := t.Verbatim.MarkUncertainValuesUnknown(prior, planned)
+	return errors.Join(err, encode(plannedState, planned))
+}

@@ -1,0 +1,105 @@
+// Package report words errors and warnings, and collects them during a call.
+package report
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+
+	"terraform-provider-ensure/backends/wait"
+)
+
+// Advice is what to do about an error, and the attribute that it concerns.
+type Advice struct {
+	Text string
+	Path cty.Path
+}
+
+// ConfigError is an error in what the user wrote, which brings its own advice.
+type ConfigError struct {
+	Err    error
+	Advice Advice
+}
+
+func (p *ConfigError) Error() string { return p.Err.Error() }
+func (p *ConfigError) Unwrap() error { return p.Err }
+
+// Sentence turns an error's text into prose.
+func Sentence(text string) string {
+	text = strings.TrimSpace(text)
+	if first, _, _ := strings.Cut(text, " "); first != "" && strings.Trim(first, "abcdefghijklmnopqrstuvwxyz,:") == "" {
+		text = strings.ToUpper(text[:1]) + text[1:] // A plain word, not a field or a path.
+	}
+	return strings.TrimSuffix(text, ".") + "."
+}
+
+// Collector collects diagnostics through a context, from code that the SDK lets
+// return none.
+type Collector struct {
+	mu    sync.Mutex
+	diags diag.Diagnostics
+}
+
+type collectorKey struct{}
+
+// Collect readies a context for one call: it collects diagnostics, and its waits
+// report their progress to Terraform's log.
+func Collect(ctx context.Context) (context.Context, *Collector) {
+	n := &Collector{}
+	progress := wait.WithProgress(ctx, func(line string) { tflog.Info(ctx, line) })
+	return context.WithValue(progress, collectorKey{}, n), n
+}
+
+// CollectorOf returns the collector that Collect put in a context.
+func CollectorOf(ctx context.Context) *Collector {
+	n, _ := ctx.Value(collectorKey{}).(*Collector)
+	return n
+}
+
+// Warn adds a warning to the call's diagnostics. Terraform folds warnings with
+// one summary into the first, so a summary should name its object.
+func Warn(ctx context.Context, summary, detail string) {
+	CollectorOf(ctx).Add(diag.Diagnostic{Severity: diag.Warning, Summary: summary, Detail: detail})
+}
+
+// Add adds a diagnostic, unless it has been added before.
+func (n *Collector) Add(d diag.Diagnostic) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	said := func(e diag.Diagnostic) bool { return e.Summary == d.Summary && e.Detail == d.Detail }
+	if !slices.ContainsFunc(n.diags, said) {
+		n.diags = append(n.diags, d)
+	}
+}
+
+// All returns what was added.
+func (n *Collector) All() diag.Diagnostics {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return slices.Clone(n.diags)
+}
+
+// Choices words several ways forward as a numbered list.
+func Choices(ways ...string) string {
+	var text strings.Builder
+	text.WriteString("Do one of these:")
+	for i, way := range ways {
+		fmt.Fprintf(&text, "\n  %d. %s", i+1, way)
+	}
+	return text.String()
+}
+
+// Lines puts each item on an indented line of its own. It shortens a long list.
+func Lines(items []string) string {
+	const most = 30
+	if len(items) > most {
+		items = append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return "\n  " + strings.Join(items, "\n  ")
+}
