@@ -79,12 +79,14 @@ func (a Addressing) importState(ctx context.Context, d *schema.ResourceData, met
 		for key := range a.Identity {
 			given[key], _ = identity.Get(key).(string)
 		}
-		if id, err = a.IDOf(ctx, s, given); err != nil {
+		id, err = a.IDOf(ctx, s, given)
+		if err != nil {
 			return nil, fmt.Errorf("cannot import by identity: %w", err)
 		}
 	} else if a.Resolve != nil {
 		var err error
-		if id, err = a.Resolve(ctx, s, id); err != nil {
+		id, err = a.Resolve(ctx, s, id)
+		if err != nil {
 			return nil, fmt.Errorf("cannot import: %w", err)
 		}
 	}

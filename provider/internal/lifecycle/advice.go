@@ -53,7 +53,7 @@ func (rt *ResourceType[T]) adviceFor(op Operation, err error) report.Advice {
 	case errors.Is(err, context.Canceled):
 		return report.Advice{Text: "Apply again to carry on."}
 	case op == OpRead:
-		return report.Advice{Text: "The state is kept as it was. Mend the cause and try again."}
+		return report.Advice{Text: "The state is kept as it was. Fix the problem and try again."}
 	}
-	return report.Advice{Text: "Mend the cause and try again."}
+	return report.Advice{Text: "Fix the problem and try again."}
 }

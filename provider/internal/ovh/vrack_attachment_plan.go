@@ -48,7 +48,8 @@ func planVRackAttachment(ctx context.Context, p lifecycle.Plan) error {
 
 	var prior ovh.Ref
 	if p.Id() != "" {
-		if prior, err = parseAttachmentID(p.Id()); err != nil {
+		prior, err = parseAttachmentID(p.Id())
+		if err != nil {
 			return err
 		}
 	}

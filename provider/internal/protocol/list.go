@@ -37,7 +37,8 @@ func (s *server) ListResource(ctx context.Context, req *tfprotov5.ListResourceRe
 		var sent int64
 		for _, id := range ids {
 			var result *tfprotov5.ListResourceResult
-			if result, err = s.listResult(ctx, req, id); err != nil {
+			result, err = s.listResult(ctx, req, id)
+			if err != nil {
 				break
 			}
 			if result == nil { // Deleted since it was listed.

@@ -95,13 +95,15 @@ func (s *server) upgradeAndPack(ctx context.Context, v *verbatim.Block, req tfpr
 	}
 	for _, upgrader := range s.types[req.TypeName].Resource.StateUpgraders {
 		if int64(upgrader.Version) == req.Version {
-			if state, err = upgrader.Upgrade(ctx, state, s.provider.Meta()); err != nil {
+			state, err = upgrader.Upgrade(ctx, state, s.provider.Meta())
+			if err != nil {
 				return nil, err
 			}
 			req.Version++
 		}
 	}
-	if state[v.Name], err = v.PackStored(state[v.Name]); err != nil {
+	state[v.Name], err = v.PackStored(state[v.Name])
+	if err != nil {
 		return nil, err
 	}
 	req.RawState = &tfprotov5.RawState{}

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	howToRetryBackup = "To try again, mend the cause, and set retry_failed = true or give the backup a new name."
+	howToRetryBackup = "To try again, fix the problem, and set retry_failed = true or give the backup a new name."
 	filesStay        = "Rancher cannot delete RKE2 or K3s snapshot files, so they stay on the nodes and in S3. " +
 		"Remove them with `rke2 etcd-snapshot delete` or `k3s etcd-snapshot delete` on each node."
 )

@@ -107,7 +107,8 @@ func (v *Block) rewrite(objects []**tfprotov5.DynamicValue, convert func(msgpack
 			}
 		}
 		var err error
-		if members[v.Name], err = convert(members[v.Name]); err != nil {
+		members[v.Name], err = convert(members[v.Name])
+		if err != nil {
 			return fmt.Errorf("converting the %s block: %w", v.Name, err)
 		}
 		wire, err := msgpack.Marshal(members)

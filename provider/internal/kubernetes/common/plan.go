@@ -132,7 +132,8 @@ func (k planner) adjust(ctx context.Context, p lifecycle.Plan) error {
 		err = errors.Join(err, p.SetNewComputed("ready"))
 	}
 	renamed, customizeErr := k.Customize(ctx, p)
-	if err = errors.Join(err, customizeErr); err != nil {
+	err = errors.Join(err, customizeErr)
+	if err != nil {
 		return err
 	}
 	if renamed {

@@ -105,7 +105,7 @@ func CreateOnlyPaths(resource cty.Value) ([]kubernetes.Path, error) {
 	for _, element := range attr.Elements(list) {
 		path, err := kubernetes.ParsePath(attr.KnownString(element))
 		if err != nil {
-			return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Mend the path.", Path: cty.GetAttrPath("create_only")}}
+			return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Fix the path.", Path: cty.GetAttrPath("create_only")}}
 		}
 		paths = append(paths, path)
 	}
@@ -136,10 +136,12 @@ func (f Resource) desired(ctx context.Context, d attr.Values, op lifecycle.Opera
 		want.Grace = grace
 	}
 	var err error
-	if want.Content, err = f.Content(resource, op); err != nil {
+	want.Content, err = f.Content(resource, op)
+	if err != nil {
 		return want, err
 	}
-	if want.CreateOnly, err = CreateOnlyPaths(resource); err != nil {
+	want.CreateOnly, err = CreateOnlyPaths(resource)
+	if err != nil {
 		return want, err
 	}
 	if op == lifecycle.OpRead || op == lifecycle.OpDelete {
@@ -152,7 +154,8 @@ func (f Resource) desired(ctx context.Context, d attr.Values, op lifecycle.Opera
 	}
 	// Until its first apply, an import's state is the whole object, not a declaration.
 	if lifecycle.PriorOf(d).Record.Claim != "" {
-		if want.Prior, err = f.Content(d.GetRawState(), lifecycle.OpRead); err == nil {
+		want.Prior, err = f.Content(d.GetRawState(), lifecycle.OpRead)
+		if err == nil {
 			want.PriorCreateOnly, err = CreateOnlyPaths(d.GetRawState())
 		}
 	}
@@ -170,7 +173,7 @@ func (f Resource) bind(ctx context.Context, s *lifecycle.Session, d attr.Values,
 // Target binds a desired object to the cluster.
 func Target(ctx context.Context, s *lifecycle.Session, want kubernetes.Desired, op lifecycle.Operation) (*kubernetes.Target, error) {
 	if err := kubernetes.RefOf(want.Content).Validate(); err != nil {
-		return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Mend the name."}}
+		return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Fix the name."}}
 	}
 	client, err := Client(s)
 	if err != nil {
@@ -209,7 +212,7 @@ func (f Resource) advise(err error) report.Advice {
 		if invalid.Partial {
 			return report.Advice{Text: "Declare what is missing or, if the object should exist, check its name and namespace.", Path: content}
 		}
-		return report.Advice{Text: "Nothing was changed. Mend the configuration.", Path: content}
+		return report.Advice{Text: "Nothing was changed. Fix the configuration.", Path: content}
 	}
 	if _, ok := errors.AsType[*kubernetes.ImmutableError](err); ok {
 		return report.Advice{Text: "Nothing was changed. Declare the live value, or give the object another name.", Path: content}
@@ -219,7 +222,7 @@ func (f Resource) advise(err error) report.Advice {
 			"or unset prevent_restart.", Path: cty.GetAttrPath("prevent_restart")}
 	}
 	if _, ok := errors.AsType[*kubernetes.NotReadyError](err); ok && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
-		return report.Advice{Text: "Mend the cause and apply again. No apply succeeds until the object is ready, " +
+		return report.Advice{Text: "Fix the problem and apply again. No apply succeeds until the object is ready, " +
 			"unless wait_for_rollout is false."}
 	}
 	return report.Advice{}

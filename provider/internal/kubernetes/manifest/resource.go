@@ -88,7 +88,7 @@ func manifestContent(resource cty.Value, _ lifecycle.Operation) (map[string]any,
 	}
 	content, err := manifest.Parse(attr.KnownString(source))
 	if err != nil {
-		return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Mend the manifest.", Path: cty.GetAttrPath("manifest")}}
+		return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Fix the manifest.", Path: cty.GetAttrPath("manifest")}}
 	}
 	return content, nil
 }
@@ -124,7 +124,8 @@ func planManifest(ctx context.Context, p lifecycle.Plan) (renamed bool, err erro
 		return false, nil
 	}
 	held, idErr := manifestRef(p.Id())
-	if err = errors.Join(err, idErr); err != nil {
+	err = errors.Join(err, idErr)
+	if err != nil {
 		return false, err
 	}
 	declared := kubernetes.RefOf(content)

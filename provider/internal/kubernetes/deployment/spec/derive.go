@@ -56,7 +56,8 @@ func (f *field) derive(t reflect.Type) error {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if f.scalar = cmp.Or(f.as, scalarFor(t)); f.scalar != nil {
+	f.scalar = cmp.Or(f.as, scalarFor(t))
+	if f.scalar != nil {
 		f.ty = f.scalar.ty
 		return nil
 	}

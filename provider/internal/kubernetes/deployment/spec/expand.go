@@ -30,7 +30,8 @@ func (f *field) expand(v cty.Value, path cty.Path) (content any, err error) {
 	case f.ty.IsMapType():
 		entries := map[string]any{}
 		for key, element := range v.AsValueMap() {
-			if entries[key], err = f.expandScalar(element, path.IndexString(key)); err != nil {
+			entries[key], err = f.expandScalar(element, path.IndexString(key))
+			if err != nil {
 				return nil, err
 			}
 			if entries[key] == nil {
@@ -60,7 +61,8 @@ func (f *field) expandScalar(v cty.Value, path cty.Path) (content any, err error
 		return kubernetes.Unknown{}, nil
 	}
 	if !v.IsNull() {
-		if content, err = f.scalar.toAPI(v); err != nil {
+		content, err = f.scalar.toAPI(v)
+		if err != nil {
 			return nil, path.NewErrorf("%s is invalid: %s", f.name, err)
 		}
 	}

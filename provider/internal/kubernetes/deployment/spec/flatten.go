@@ -122,7 +122,8 @@ func (f *field) fromState(stored any) (cty.Value, error) {
 		values := make(map[string]cty.Value, len(f.fields))
 		for _, below := range f.fields {
 			var err error
-			if values[below.name], err = below.fromState(fields[below.name]); err != nil {
+			values[below.name], err = below.fromState(fields[below.name])
+			if err != nil {
 				return cty.NilVal, fmt.Errorf("%s: %w", below.name, err)
 			}
 		}
