@@ -8,12 +8,12 @@ import (
 )
 
 // ErrNotFound says, bare or wrapped, that an object is definitely absent. A
-// refusal, a server error or a time-out is not absence.
+// refusal, a server error or a timeout is not absence.
 var ErrNotFound = errors.New("not found")
 
 // Transient marks err as worth another try, no sooner than retryAfter, which may
-// be zero. It returns nil for nil. The result is never [ErrNotFound], since what
-// may pass is not definite.
+// be zero. It returns nil for nil. The result is never [ErrNotFound], since a
+// temporary error never proves absence.
 func Transient(err error, retryAfter time.Duration) error {
 	if err == nil {
 		return nil
@@ -32,7 +32,24 @@ func IsTransient(err error) bool {
 	return transient && !gaveUp
 }
 
+// Throttled is [Transient] for a request that the server refused to look at, such
+// as with HTTP 429. A write that ends so did not happen.
+func Throttled(err error, retryAfter time.Duration) error {
+	marked := Transient(err, retryAfter)
+	if t, ok := errors.AsType[*transientError](marked); ok {
+		t.throttled = true
+	}
+	return marked
+}
+
+// IsThrottled reports whether err is marked by [Throttled].
+func IsThrottled(err error) bool {
+	t, ok := errors.AsType[*transientError](err)
+	return ok && t.throttled
+}
+
 type transientError struct {
+	throttled  bool
 	err        error
 	retryAfter time.Duration
 }

@@ -15,7 +15,7 @@ const defaultNotFoundChecks = 20
 // StateChangeConf waits for an object of type T to reach a state of type S.
 //
 // It keeps the vocabulary of the Terraform SDK's retry.StateChangeConf, and for
-// the same results of Refresh reaches the same verdict after the same number of
+// the same results of Refresh reaches the same result after the same number of
 // calls, except that:
 //
 //   - Absence is [ErrNotFound], not a nil result.
@@ -25,8 +25,8 @@ const defaultNotFoundChecks = 20
 //     counting again after an absence, or after a state that is not listed.
 //   - A state counts once however often it is listed, and Target outranks Pending.
 //   - The pauses between repeated target observations are no shorter than 200 ms,
-//     and backoff does not grow from them, so a time-out may come after other calls.
-//   - Time-out and cancellation stop a Refresh in flight, which the SDK gives 30
+//     and backoff does not grow from them, so a timeout may come after other calls.
+//   - Timeout and cancellation stop a Refresh in flight, which the SDK gives 30
 //     seconds more, and both give a [StoppedError] with the last observation.
 //   - A zero Timeout leaves the limit to the context.
 //   - MinTimeout and PollInterval are honoured at any size.
@@ -53,7 +53,7 @@ type StateChangeConf[T any, S comparable] struct {
 	MaxInterval time.Duration
 	// PollInterval, if set, is every pause between polls.
 	PollInterval time.Duration
-	// Patience, if set, limits how long Refresh may fail transiently on end.
+	// Patience, if set, limits how long Refresh may return nothing but transient errors.
 	Patience time.Duration
 	// Wake cuts a pause short, though never the one after a transient error.
 	Wake <-chan struct{}
@@ -79,14 +79,16 @@ func (c *StateChangeConf[T, S]) WaitForStateContext(ctx context.Context) (T, err
 		value, state, err := c.Refresh(ctx)
 		switch {
 		case err == nil || errors.Is(err, ErrNotFound):
-			if done, verdict := p.observe(ctx, value, state, err == nil); done {
-				return p.last, verdict
+			done, result := p.observe(ctx, value, state, err == nil)
+			if done {
+				return p.last, result
 			}
 			pause, wake = p.interval(), c.Wake
 		case ctx.Err() != nil && (IsTransient(err) || errors.Is(err, ctx.Err())):
 			return p.last, p.stopped(ctx, err)
 		case IsTransient(err):
-			if pause, err = p.stumble(ctx, err); err != nil {
+			pause, err = p.recordTransientError(ctx, err)
+			if err != nil {
 				return p.last, err
 			}
 			wake = nil
@@ -147,9 +149,9 @@ func (p *poll[T, S]) observe(ctx context.Context, value T, state S, found bool) 
 	return false, nil
 }
 
-// stumble notes a transient error. It returns the pause before the next try, or
-// an error once patience has run out.
-func (p *poll[T, S]) stumble(ctx context.Context, err error) (time.Duration, error) {
+// recordTransientError notes a transient error. It returns the pause before the next try, or
+// an error once Patience has run out.
+func (p *poll[T, S]) recordTransientError(ctx context.Context, err error) (time.Duration, error) {
 	if p.failures == 0 {
 		p.failingSince = time.Now()
 	}
@@ -179,7 +181,7 @@ func (p *poll[T, S]) interval() time.Duration {
 }
 
 // stopped explains a wait whose context is done. If that also stopped a wait
-// inside Refresh, the inner one saw more, and speaks for both.
+// inside Refresh, the inner one saw more, and its error is returned.
 func (p *poll[T, S]) stopped(ctx context.Context, interrupted error) error {
 	if inner, ok := errors.AsType[*StoppedError](interrupted); ok && (inner.Seen != "" || inner.LastErr != nil) {
 		return interrupted

@@ -75,6 +75,9 @@ func (g *Guard) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, classify(caller, err)
 	}
 	if err := g.passingFault(resp, body); err != nil {
+		if resp.StatusCode == http.StatusTooManyRequests {
+			return nil, wait.Throttled(err, retryAfter(resp.Header))
+		}
 		return nil, wait.Transient(err, retryAfter(resp.Header))
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
