@@ -21,7 +21,7 @@ type Object[T any] struct {
 // A write makes one attempt, under whatever preconditions the API offers. If the
 // object has changed, appeared or gone, it returns [ErrConflict]; if the outcome
 // is unknown, an error marked by wait.Transient. Either is followed by a new
-// Find, never by the same write blindly. Any other error is final.
+// Find before the next write. Any other error is final.
 type Backend[T any] interface {
 	// Key names the object, uniquely among all backends, in words fit for a message.
 	Key() string
@@ -33,18 +33,29 @@ type Backend[T any] interface {
 	Adopt(ctx context.Context, found Object[T], m Marker) (Object[T], error)
 	// Update does the same for an object that the resource already manages.
 	Update(ctx context.Context, found Object[T], m Marker) (Object[T], error)
-	// Ready waits until the object is really ready, riding out transient errors.
+	// Ready waits until the object is really ready, and retries transient errors.
 	Ready(ctx context.Context, written Object[T]) (Object[T], error)
-	// Release removes the marker and changes nothing else.
+	// Release removes the marker and any other sign that the resource managed the
+	// object, and changes no value. It is called even if the marker is already gone.
 	Release(ctx context.Context, found Object[T]) error
 	// Delete deletes the object, unless it is Deleting, and waits until it is gone.
+	// It may refuse with a [KeptError]. The object is then released.
 	Delete(ctx context.Context, found Object[T]) error
+}
+
+// Restorer is a [Backend] that can undo an adoption. Under [Restore], an object
+// whose backend lacks it is released.
+type Restorer[T any] interface {
+	// Restore puts the object back as it was found, and releases it. Keeping the old
+	// values is the backend's job. It is a write like any other, so it may be called
+	// again after a lost reply, but only if Find still finds the object.
+	Restore(ctx context.Context, found Object[T]) error
 }
 
 // Traits are the ways in which backends differ that matter to policy.
 type Traits struct {
 	// Markerless says that objects have no room for a marker. Find leaves it
-	// empty, or names an Owner alone, and the [Ledger] stands in within one run.
+	// empty, or names an Owner alone, and the [Ledger] takes its place within one run.
 	Markerless bool
 	// RecordUnready says that a newly created object is worth recording even if it
 	// never becomes ready, so that Destroy cleans it up. Otherwise it is left for

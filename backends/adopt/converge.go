@@ -17,7 +17,7 @@ func converge[R any](ctx context.Context, attempt func(context.Context) (R, erro
 	conf := wait.StateChangeConf[R, bool]{
 		Target:      []bool{true},
 		MaxInterval: 2 * time.Second,
-		Patience:    writePatience,
+		Patience:    writeRetryLimit,
 		Refresh: func(ctx context.Context) (R, bool, error) {
 			result, err := attempt(ctx)
 			obstacle = err

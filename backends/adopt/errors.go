@@ -16,8 +16,8 @@ var (
 	// ErrDuplicate refuses the second resource that creates one object in one run.
 	ErrDuplicate = errors.New("another resource in this run has just created or adopted it")
 
-	// ErrWanted stops the delete in a rename whose Create has failed.
-	ErrWanted = errors.New("another resource in this run describes it and has failed to adopt it, so it was not deleted")
+	// ErrWanted stops the delete or restore in a rename whose Create has failed.
+	ErrWanted = errors.New("another resource in this run describes it and has failed to adopt it, so it was not deleted or changed")
 
 	// ErrGone ends an Update whose object was deleted, or replaced by another.
 	ErrGone = errors.New("it was deleted or replaced since it was last read")
@@ -27,3 +27,11 @@ var (
 type OwnerError struct{ Owner string }
 
 func (e *OwnerError) Error() string { return fmt.Sprintf("it is owned by %q", e.Owner) }
+
+// KeptError is how a [Backend]'s Delete says that it deleted nothing, because that
+// would also remove something else. Destroy then releases the object.
+type KeptError struct {
+	Reason string // It completes "it was not deleted, because".
+}
+
+func (e *KeptError) Error() string { return "it was not deleted, because " + e.Reason }

@@ -158,11 +158,14 @@ func (m *model) account(r *run, h *holding, ifExists adopt.IfExists, verb string
 		if m.server.markerless { // With no UID either, it cannot tell its own from a successor.
 			entitled = h.entitled != 0 || h.unsure
 		}
-		if r.renaming || h.onDestroy == adopt.Release || h.onDestroy == adopt.Auto && !entitled {
+		if r.renaming || h.onDestroy == adopt.Release || h.onDestroy != adopt.Delete && !entitled {
 			m.Fatalf("%+v deleted object %d", h, before.serial)
 		}
 		fallthrough
-	case "release":
+	case "release", "restore":
+		if verb == "restore" && (h.onDestroy != adopt.Restore || h.entitled == before.serial) {
+			m.Fatalf("%+v restored object %d", h, before.serial)
+		}
 		if anothers {
 			m.Fatalf("%+v did %s to an object that %+v has claimed", h, verb, claimer)
 		}
@@ -175,9 +178,10 @@ func (m *model) account(r *run, h *holding, ifExists adopt.IfExists, verb string
 }
 
 func (m *model) create(r *run, block string, ifExists adopt.IfExists) error {
-	h := &holding{onDestroy: draw(m, "on_destroy", adopt.Auto, adopt.Auto, adopt.Delete, adopt.Release)}
+	h := &holding{onDestroy: draw(m, "on_destroy", adopt.Auto, adopt.Auto, adopt.Delete, adopt.Release, adopt.Restore, adopt.Restore)}
 	result, err := m.resource(r, h, ifExists).Create(m.Context())
-	if h.record = result.Record; result.Keep {
+	h.record = result.Record
+	if result.Keep {
 		m.states[r.owner][block] = h
 	}
 	if err != nil && result.Keep && h.record.Origin != adopt.Created {
@@ -214,7 +218,11 @@ func (m *model) update(r *run, block string, ifExists adopt.IfExists) error {
 
 func (m *model) destroy(r *run, block string) error {
 	h := m.states[r.owner][block]
-	_, err := m.resource(r, h, adopt.Adopt).Destroy(m.Context(), h.record)
+	outcome, err := m.resource(r, h, adopt.Adopt).Destroy(m.Context(), h.record)
+	held := h.record.Claim != "" && h.record.Seen != adopt.Taken
+	if err == nil && outcome == adopt.Released && held && h.onDestroy == adopt.Restore && h.record.Origin == adopt.Adopted {
+		m.Fatalf("%+v released what it had to restore", h)
+	}
 	if err == nil {
 		delete(m.states[r.owner], block)
 	}
@@ -288,7 +296,8 @@ func (m *model) converge(owner string) {
 	state := m.states[owner]
 	m.apply(owner, func(r *run) {
 		for _, block := range slices.Sorted(maps.Keys(state)) {
-			if m.refresh(r, block); state[block] != nil && block != "a" {
+			m.refresh(r, block)
+			if state[block] != nil && block != "a" {
 				if err := m.destroy(r, block); err != nil {
 					m.Fatal("destroy is wedged: ", err)
 				}
@@ -309,7 +318,8 @@ func (m *model) converge(owner string) {
 		if err := write(r, "a", ifExists); err != nil {
 			m.Fatal("apply does not converge: ", err)
 		}
-		if m.refresh(r, "a"); state["a"] == nil || state["a"].record.Seen != adopt.Held || m.server.object.content != "new" {
+		m.refresh(r, "a")
+		if state["a"] == nil || state["a"].record.Seen != adopt.Held || m.server.object.content != "new" {
 			m.Fatalf("after a good apply the state has %+v, and the server %+v", state["a"], m.server.object)
 		}
 	})
@@ -334,7 +344,7 @@ func TestModel(t *testing.T) {
 					m.converge("shop")
 				})
 			})
-			for _, event := range []string{"create", "adopt", "update", "delete", "rename", "import", "crash"} {
+			for _, event := range []string{"create", "adopt", "update", "delete", "restore", "rename", "import", "crash"} {
 				if tally[event] == 0 {
 					t.Errorf("no sequence had a %s", event)
 				}

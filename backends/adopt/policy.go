@@ -1,5 +1,7 @@
 package adopt
 
+import "maps"
+
 // IfExists says what Create does with an object that is already there.
 type IfExists string
 
@@ -18,9 +20,10 @@ const (
 	Auto    OnDestroy = "auto"    // Delete what was created or imported, release the rest.
 	Delete  OnDestroy = "delete"  // Delete it.
 	Release OnDestroy = "release" // Remove the marker and change nothing else.
+	Restore OnDestroy = "restore" // Like Auto, but put what was adopted back as it was found.
 )
 
-// Origin says how a resource came by its object.
+// Origin says how a resource got its object.
 type Origin string
 
 // The values of [Origin].
@@ -47,6 +50,13 @@ func MarkerOf(labels map[string]string) Marker {
 	return Marker{Owner: labels[OwnerLabel], Claim: labels[ClaimLabel]}
 }
 
+// Labels returns the labels that hold the marker. An empty part has no label.
+func (m Marker) Labels() map[string]string {
+	labels := map[string]string{OwnerLabel: m.Owner, ClaimLabel: m.Claim}
+	maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
+	return labels
+}
+
 // Record is what a resource remembers of its object between runs.
 type Record struct {
 	Claim  string // Empty from an import until the first Update.
@@ -63,9 +73,9 @@ type Standing string
 // The values of [Standing].
 const (
 	Held     Standing = "held"     // The marker is the record's.
-	Missing  Standing = "missing"  // It was stripped, is out of date, or is not yet written.
+	Missing  Standing = "missing"  // It was removed, is out of date, or is not yet written.
 	Taken    Standing = "taken"    // Another claim is there.
-	Deleting Standing = "deleting" // The object is on its way out, whatever its marker.
+	Deleting Standing = "deleting" // The object is being deleted, whatever its marker.
 )
 
 // Policy is a user's choices for one resource.
@@ -75,10 +85,10 @@ type Policy struct {
 	OnDestroy OnDestroy
 }
 
-// Admit returns nil if Create may adopt an object that bears m, and otherwise
+// Admit returns nil if Create may adopt an object with the marker m, and otherwise
 // [ErrExists] or an [OwnerError].
 func (p Policy) Admit(m Marker) error {
-	if err := p.yield(m); err != nil {
+	if err := p.checkOwner(m); err != nil {
 		return err
 	}
 	if p.IfExists == Fail {
@@ -87,8 +97,8 @@ func (p Policy) Admit(m Marker) error {
 	return nil
 }
 
-// yield refuses an object that another owner holds.
-func (p Policy) yield(m Marker) error {
+// checkOwner refuses an object that another owner holds.
+func (p Policy) checkOwner(m Marker) error {
 	if m.Owner != "" && m.Owner != p.Owner && p.IfExists != TakeOver {
 		return &OwnerError{Owner: m.Owner}
 	}
@@ -101,7 +111,14 @@ func (p Policy) Deletes(r Record) bool {
 	if r.Claim == "" || r.Seen == Taken {
 		return false
 	}
-	return p.OnDestroy == Delete || p.OnDestroy == Auto && (r.Origin == Created || r.Origin == Imported)
+	ours := r.Origin == Created || r.Origin == Imported
+	return p.OnDestroy == Delete || ours && (p.OnDestroy == Auto || p.OnDestroy == Restore)
+}
+
+// Restores reports whether Destroy restores an object that nobody else has
+// claimed, if its backend is a [Restorer].
+func (p Policy) Restores(r Record) bool {
+	return p.OnDestroy == Restore && r.Origin == Adopted && r.Claim != "" && r.Seen != Taken
 }
 
 func (p Policy) standing(r Record, m Marker) Standing {

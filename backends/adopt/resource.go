@@ -10,11 +10,11 @@ import (
 	"terraform-provider-ensure/backends/wait"
 )
 
-// How long a server may fail on end before an operation gives up. A write waits
+// How long a server may fail continuously before an operation gives up. A write waits
 // longer, as its server may have been made moments ago.
 const (
-	readPatience  = 30 * time.Second
-	writePatience = 2 * time.Minute
+	readRetryLimit  = 30 * time.Second
+	writeRetryLimit = 2 * time.Minute
 )
 
 // Resource is the lifecycle of one object under one policy.
@@ -34,26 +34,13 @@ type Result[T any] struct {
 	Keep bool
 }
 
-// Outcome is what Destroy did.
-type Outcome string
-
-// The values of [Outcome].
-const (
-	Deleted     Outcome = "deleted"
-	Released    Outcome = "released"
-	AlreadyGone Outcome = "already gone"
-	Going       Outcome = "left, as something else is deleting it"
-	LeftTaken   Outcome = "left, as another claim is on it"
-	LeftUnknown Outcome = "left, as it is another object of the same name"
-)
-
 // Create creates or adopts the object, and waits until it is ready.
 func (r Resource[T]) Create(ctx context.Context) (Result[T], error) {
-	e, err := r.Ledger.enter(ctx, r.Backend.Key())
+	e, err := r.Ledger.lock(ctx, r.Backend.Key())
 	if err != nil {
 		return Result[T]{}, err
 	}
-	defer e.leave()
+	defer e.unlock()
 	if e.created {
 		return Result[T]{}, ErrDuplicate
 	}
@@ -61,7 +48,7 @@ func (r Resource[T]) Create(ctx context.Context) (Result[T], error) {
 	c := creation[T]{Resource: r, marker: Marker{Owner: r.Policy.Owner, Claim: newClaim()}}
 	written, err := converge(ctx, c.attempt)
 	if err != nil {
-		e.wanted = true
+		e.createFailed = true
 		return Result[T]{}, err
 	}
 	e.marker, e.created = c.marker, true
@@ -75,8 +62,9 @@ func (r Resource[T]) Create(ctx context.Context) (Result[T], error) {
 type creation[T any] struct {
 	Resource[T]
 	marker Marker
-	origin Origin // What the object is if it turns out to bear the marker.
-	unsure bool   // Whether a create was sent and its outcome is unknown.
+	origin Origin // What the object is if it turns out to have the marker.
+	// createOutcomeUnknown says that a create was sent, and may have succeeded.
+	createOutcomeUnknown bool
 }
 
 func (c *creation[T]) attempt(ctx context.Context) (Object[T], error) {
@@ -85,30 +73,30 @@ func (c *creation[T]) attempt(ctx context.Context) (Object[T], error) {
 	case errors.Is(err, wait.ErrNotFound):
 		c.origin = Created
 		found, err = c.Backend.Create(ctx, c.marker)
-		c.unsure = c.unsure || wait.IsTransient(err)
+		c.createOutcomeUnknown = c.createOutcomeUnknown || wait.IsTransient(err) && !wait.IsThrottled(err)
 		return found, err
 	case err != nil:
 		return found, err
 	case found.Deleting:
-		c.unsure = false
+		c.createOutcomeUnknown = false
 		return found, errDeleting
 	case found.Marker.Claim == c.marker.Claim:
 		return found, nil
-	case c.Traits.Markerless && c.unsure && found.Marker == (Marker{}):
-		// It was absent, we asked for it, and here it is: all the proof there is.
+	case c.Traits.Markerless && c.createOutcomeUnknown && found.Marker == (Marker{}):
+		// Our create may have succeeded and there is no marker to check, so treat it as ours.
 		return found, nil
 	}
 	if err := c.Policy.Admit(found.Marker); err != nil {
 		return found, err
 	}
-	c.origin, c.unsure = Adopted, false
+	c.origin, c.createOutcomeUnknown = Adopted, false
 	return c.Backend.Adopt(ctx, found, c.marker)
 }
 
 // Read finds the recorded object. It returns wait.ErrNotFound if that is gone,
 // even where another has taken its name.
 func (r Resource[T]) Read(ctx context.Context, record Record) (Result[T], error) {
-	found, err := wait.Retry(ctx, readPatience, r.Backend.Find)
+	found, err := wait.Retry(ctx, readRetryLimit, r.Backend.Find)
 	if err != nil {
 		return Result[T]{}, err
 	}
@@ -126,11 +114,11 @@ func (r Resource[T]) Read(ctx context.Context, record Record) (Result[T], error)
 // Update writes the recorded object, marker included, and waits until it is
 // ready. It takes back another's claim, unless another owner holds it.
 func (r Resource[T]) Update(ctx context.Context, record Record) (Result[T], error) {
-	e, err := r.Ledger.enter(ctx, r.Backend.Key())
+	e, err := r.Ledger.lock(ctx, r.Backend.Key())
 	if err != nil {
 		return Result[T]{}, err
 	}
-	defer e.leave()
+	defer e.unlock()
 
 	if record.Claim == "" {
 		record.Claim = newClaim()
@@ -144,7 +132,7 @@ func (r Resource[T]) Update(ctx context.Context, record Record) (Result[T], erro
 		case err != nil:
 			return found, err
 		case found.Marker.Claim != record.Claim:
-			if err := r.Policy.yield(found.Marker); err != nil {
+			if err := r.Policy.checkOwner(found.Marker); err != nil {
 				return found, err
 			}
 		}
@@ -158,60 +146,17 @@ func (r Resource[T]) Update(ctx context.Context, record Record) (Result[T], erro
 }
 
 // Retain notes that this run leaves the recorded object as it is. Where there is
-// no marker to say so, that keeps another record's Destroy in the run off it.
+// no marker to say so, that stops another record's Destroy in this run.
 func (r Resource[T]) Retain(ctx context.Context, record Record) error {
-	e, err := r.Ledger.enter(ctx, r.Backend.Key())
+	e, err := r.Ledger.lock(ctx, r.Backend.Key())
 	if err != nil {
 		return err
 	}
-	defer e.leave()
+	defer e.unlock()
 	if e.marker.Claim == "" {
 		e.marker = Marker{Owner: r.Policy.Owner, Claim: record.Claim}
 	}
 	return nil
-}
-
-// Destroy deletes or releases the recorded object, or leaves one that is no
-// longer the record's.
-func (r Resource[T]) Destroy(ctx context.Context, record Record) (Outcome, error) {
-	if record.Claim == "" { // Nothing was ever written, so there is nothing to undo.
-		return Released, nil
-	}
-	e, err := r.Ledger.enter(ctx, r.Backend.Key())
-	if err != nil {
-		return "", err
-	}
-	defer e.leave()
-
-	gone := AlreadyGone
-	return converge(ctx, func(ctx context.Context) (Outcome, error) {
-		found, err := r.Backend.Find(ctx)
-		switch {
-		case errors.Is(err, wait.ErrNotFound):
-			return gone, nil
-		case err != nil:
-			return "", err
-		case isAnother(record, found):
-			return LeftUnknown, nil
-		}
-		marker := r.markerOf(found, record, e.marker)
-		// A deletion that was under way, and has been called off, is not ours to start.
-		deletes := r.Policy.Deletes(record) && (record.Seen != Deleting || found.Deleting)
-		switch {
-		case marker.Claim != record.Claim && (marker.Claim != "" || marker.Owner != "" && marker.Owner != r.Policy.Owner):
-			return LeftTaken, nil
-		case deletes && e.wanted && !found.Deleting:
-			return "", ErrWanted
-		case deletes:
-			gone = Deleted
-			return Deleted, r.Backend.Delete(ctx, found)
-		case found.Deleting:
-			return Going, nil
-		case found.Marker == (Marker{}):
-			return Released, nil
-		}
-		return Released, r.Backend.Release(ctx, found)
-	})
 }
 
 func (r Resource[T]) ready(ctx context.Context, written Object[T], record Record) (Result[T], error) {

@@ -91,6 +91,7 @@ func TestWhatDestroyDoes(t *testing.T) {
 		adopt.Auto:    {deletes, deletes, releases},
 		adopt.Delete:  {deletes, deletes, deletes},
 		adopt.Release: {releases, releases, releases},
+		adopt.Restore: {deletes, deletes, "restored: restore"},
 	} {
 		for column, origin := range []adopt.Origin{adopt.Created, adopt.Imported, adopt.Adopted} {
 			inBubble(t, string(onDestroy)+"/"+string(origin), func(t *testing.T) {
@@ -98,7 +99,7 @@ func TestWhatDestroyDoes(t *testing.T) {
 				record.Origin = origin
 				outcome, err := s.resource(adopt.Policy{Owner: "shop", OnDestroy: onDestroy}).Destroy(t.Context(), record)
 				s.expect(t, outcome, err, want[column])
-				if s.object != nil && (s.object.marker != adopt.Marker{} || s.object.content != "new") {
+				if s.object != nil && (s.object.marker != adopt.Marker{} || outcome != adopt.Restored && s.object.content != "new") {
 					t.Errorf("it is left as %+v", s.object)
 				}
 			})
@@ -150,7 +151,59 @@ func TestDestroyDeletesNoMoreThanThePlanSaid(t *testing.T) {
 		s.mark(adopt.Marker{})
 		record.Seen = seen
 		outcome, err := s.resource(shop).Destroy(t.Context(), record)
-		s.expect(t, outcome, err, "released:")
+		s.expect(t, outcome, err, "released: release")
+	}
+}
+
+func TestABackendThatCannotRestoreReleases(t *testing.T) {
+	s := &server{}
+	s.put(adopt.Marker{})
+	r := s.resource(adopt.Policy{OnDestroy: adopt.Restore})
+	r.Backend = struct{ adopt.Backend[stored] }{r.Backend}
+	result, _ := r.Create(t.Context())
+	outcome, err := r.Destroy(t.Context(), result.Record)
+	s.expect(t, outcome, err, "released: adopt release")
+}
+
+func TestAnObjectThatTheBackendKeepsIsReleased(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, record := created(t, false)
+		busy := true
+		s.around = func(verb string, serve func() error) error {
+			switch {
+			case verb == "delete":
+				return fmt.Errorf("deleting: %w", &adopt.KeptError{Reason: "it holds a volume"})
+			case verb == "release" && busy:
+				busy = false
+				return errBusy
+			}
+			return serve()
+		}
+		outcome, reason, err := s.resource(shop).DestroyWithReason(t.Context(), record)
+		s.expect(t, reason, err, "it holds a volume: release")
+		if outcome != adopt.Kept || s.object.marker != (adopt.Marker{}) {
+			t.Errorf("got %q and %+v", outcome, s.object)
+		}
+	})
+}
+
+func TestAThrottledCreateDidNotMakeWhatAppearsNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{markerless: true}
+		s.once("create", func(func() error) error {
+			s.put(adopt.Marker{})
+			return wait.Throttled(errors.New("429"), 0)
+		})
+		result, err := s.resource(shop).Create(t.Context())
+		s.expect(t, result.Record.Origin, err, "adopted: adopt")
+	})
+}
+
+func TestLabelsHoldAMarker(t *testing.T) {
+	for marker, count := range map[adopt.Marker]int{{}: 0, {Claim: "c"}: 1, ours: 2} {
+		if labels := marker.Labels(); len(labels) != count || adopt.MarkerOf(labels) != marker {
+			t.Errorf("%+v has the labels %v", marker, labels)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package adopt_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ var (
 type stored struct {
 	serial, version int
 	content         string
+	found           string // The content before the first adoption, until that is released.
 	marker          adopt.Marker
 	goneAt          time.Time // Set once it is being deleted.
 }
@@ -42,7 +44,8 @@ func (s *server) put(marker adopt.Marker) *stored {
 }
 
 func (s *server) mark(marker adopt.Marker) {
-	if s.object.version++; !s.markerless {
+	s.object.version++
+	if !s.markerless {
 		s.object.marker = marker
 	}
 }
@@ -67,7 +70,8 @@ func (s *server) request(verb string, do func() error) (reply object, err error)
 			s.writes = append(s.writes, verb)
 		}
 		if o := s.object; o != nil {
-			if reply = (object{Value: *o, Marker: o.marker, Deleting: !o.goneAt.IsZero()}); !s.markerless {
+			reply = object{Value: *o, Marker: o.marker, Deleting: !o.goneAt.IsZero()}
+			if !s.markerless {
 				reply.UID = fmt.Sprint(o.serial)
 			}
 		}
@@ -122,7 +126,10 @@ func (v verbs) write(verb string, found object, change func()) (object, error) {
 }
 
 func (v verbs) Adopt(_ context.Context, found object, m adopt.Marker) (object, error) {
-	return v.write("adopt", found, func() { v.object.content = v.content; v.mark(m) })
+	return v.write("adopt", found, func() {
+		v.object.found, v.object.content = cmp.Or(v.object.found, v.object.content), v.content
+		v.mark(m)
+	})
 }
 
 func (v verbs) Update(_ context.Context, found object, m adopt.Marker) (object, error) {
@@ -130,7 +137,15 @@ func (v verbs) Update(_ context.Context, found object, m adopt.Marker) (object, 
 }
 
 func (v verbs) Release(_ context.Context, found object) error {
-	_, err := v.write("release", found, func() { v.mark(adopt.Marker{}) })
+	_, err := v.write("release", found, func() { v.object.found = ""; v.mark(adopt.Marker{}) })
+	return err
+}
+
+func (v verbs) Restore(_ context.Context, found object) error {
+	_, err := v.write("restore", found, func() {
+		v.object.found, v.object.content = "", cmp.Or(v.object.found, v.object.content)
+		v.mark(adopt.Marker{})
+	})
 	return err
 }
 
