@@ -245,3 +245,11 @@ func (rt *ResourceType[T]) planDestroy(ctx context.Context, d *schema.ResourceDa
 		report.Warn(ctx, "Will delete "+rt.subject(d), text)
 	}
 }
+
+// MayRecreate reports whether an object that a planned create has found may be
+// deleted before the create. Its claim may be that of a tainted resource, or of
+// one that this plan destroys. A provider is not told of either.
+func (p Plan) MayRecreate(m adopt.Marker) bool {
+	sameOwner := m.Owner == "" || m.Owner == p.Session.Defaults.Owner || !p.Session.Knows("owner")
+	return m.Claim != "" && sameOwner && !p.Replacing
+}

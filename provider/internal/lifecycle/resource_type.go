@@ -62,15 +62,34 @@ type ResourceType[T any] struct {
 	// Customize adjusts the plan. It runs on every plan but a destroy's.
 	Customize func(context.Context, Plan) error
 	// AfterUpdate returns an attribute as a planned update will leave it. It is for
-	// what customize cannot set: the ID, and computed values within a block.
+	// what Customize cannot set: the ID, and computed values within a block.
 	AfterUpdate func(prior, planned cty.Value) (name string, value cty.Value)
 	// PreviewCreate looks at what a planned create would meet, in place of a plain Find.
 	// A missing object is wait.ErrNotFound. Only a ConfigError fails the plan.
 	PreviewCreate func(context.Context, Plan, adopt.Backend[T]) (CreatePreview[T], error)
 	// DeleteWarning returns what to say, if anything, when a plan deletes the object.
 	DeleteWarning func(d attr.Values) string
+	// PreviewDestroy returns sentences for the plan of a destroy, such as the fields
+	// that it restores. With none, the plan says that nothing is restored. An error
+	// does not fail the plan.
+	PreviewDestroy func(context.Context, DestroyPlan[T]) ([]string, error)
+	// HoldsData reports whether deleting the object in state loses data.
+	HoldsData func(d attr.Values) bool
+	// ObjectName names the object in a raw configuration or state, or returns "". It
+	// contacts nothing, and gives one object one name under every resource type. It
+	// is needed where Bind can fail for one resource and work for another.
+	ObjectName func(resource cty.Value) string
 	// Advise says what to do about an error of the backend, and where.
 	Advise func(error) report.Advice
+}
+
+// DestroyPlan is the plan to destroy one resource, alone or in a replacement.
+type DestroyPlan[T any] struct {
+	attr.Values // The state.
+	Session     *Session
+	Prior       PriorInstance
+	// Bind returns the verbs for the object, as for OpDelete. It may make requests.
+	Bind func() (adopt.Backend[T], error)
 }
 
 // Registration is a ResourceType as the protocol server needs it.
@@ -187,6 +206,12 @@ func PriorOf(d attr.Values) PriorInstance {
 // Deletes reports whether destroying the instance deletes its object.
 func (p PriorInstance) Deletes() bool {
 	return adopt.Policy{OnDestroy: p.OnDestroy}.Deletes(p.Record)
+}
+
+// Restores reports whether destroying the instance restores its object, if its
+// backend can.
+func (p PriorInstance) Restores() bool {
+	return adopt.Policy{OnDestroy: p.OnDestroy}.Restores(p.Record)
 }
 
 // The validators of if_exists and on_destroy.

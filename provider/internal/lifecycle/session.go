@@ -36,6 +36,8 @@ type Session struct {
 	UserAgent string
 	Config    cty.Value // As written, unknown values included.
 	Defaults  adopt.Policy
+	// ShowValues is the default for whether a plan lists values beside field names.
+	ShowValues bool
 
 	ledger adopt.Ledger
 	// instances holds the PriorInstance of each resource planned so far, by type

@@ -29,6 +29,7 @@ func etcdBackup() *lifecycle.ResourceType[rancher.Backup] {
 		Save:          saveEtcdBackup,
 		PreviewCreate: previewEtcdBackup,
 		DeleteWarning: etcdBackupDeleteWarning,
+		HoldsData:     func(attr.Values) bool { return true },
 		Advise:        adviseEtcdBackup,
 	}
 }

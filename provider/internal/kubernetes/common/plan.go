@@ -56,7 +56,7 @@ func (k planner) previewCreate(ctx context.Context, p lifecycle.Plan, backend ad
 		f.Refusal = preview.Refusal
 		return f, nil
 	}
-	f.Notes = append(f.Notes, describeWrite(preview)...)
+	f.Notes = append(f.Notes, describeWrite(preview, !p.MayRecreate(f.Found.Marker))...)
 	if writer := f.Found.Value.TerraformWriter(); writer != kubernetes.NoWriter && f.Found.Marker.Claim == "" {
 		way := "Make Terraform forget that resource instead, with a removed block that has destroy = false."
 		if from := k.Writers[writer]; from != "" {
@@ -89,19 +89,20 @@ func refuseReplacement(p lifecycle.Plan, runsPods bool) error {
 	}
 }
 
-// describeWrite names fields, never values.
-func describeWrite(p kubernetes.Preview) []string {
+// describeWrite names fields, never values. Unless the write is certain to be all
+// that happens to the object, it does not promise that anything stays the same.
+func describeWrite(p kubernetes.Preview, certain bool) []string {
 	var notes []string
 	switch {
 	case len(p.Changes) > 0:
 		notes = append(notes, "These fields will change:"+report.Lines(p.Changes))
-	case !p.Incomplete:
+	case certain && !p.Incomplete:
 		notes = append(notes, "No field will change, apart from the marker labels.")
 	}
 	switch {
 	case len(p.Restarts) > 0:
 		notes = append(notes, "Its pods will restart.")
-	case p.RunsPods && !p.Incomplete:
+	case certain && p.RunsPods && !p.Incomplete:
 		notes = append(notes, "Its pods will not restart.")
 	}
 	if p.Incomplete {
@@ -177,7 +178,7 @@ func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
 		report.Warn(ctx, "First apply to "+subject, strings.Join(append([]string{
 			"It was imported or moved, so the plan compares the configuration with the whole object. " +
 				"Only what is named here really changes.",
-		}, describeWrite(preview)...), "\n"))
+		}, describeWrite(preview, true)...), "\n"))
 	}
 	return nil
 }

@@ -3,10 +3,12 @@
 package common
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -48,9 +50,19 @@ func (f Resource) Build(rt lifecycle.ResourceType[kubernetes.Live]) *lifecycle.R
 	maps.Copy(rt.Schema, attributes())
 	rt.Timeout, rt.Traits = 10*time.Minute, adopt.Traits{RecordUnready: true}
 	rt.Bind, rt.Save, rt.Advise = f.bind, f.save, f.advise
+	rt.ObjectName = f.objectName
 	plan := planner{Resource: f, typeName: rt.Name, id: rt.ID}
 	rt.Customize, rt.PreviewCreate = plan.adjust, plan.previewCreate
 	return &rt
+}
+
+func (f Resource) objectName(resource cty.Value) string {
+	content, _ := f.Content(resource, lifecycle.OpPlan) // An error elsewhere in the content leaves the name.
+	ref := kubernetes.RefOf(content)
+	if ref.Name == "" {
+		return ""
+	}
+	return strings.Join([]string{ref.Group(), ref.Kind, cmp.Or(ref.Namespace, "default"), ref.Name}, "/")
 }
 
 func attributes() map[string]*schema.Schema {

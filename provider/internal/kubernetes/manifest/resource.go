@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
@@ -61,6 +62,7 @@ func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 		Addressing:    manifestAddressing(),
 		ID:            func(l kubernetes.Live) string { return manifestID(l.Ref()) },
 		AfterUpdate:   manifestIDAfterUpdate,
+		HoldsData:     holdsData,
 		DeleteWarning: cascadingDeleteWarning,
 	})
 }
@@ -164,4 +166,15 @@ func cascadingDeleteWarning(d attr.Values) string {
 		return "Deleting a CustomResourceDefinition deletes everything of its kind, in every namespace" + spare
 	}
 	return ""
+}
+
+// kindsWithData are the built-in kinds whose deletion loses data, by group and kind.
+var kindsWithData = []string{
+	"/Namespace", "/PersistentVolume", "/PersistentVolumeClaim", "/Secret", "/ConfigMap",
+	"apps/StatefulSet", "apiextensions.k8s.io/CustomResourceDefinition",
+}
+
+func holdsData(d attr.Values) bool {
+	ref, _ := manifestRef(d.Id())
+	return ref.IsCustom() || slices.Contains(kindsWithData, ref.Group()+"/"+ref.Kind)
 }
