@@ -169,13 +169,13 @@ func (r Resource[T]) ready(ctx context.Context, written Object[T], record Record
 	return result, err
 }
 
-// markerOf returns the object's marker. Where it has no room for one, that is
-// the last one of this run or, failing that, the record's own.
+// markerOf returns the object's marker or, if it has none, the last one of this
+// run. An object with no room for one otherwise counts as the record's own.
 func (r Resource[T]) markerOf(found Object[T], record Record, thisRun Marker) Marker {
 	switch {
-	case !r.Traits.Markerless || found.Marker != (Marker{}):
+	case found.Marker != (Marker{}):
 		return found.Marker
-	case thisRun.Claim != "":
+	case thisRun.Claim != "" || !r.Traits.Markerless:
 		return thisRun
 	}
 	return Marker{Owner: r.Policy.Owner, Claim: record.Claim}

@@ -105,6 +105,9 @@ func TestWhichRepliesAreTransient(t *testing.T) {
 			if transient && (!wait.IsTransient(err) || strings.Contains(err.Error(), "secret")) || !transient && body != "secret" {
 				t.Errorf("%d %s: got %q, %v", code, contentType, body, err)
 			}
+			if wait.IsThrottled(err) != (code == 429) {
+				t.Errorf("%d %s: throttled is %t", code, contentType, wait.IsThrottled(err))
+			}
 		}
 	}
 }
