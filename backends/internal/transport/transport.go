@@ -1,5 +1,5 @@
 // Package transport holds the HTTP rules that every backend shares: credentials
-// go to one host, replies are bounded, and passing faults are marked as such.
+// go to one host, replies are bounded, and transient errors are marked as such.
 package transport
 
 import (
@@ -74,7 +74,7 @@ func (g *Guard) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, classify(caller, err)
 	}
-	if err := g.passingFault(resp, body); err != nil {
+	if err := g.transientError(resp, body); err != nil {
 		if resp.StatusCode == http.StatusTooManyRequests {
 			return nil, wait.Throttled(err, retryAfter(resp.Header))
 		}
@@ -96,7 +96,7 @@ func readReply(resp *http.Response) ([]byte, error) {
 	return body, err
 }
 
-func (g *Guard) passingFault(resp *http.Response, body []byte) error {
+func (g *Guard) transientError(resp *http.Response, body []byte) error {
 	code := resp.StatusCode
 	answer := strings.TrimSpace(fmt.Sprintf("the server answered %d %s", code, http.StatusText(code)))
 	switch {
@@ -124,12 +124,11 @@ func isPage(resp *http.Response) bool {
 // classify marks a failure to get a reply as transient, unless the caller gave
 // up or another try must fail in the same way.
 func classify(caller context.Context, err error) error {
-	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	dns, isDNS := errors.AsType[*net.DNSError](err)
 	op, isOp := errors.AsType[*net.OpError](err)
 	refusedByPeer := isOp && op.Op == "remote error" // A TLS alert, such as for a client certificate.
-	if caller.Err() != nil || badCertificate || notTLS || refusedByPeer || isDNS && dns.IsNotFound || errors.Is(err, ErrTooLarge) {
+	if caller.Err() != nil || IsCertificateError(err) || notTLS || refusedByPeer || isDNS && dns.IsNotFound || errors.Is(err, ErrTooLarge) {
 		return err
 	}
 	if errors.Is(err, context.DeadlineExceeded) { // Ours, which must not pass for the caller's.
