@@ -1,189 +1,47 @@
-// Package kubernetes is the backend for any Kubernetes object. It works on
-// unstructured content, writes with server-side apply, and knows the ways in
-// which that alone would keep too much or remove too much.
+// Package kubernetes is the backend for any Kubernetes object. It holds the verbs.
+// What they decide is worked out in its internal packages, of which only api needs
+// a cluster.
 package kubernetes
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
-	"strings"
-	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
 
 	"terraform-provider-ensure/backends/internal/transport"
+	"terraform-provider-ensure/backends/kubernetes/internal/api"
 	"terraform-provider-ensure/backends/wait"
 )
 
-const (
-	// DefaultQPS is high on purpose. Terraform's parallelism already bounds the
-	// load, and the server's own flow control answers 429 if need be.
-	DefaultQPS = 500
-
-	readPatience = 30 * time.Second
-	pageSize     = "500"
-)
-
 // Client is a connection to one cluster, shared by all resources.
-type Client struct {
-	rest   *rest.RESTClient
-	server string
-	kinds  kindCache
-	recent recentLooks
-}
+type Client struct{ api *api.Client }
 
 // NewClient checks the configuration. It contacts nothing.
 func NewClient(c Config) (*Client, error) {
-	client, err := newClient(c)
+	client, err := api.New(c)
 	if err != nil {
 		return nil, fmt.Errorf("kubernetes: %w", err)
 	}
-	return client, nil
-}
-
-func newClient(c Config) (*Client, error) {
-	config, err := c.rest()
-	if err != nil {
-		return nil, err
-	}
-	origin, _, err := rest.DefaultServerUrlFor(config)
-	if err != nil {
-		return nil, fmt.Errorf("host: %w", err)
-	}
-	config = dynamic.ConfigFor(config)
-	config.UserAgent, config.WarningHandlerWithContext = c.UserAgent, rest.NoWarnings{}
-	if config.QPS = c.QPS; c.QPS <= 0 {
-		config.QPS = DefaultQPS
-	}
-	config.Burst = max(1, int(2*config.QPS))
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return &transport.Guard{Origin: origin, Next: next, Streams: isWatch, Explain: statusMessage}
-	})
-	client, err := rest.UnversionedRESTClientFor(config)
-	if err != nil {
-		return nil, fmt.Errorf("check cluster_ca_certificate, client_certificate, client_key and exec: %w", err)
-	}
-	return &Client{rest: client, server: origin.Scheme + "://" + origin.Host}, nil
-}
-
-func isWatch(req *http.Request) bool { return req.URL.Query().Get("watch") == "true" }
-
-func statusMessage(_ http.Header, body []byte) string {
-	var status metav1.Status
-	if json.Unmarshal(body, &status) != nil {
-		return ""
-	}
-	return shorten(status.Message)
-}
-
-// request starts a request that is sent once: retrying is the poller's business.
-func (c *Client) request(method string) *rest.Request { return c.rest.Verb(method).MaxRetries(0) }
-
-// reply is a successful answer.
-type reply struct {
-	body     []byte
-	warnings []string
-}
-
-func (c *Client) send(ctx context.Context, req *rest.Request) (reply, error) {
-	result := req.Do(ctx)
-	if err := result.Error(); err != nil {
-		return reply{}, c.failure(err)
-	}
-	var r reply
-	r.body, _ = result.Raw()
-	for _, w := range result.Warnings() {
-		r.warnings = append(r.warnings, w.Text)
-	}
-	return r, nil
-}
-
-// failure names the server that was reached, and the setting that may be wrong.
-func (c *Client) failure(err error) error {
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapper.Err
-	}
-	hint := ""
-	switch {
-	case apierrors.IsUnauthorized(err):
-		hint = " (401): check token, client_certificate, exec or the user in config_path, in the provider's kubernetes block"
-	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), `"system:anonymous"`):
-		hint = " (403): no credentials were accepted; set token, client_certificate, exec or a user in config_path, " +
-			"in the provider's kubernetes block"
-	case isCertificateError(err):
-		hint = ": check host, cluster_ca_certificate and tls_server_name in the provider's kubernetes block"
-	}
-	return fmt.Errorf("kubernetes at %s: %w%s", c.server, err, hint)
-}
-
-func (r reply) object() (*unstructured.Unstructured, error) {
-	object := &unstructured.Unstructured{}
-	if err := utiljson.Unmarshal(r.body, &object.Object); err != nil || object.GetKind() == "" {
-		return nil, wait.Transient(errors.New("kubernetes: the reply is not an API object"), 0)
-	}
-	return object, nil
-}
-
-func (c *Client) fetch(ctx context.Context, req *rest.Request) (*unstructured.Unstructured, error) {
-	r, err := c.send(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	return r.object()
-}
-
-// list returns every object in a collection that the label selector picks.
-func (c *Client) list(ctx context.Context, k kind, namespace, selector string) ([]unstructured.Unstructured, error) {
-	var items []unstructured.Unstructured
-	for token, more := "", true; more; more = token != "" {
-		req := c.collection(http.MethodGet, k, namespace).Param("limit", pageSize)
-		for name, value := range map[string]string{"labelSelector": selector, "continue": token} {
-			if value != "" {
-				req.Param(name, value)
-			}
-		}
-		page, err := c.fetch(ctx, req)
-		if err != nil {
-			return nil, err
-		}
-		for _, item := range objectsIn(page.Object["items"]) {
-			items = append(items, unstructured.Unstructured{Object: item})
-		}
-		if page.GetContinue() == token && token != "" {
-			return nil, c.failure(errors.New("a list gave the same page twice"))
-		}
-		token = page.GetContinue()
-	}
-	return items, nil
+	return &Client{api: client}, nil
 }
 
 // List returns the objects of a kind that a label selector picks, in one
 // namespace or, if that is empty, in all.
 func (c *Client) List(ctx context.Context, of Ref, selector string) ([]Ref, error) {
-	return wait.Retry(ctx, readPatience, func(ctx context.Context) ([]Ref, error) {
-		k, err := c.exactKind(ctx, of)
+	return wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) ([]Ref, error) {
+		k, err := c.api.ExactKind(ctx, of)
 		if err != nil {
 			return nil, err
 		}
-		items, err := c.list(ctx, k, of.Namespace, selector)
+		items, err := c.api.List(ctx, k, of.Namespace, selector)
 		refs := make([]Ref, len(items))
 		for i, item := range items {
-			refs[i] = Ref{APIVersion: k.apiVersion, Kind: of.Kind, Namespace: item.GetNamespace(), Name: item.GetName()}
+			refs[i] = Ref{APIVersion: k.APIVersion, Kind: of.Kind, Namespace: item.GetNamespace(), Name: item.GetName()}
 		}
 		return refs, err
 	})
 }
 
-func (c *Client) collection(method string, k kind, namespace string) *rest.Request {
-	return c.request(method).AbsPath(apiPath(k.apiVersion)).
-		NamespaceIfScoped(namespace, k.namespaced && namespace != "").Resource(k.resource)
+// PreferredVersion returns the API version in which the cluster prefers a kind.
+func (c *Client) PreferredVersion(ctx context.Context, group, kindName string) (string, error) {
+	return c.api.PreferredVersion(ctx, group, kindName)
 }

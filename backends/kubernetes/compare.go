@@ -8,26 +8,9 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
-
-// Unknown stands, in declared content, for a value that is not known until apply.
-type Unknown struct{}
-
-func containsUnknown(value any) bool {
-	switch v := value.(type) {
-	case Unknown:
-		return true
-	case map[string]any:
-		for _, field := range v {
-			if containsUnknown(field) {
-				return true
-			}
-		}
-	case []any:
-		return slices.ContainsFunc(v, containsUnknown)
-	}
-	return false
-}
 
 // Equivalent reports whether two declarations ask for the same thing, though they
 // may spell a quantity differently or differ at a create-only path.
@@ -67,7 +50,7 @@ func satisfies(declared, live any, parent, field string) bool {
 			return false
 		}
 		for name, value := range d {
-			if l[name] == nil && isZero(value) && !storedZeros[name] {
+			if l[name] == nil && object.IsZero(value) && !storedZeros[name] {
 				continue
 			}
 			if !satisfies(value, l[name], field, name) {
@@ -154,16 +137,6 @@ func scalarText(value any) (string, bool) {
 		return strconv.FormatFloat(v, 'f', -1, 64), true
 	}
 	return "", false
-}
-
-func isZero(value any) bool {
-	switch v := value.(type) {
-	case map[string]any:
-		return len(v) == 0
-	case []any:
-		return len(v) == 0
-	}
-	return value == nil || reflect.ValueOf(value).IsZero() && value != Unknown{}
 }
 
 // satisfiedBy reports whether the live node holds what the declared leaf says.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
 // CheckCreateOnly refuses a path that matches nothing declared.
@@ -11,7 +13,11 @@ func CheckCreateOnly(declared map[string]any, createOnly []Path) error {
 	ref := RefOf(declared)
 	declared = withoutStringData(ref, declared)
 	for _, p := range createOnly {
-		if p.forKind(ref).in(declared) == nil && !hasUnknownKey(declared) {
+		var value any = declared
+		for _, s := range stepsFor(ref, p) {
+			value = s.Follow(value)
+		}
+		if value == nil && !hasUnknownKey(declared) {
 			return fmt.Errorf("the path %q matches nothing that is declared", p)
 		}
 	}
@@ -20,7 +26,7 @@ func CheckCreateOnly(declared map[string]any, createOnly []Path) error {
 
 // hasUnknownKey reports whether a list item may yet turn out to match a path.
 func hasUnknownKey(content map[string]any) bool {
-	return parse(content, nil).contains(func(n *node) bool { return containsUnknown(n.key) })
+	return parse(content, nil).contains(func(n *node) bool { return object.ContainsUnknown(n.key) })
 }
 
 // keepingLive returns declared with, at each path where from has a value, that
@@ -36,13 +42,13 @@ func readAsDeclared(live, declared map[string]any, createOnly []Path) map[string
 
 func transplantAll(into, from, declared map[string]any, createOnly []Path) map[string]any {
 	for _, p := range createOnly {
-		into, _ = transplant(into, from, p.forKind(RefOf(declared)).byKey(declared), "").(map[string]any)
+		into, _ = transplant(into, from, byKey(stepsFor(RefOf(declared), p), declared), "").(map[string]any)
 	}
 	return into
 }
 
 // transplant copies only what is on the way to the end of steps.
-func transplant(into, from any, steps []step, field string) any {
+func transplant(into, from any, steps []object.Step, field string) any {
 	if into == nil || from == nil {
 		return into
 	}
@@ -61,15 +67,15 @@ func transplant(into, from any, steps []step, field string) any {
 	s := steps[0]
 	switch v := into.(type) {
 	case map[string]any:
-		if s.follow(v) != nil {
+		if s.Follow(v) != nil {
 			v = maps.Clone(v)
-			v[s.field] = transplant(v[s.field], s.follow(from), steps[1:], s.field)
+			v[s.Field] = transplant(v[s.Field], s.Follow(from), steps[1:], s.Field)
 		}
 		return v
 	case []any:
-		if i := s.pick(v); i >= 0 {
+		if i := s.Pick(v); i >= 0 {
 			v = slices.Clone(v)
-			v[i] = transplant(v[i], s.follow(from), steps[1:], "")
+			v[i] = transplant(v[i], s.Follow(from), steps[1:], "")
 		}
 		return v
 	}
@@ -78,20 +84,19 @@ func transplant(into, from any, steps []step, field string) any {
 
 // byKey returns the steps with each position in declared turned into that item's
 // key, since in the live list another writer may have put an item before it.
-func (p Path) byKey(declared map[string]any) []step {
-	steps := slices.Clone(p.steps)
+func byKey(steps []object.Step, declared map[string]any) []object.Step {
 	var value any = declared
 	list := ""
-	for i, s := range p.steps {
-		value = s.follow(value)
+	for i, s := range steps {
+		value = s.Follow(value)
 		keys, keyed := podListKeys[list]
-		if key := keyOf(value, keys); keyed && !s.isField && s.match == nil && key[keys[0]] != nil {
-			steps[i].match = map[string]string{}
+		if key := object.KeyOf(value, keys); keyed && !s.IsField && s.Match == nil && key[keys[0]] != nil {
+			steps[i].Match = map[string]string{}
 			for name, part := range key {
-				steps[i].match[name] = fmt.Sprint(part)
+				steps[i].Match[name] = fmt.Sprint(part)
 			}
 		}
-		list = s.field
+		list = s.Field
 	}
 	return steps
 }

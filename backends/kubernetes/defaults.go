@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
 // serverDefaults holds what the server fills in, by "parent.field". Only an import,
@@ -57,14 +58,14 @@ func stripDefaults(fields map[string]any, parent string) map[string]any {
 			} else {
 				out[name] = stripDefaults(v, name)
 			}
-			if emptyByDefault[name] && isZero(out[name]) {
+			if emptyByDefault[name] && object.IsZero(out[name]) {
 				delete(out, name)
 			}
 		case []any:
 			items := make([]any, len(v))
 			for i, item := range v {
-				if items[i] = item; len(objectsIn(v[i:i+1])) == 1 {
-					items[i] = stripDefaults(objectsIn(v[i : i+1])[0], name)
+				if items[i] = item; len(object.MapsIn(v[i:i+1])) == 1 {
+					items[i] = stripDefaults(object.MapsIn(v[i : i+1])[0], name)
 				}
 			}
 			out[name] = items
@@ -140,7 +141,7 @@ func (l Live) Declaration() map[string]any {
 	} {
 		unstructured.RemoveNestedField(content, path...)
 	}
-	if l.Ref().isSecret() {
+	if l.Ref().IsSecret() {
 		delete(content, "data")
 	}
 	dropGenerated(content, l.object)

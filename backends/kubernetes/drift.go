@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
 // Adjustments are the declared fields that the server did not store as they were
@@ -54,7 +56,7 @@ func adjustmentsIn(sent map[string]any, stored *unstructured.Unstructured) (a Ad
 		switch {
 		case live == nil && declared.contains(meansSomething):
 			dropped = append(dropped, declared.path())
-		case live != nil && !isZero(declared.content()):
+		case live != nil && !object.IsZero(declared.content()):
 			rewritten = append(rewritten, declared.path())
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
 // edit is one write to a live object, worked out before anything is sent.
@@ -25,7 +26,7 @@ type edit struct {
 
 func (t *Target) newEdit(live *unstructured.Unstructured, m adopt.Marker, adopting bool) (*edit, error) {
 	content := keepingLive(t.declared, live.Object, t.desired.CreateOnly)
-	e := &edit{object: live, shape: shapeOf(live), unknown: containsUnknown(content)}
+	e := &edit{object: live, shape: shapeOf(live), unknown: object.ContainsUnknown(content)}
 	e.live = parse(live.Object, e.shape)
 	e.owners = annotate(e.live, live)
 	e.sent = parse(content, e.shape)
@@ -60,9 +61,9 @@ func (t *Target) newEdit(live *unstructured.Unstructured, m adopt.Marker, adopti
 func settleUnknowns(sent, live *node) {
 	sent.walk(func(n *node) bool {
 		unknownItem := n.form == keyedList && slices.ContainsFunc(n.kids, func(item *node) bool {
-			return containsUnknown(item.key) || containsUnknown(item.value)
+			return object.ContainsUnknown(item.key) || object.ContainsUnknown(item.value)
 		})
-		if !unknownItem && !containsUnknown(n.value) {
+		if !unknownItem && !object.ContainsUnknown(n.value) {
 			return true
 		}
 		if now := live.counterpart(n); now != nil {
@@ -133,7 +134,7 @@ func (e *edit) keepUnspoken(prior *node) {
 		switch {
 		case n.form == leaf && n.satisfiedBy(live) && (prior == nil || before != nil && equal(before.content(), n.value, "", "")):
 			n.become(live)
-		case n.form == object && !inSelector && e.shape.replacesWhole(n):
+		case n.form == mapping && !inSelector && e.shape.replacesWhole(n):
 			for _, kid := range live.kids {
 				if n.get(kid.name) == nil && !doomed[kid] {
 					n.add(kid.copy())
@@ -149,7 +150,7 @@ func mark(root *node, m adopt.Marker) {
 	labels := root
 	for _, name := range []string{"metadata", "labels"} {
 		if labels.get(name) == nil {
-			labels.add(&node{name: name, form: object})
+			labels.add(&node{name: name, form: mapping})
 		}
 		labels = labels.get(name)
 	}
@@ -197,7 +198,7 @@ func (e *edit) lostEmptyMap(stored *unstructured.Unstructured) bool {
 	after := parse(stored.Object, e.shape)
 	return slices.ContainsFunc(e.doomed, func(n *node) bool {
 		holder := e.sent.counterpart(n.parent)
-		return holder != nil && holder.form == object && len(holder.kids) == 0 && !freeMaps[holder.name] &&
+		return holder != nil && holder.form == mapping && len(holder.kids) == 0 && !freeMaps[holder.name] &&
 			!inPodTemplate(holder) && after.counterpart(holder) == nil
 	})
 }

@@ -1,7 +1,6 @@
 package kubernetes
 
 import (
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,49 +11,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/internal/redact"
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
-
-// InvalidError says that the server will not have the declared content.
-type InvalidError struct {
-	Problems []string
-	// Partial says that the content lacks what a new object needs. It may still do
-	// for one that exists.
-	Partial bool
-}
-
-func (e *InvalidError) Error() string {
-	if e.Partial {
-		return "it does not exist, and the configuration is not enough to create it: " + strings.Join(e.Problems, "; ")
-	}
-	return "the configuration is invalid: " + strings.Join(e.Problems, "; ")
-}
-
-// ImmutableError says that a declared field differs from the object's, and cannot change.
-type ImmutableError struct {
-	Field          string
-	Live, Declared string // As JSON; empty where the values may be secret.
-}
-
-func (e *ImmutableError) Error() string {
-	if e.Live == "" {
-		return e.Field + " is immutable, and differs from the configuration"
-	}
-	return fmt.Sprintf("%s is immutable: it is %s, and the configuration has %s", e.Field, e.Live, e.Declared)
-}
-
-// RestartError refuses a write under [Desired.PreventRestart].
-type RestartError struct{ Fields []string }
-
-func (e *RestartError) Error() string {
-	return "prevent_restart is set, and running pods would restart for: " + strings.Join(e.Fields, ", ")
-}
 
 // CheckSelector returns an [ImmutableError] if a workload's selector would change.
 // It is the commonest case by far, and needs no server.
 func CheckSelector(old, declared map[string]any, createOnly []Path) error {
-	selector := Path{steps: []step{{isField: true, field: "spec"}, {isField: true, field: "selector"}}}
-	before, after := selector.in(old), selector.in(keepingLive(declared, old, createOnly))
-	if !RefOf(declared).IsWorkload() || isZero(before) || isZero(after) || containsUnknown(after) ||
+	before, after := object.Get(old, "spec", "selector"), object.Get(keepingLive(declared, old, createOnly), "spec", "selector")
+	if !RefOf(declared).IsWorkload() || object.IsZero(before) || object.IsZero(after) || object.ContainsUnknown(after) ||
 		satisfies(before, after, "", "") && satisfies(after, before, "", "") {
 		return nil
 	}
@@ -67,7 +32,7 @@ func (t *Target) immutable(field string, live, declared map[string]any) error {
 	if parseErr != nil {
 		return err
 	}
-	before, after := path.in(live), path.in(declared)
+	before, after := path.In(live), path.In(declared)
 	if len(secretsIn(t.ref, field, before))+len(secretsIn(t.ref, field, after)) == 0 {
 		err.Live, err.Declared = jsonText(before), jsonText(after)
 	}
@@ -76,7 +41,7 @@ func (t *Target) immutable(field string, live, declared map[string]any) error {
 
 func jsonText(value any) string {
 	text, _ := json.Marshal(value)
-	return shorten(string(text))
+	return redact.Truncate(string(text))
 }
 
 var (
@@ -92,16 +57,16 @@ var (
 func (t *Target) explain(err error, live, sent map[string]any) error {
 	scrub := t.scrubber(live, sent)
 	if m := malformedWords.FindStringSubmatch(err.Error()); m != nil {
-		return &InvalidError{Problems: []string{t.located(shorten(scrub(m[1])))}}
+		return &InvalidError{Problems: []string{t.located(scrub.Text(m[1]))}}
 	}
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	switch {
 	case !ok:
-		return scrubbed(err, scrub)
+		return scrub.Error(err)
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), live != nil && apierrors.IsNotFound(err):
 		return fmt.Errorf("%w: %w", adopt.ErrConflict, err)
 	case !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) && !apierrors.IsRequestEntityTooLargeError(err):
-		return scrubbed(err, scrub)
+		return scrub.Error(err)
 	}
 	causes := []metav1.StatusCause{{Message: status.ErrStatus.Message}}
 	if details := status.ErrStatus.Details; details != nil && len(details.Causes) > 0 {
@@ -117,7 +82,7 @@ func (t *Target) explain(err error, live, sent map[string]any) error {
 			return t.immutable(cause.Field, live, sent)
 		}
 		invalid.Partial = invalid.Partial || live == nil && !t.ref.IsWorkload() && cause.Type == metav1.CauseTypeFieldValueRequired
-		invalid.Problems = append(invalid.Problems, t.located(shorten(scrub(strings.TrimPrefix(cause.Field+": "+text, ": ")))))
+		invalid.Problems = append(invalid.Problems, t.located(scrub.Text(strings.TrimPrefix(cause.Field+": "+text, ": "))))
 	}
 	return invalid
 }
@@ -155,7 +120,7 @@ func missingToCreate(ref Ref, content *node) []string {
 	}
 	var missing []string
 	for _, path := range []string{"spec.selector", "spec.template.metadata.labels", "spec.template.spec.containers"} {
-		if isZero(content.get(strings.Split(path, ".")...).content()) {
+		if object.IsZero(content.get(strings.Split(path, ".")...).content()) {
 			missing = append(missing, path+" is missing")
 		}
 	}
@@ -167,18 +132,4 @@ func missingToCreate(ref Ref, content *node) []string {
 		}
 	}
 	return missing
-}
-
-func isCertificateError(err error) bool {
-	_, ok := errors.AsType[*tls.CertificateVerificationError](err)
-	return ok
-}
-
-// shorten keeps a message readable whatever the server quotes in it.
-func shorten(text string) string {
-	const limit = 1000
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit/2]+" … "+text[len(text)-limit/2:], "")
 }

@@ -8,6 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"terraform-provider-ensure/backends/internal/redact"
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
 // This file knows what the server makes up for kinds other than the Deployment:
@@ -20,7 +23,7 @@ var jobLabels = []string{"controller-uid", "batch.kubernetes.io/controller-uid",
 func withoutJobSelector(content map[string]any) map[string]any {
 	manual, _, _ := unstructured.NestedBool(content, "spec", "manualSelector")
 	selector, _, _ := unstructured.NestedStringMap(content, "spec", "selector", "matchLabels")
-	if !RefOf(content).is("batch", "Job") || manual || selector[jobLabels[0]]+selector[jobLabels[1]] == "" {
+	if !RefOf(content).Is("batch", "Job") || manual || selector[jobLabels[0]]+selector[jobLabels[1]] == "" {
 		return content
 	}
 	content = runtime.DeepCopyJSON(content)
@@ -48,23 +51,25 @@ func dropGenerated(content map[string]any, live *unstructured.Unstructured) {
 	annotations, _ := metadata["annotations"].(fields)
 
 	switch ref := RefOf(content); {
-	case ref.is("", "Namespace"):
+	case ref.Is("", "Namespace"):
 		drop(metadata, "labels kubernetes.io/metadata.name")
 		drop(content, "spec", fields{"finalizers": []any{"kubernetes"}})
-	case ref.isSecret():
+	case ref.IsSecret():
 		drop(content, "type", "Opaque")
 		// Some tools keep a copy of the whole object in an annotation.
-		scrub := scrubber(secretsIn(ref, "", live.Object))
-		maps.DeleteFunc(annotations, func(key string, _ any) bool { return scrub(text(annotations, key)) != text(annotations, key) })
-	case ref.is("", "Service"):
+		scrub := redact.New(secretsIn(ref, "", live.Object)...).Hide
+		maps.DeleteFunc(annotations, func(key string, _ any) bool {
+			return scrub(object.String(annotations, key)) != object.String(annotations, key)
+		})
+	case ref.Is("", "Service"):
 		dropAllocated(spec, live)
 		drop(spec, "type", "ClusterIP")
 		drop(spec, "externalTrafficPolicy", "Cluster")
 		drop(spec, "allocateLoadBalancerNodePorts", true)
-		for _, port := range objectsIn(spec["ports"]) {
+		for _, port := range object.MapsIn(spec["ports"]) {
 			drop(port, "targetPort", port["port"])
 		}
-	case ref.is("", "PersistentVolumeClaim"), ref.is("", "PersistentVolume"):
+	case ref.Is("", "PersistentVolumeClaim"), ref.Is("", "PersistentVolume"):
 		if annotations["pv.kubernetes.io/bound-by-controller"] != nil {
 			drop(spec, "volumeName")
 			drop(spec, "claimRef")
@@ -73,32 +78,32 @@ func dropGenerated(content map[string]any, live *unstructured.Unstructured) {
 			prefix, _, _ := strings.Cut(key, "/")
 			return prefix == "pv.kubernetes.io" || prefix == "volume.kubernetes.io" || key == "volume.beta.kubernetes.io/storage-provisioner"
 		})
-	case ref.is("apps", "StatefulSet"):
+	case ref.Is("apps", "StatefulSet"):
 		drop(spec, "serviceName", "")
 		drop(spec, "persistentVolumeClaimRetentionPolicy", fields{"whenDeleted": "Retain", "whenScaled": "Retain"})
 		drop(spec, "updateStrategy", fields{"type": "RollingUpdate", "rollingUpdate": fields{"partition": int64(0)}},
 			fields{"type": "RollingUpdate", "rollingUpdate": fields{"partition": int64(0), "maxUnavailable": int64(1)}})
-		for _, claim := range objectsIn(spec["volumeClaimTemplates"]) {
+		for _, claim := range object.MapsIn(spec["volumeClaimTemplates"]) {
 			drop(claim, "status", fields{"phase": "Pending"})
 		}
-	case ref.is("apps", "DaemonSet"):
+	case ref.Is("apps", "DaemonSet"):
 		drop(spec, "updateStrategy", fields{"type": "RollingUpdate", "rollingUpdate": fields{"maxSurge": int64(0), "maxUnavailable": int64(1)}})
-	case ref.is("batch", "Job"):
+	case ref.Is("batch", "Job"):
 		drop(spec, "backoffLimit", int64(6))
 		drop(spec, "completionMode", "NonIndexed")
 		drop(spec, "manualSelector", false)
 		drop(spec, "suspend", false)
 		drop(spec, "podReplacementPolicy", "TerminatingOrFailed")
-	case ref.is("batch", "CronJob"):
+	case ref.Is("batch", "CronJob"):
 		drop(spec, "concurrencyPolicy", "Allow")
 		drop(spec, "suspend", false)
 		drop(spec, "successfulJobsHistoryLimit", int64(3))
 		drop(spec, "failedJobsHistoryLimit", int64(1))
-	case ref.is("apiextensions.k8s.io", "CustomResourceDefinition"):
+	case ref.Is("apiextensions.k8s.io", "CustomResourceDefinition"):
 		drop(spec, "conversion", fields{"strategy": "None"})
-		drop(spec, "names listKind", text(spec, "names", "kind")+"List")
-		drop(spec, "names singular", strings.ToLower(text(spec, "names", "kind")))
-	case ref.is("rbac.authorization.k8s.io", "ClusterRole") && content["aggregationRule"] != nil:
+		drop(spec, "names listKind", object.String(spec, "names", "kind")+"List")
+		drop(spec, "names singular", strings.ToLower(object.String(spec, "names", "kind")))
+	case ref.Is("rbac.authorization.k8s.io", "ClusterRole") && content["aggregationRule"] != nil:
 		drop(content, "rules")
 	}
 	for _, name := range []string{"labels", "annotations"} {
@@ -116,7 +121,7 @@ func dropAllocated(spec map[string]any, live *unstructured.Unstructured) {
 		}
 	}
 	if asked.field("ports").field("nodePort") == nil {
-		for _, port := range objectsIn(spec["ports"]) {
+		for _, port := range object.MapsIn(spec["ports"]) {
 			delete(port, "nodePort")
 		}
 	}

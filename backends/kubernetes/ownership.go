@@ -13,6 +13,8 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
+
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
 const (
@@ -47,11 +49,11 @@ func (n *node) noteOwner(owner int, fieldsV1 map[string]any) {
 		case "f":
 			n.get(rest).noteOwner(owner, below)
 		case "k":
-			n.get(itemName(decodeKey(rest), nil)).noteOwner(owner, below)
+			n.get(object.ItemName(decodeKey(rest), nil)).noteOwner(owner, below)
 		case "v":
 			var member any
 			if utiljson.Unmarshal([]byte(rest), &member) == nil {
-				n.get(itemName(nil, member)).noteOwner(owner, below)
+				n.get(object.ItemName(nil, member)).noteOwner(owner, below)
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package kubernetes
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -12,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes/internal/api"
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -34,7 +35,7 @@ type Preview struct {
 func (t *Target) PreviewCreate(ctx context.Context) (Preview, error) {
 	refusal := t.rehearseCreate(ctx)
 	if refusal == nil {
-		t.client.recent.put(t.ref, nil)
+		t.client.api.Remember(t.ref, nil)
 		return Preview{}, wait.ErrNotFound
 	}
 	if wait.IsTransient(refusal) {
@@ -58,7 +59,7 @@ func (t *Target) PreviewCreate(ctx context.Context) (Preview, error) {
 func (t *Target) PreviewUpdate(ctx context.Context) (Preview, error) { return t.preview(ctx, false) }
 
 func (t *Target) rehearseCreate(ctx context.Context) error {
-	if containsUnknown(t.declared) {
+	if object.ContainsUnknown(t.declared) {
 		return errors.New("not wholly known")
 	}
 	_, _, err := t.post(ctx, adopt.Marker{}, true)
@@ -66,15 +67,15 @@ func (t *Target) rehearseCreate(ctx context.Context) error {
 }
 
 func (t *Target) preview(ctx context.Context, adopting bool) (Preview, error) {
-	body, err := t.look(ctx)
+	live, err := t.cachedGet(ctx)
 	if err != nil {
 		return Preview{}, err
 	}
-	found, err := t.found(body)
-	if err != nil || found.Deleting {
-		return Preview{Found: found}, err
+	found := t.wrap(live)
+	if found.Deleting {
+		return Preview{Found: found}, nil
 	}
-	t.client.recent.put(t.ref, body)
+	t.client.api.Remember(t.ref, live)
 	e, err := t.newEdit(found.Value.object, found.Marker, adopting)
 	if err != nil {
 		return Preview{Found: found}, err
@@ -95,7 +96,7 @@ func (t *Target) rehearse(ctx context.Context, e *edit) (Preview, error) {
 		switch result, err := t.dryRun(ctx, e.object, merged); {
 		case err == nil:
 			before, after = e.object.Object, result.Object
-		case !apierrors.IsForbidden(err) && !errors.Is(err, errNotServed):
+		case !apierrors.IsForbidden(err) && !errors.Is(err, api.ErrNotServed):
 			refusal = t.explain(err, e.object.Object, merged)
 		}
 	}
@@ -128,8 +129,8 @@ func (t *Target) dryRun(ctx context.Context, live *unstructured.Unstructured, me
 			patch = append(patch, operation{"add", "/" + escape.Replace(name), value})
 		}
 	}
-	result, _, err := t.write(ctx, http.MethodPatch, types.JSONPatchType, patch, "dryRun", "All")
-	return result, err
+	result, err := t.client.api.Patch(ctx, t.ref, types.JSONPatchType, patch, api.WriteOptions{Manager: fieldManager, DryRun: true})
+	return result.Object, err
 }
 
 func (t *Target) compare(e *edit, before, after *node) Preview {
@@ -137,7 +138,7 @@ func (t *Target) compare(e *edit, before, after *node) Preview {
 	for _, tree := range []*node{before, after} {
 		mark(tree, adopt.Marker{})
 		if tree.get("metadata", "annotations") == nil {
-			tree.get("metadata").add(&node{name: "annotations", form: object})
+			tree.get("metadata").add(&node{name: "annotations", form: mapping})
 		}
 		for _, n := range slices.Concat([]*node{tree.get("status")}, tree.get("metadata").kids) {
 			if n != nil && n.name != "labels" && n.name != "annotations" {
@@ -147,22 +148,17 @@ func (t *Target) compare(e *edit, before, after *node) Preview {
 	}
 	p.Changes = differences(before, after)
 
-	running := max(number(e.object, "status", "replicas"), number(e.object, "status", "currentNumberScheduled"))
+	running := max(object.Int(e.object.Object, "status", "replicas"), object.Int(e.object.Object, "status", "currentNumberScheduled"))
 	p.RunsPods = t.ref.IsWorkload() && running > 0
 	held := after.get("spec", "paused").scalar() == true || after.get("spec", "updateStrategy", "type").scalar() == "OnDelete"
 	if !p.RunsPods || held {
 		return p
 	}
-	behind := number(e.object, "status", "updatedReplicas") < running
+	behind := object.Int(e.object.Object, "status", "updatedReplicas") < running
 	for _, change := range p.Changes {
 		if strings.HasPrefix(change, "spec.template") || strings.HasPrefix(change, "spec.paused") && behind {
 			p.Restarts = append(p.Restarts, change)
 		}
 	}
 	return p
-}
-
-func number(o *unstructured.Unstructured, path ...string) int64 {
-	n, _, _ := unstructured.NestedInt64(o.Object, path...)
-	return n
 }

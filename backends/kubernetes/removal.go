@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
 // This file decides which nodes of a live object a write removes. There are three
@@ -129,11 +130,11 @@ func excludes(declared, leftover *node) bool {
 		name := leftover.get("name").scalar()
 		return name != nil && slices.ContainsFunc(declared.kids, func(port *node) bool { return port.get("name").scalar() == name })
 	case leftover.name == "rollingUpdate":
-		return !isZero(kind) && kind != "RollingUpdate"
+		return !object.IsZero(kind) && kind != "RollingUpdate"
 	case leftover.name == "type" && declared.get("rollingUpdate") != nil:
 		return leftover.value != "RollingUpdate"
 	case leftover.name == "localhostProfile":
-		return !isZero(kind) && kind != "Localhost"
+		return !object.IsZero(kind) && kind != "Localhost"
 	case leftover.name == "serviceAccount":
 		return declared.get("serviceAccountName").scalar() == ""
 	}

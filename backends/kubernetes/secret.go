@@ -1,14 +1,15 @@
 package kubernetes
 
 import (
-	"cmp"
 	"encoding/base64"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"terraform-provider-ensure/backends/internal/redact"
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
 // maskedValue stands, in a [Drift], for a Secret's value that someone changed.
@@ -18,7 +19,7 @@ const maskedValue = "(changed outside Terraform)"
 // does. Everything else in this package then sees only data.
 func withoutStringData(ref Ref, content map[string]any) map[string]any {
 	plain, ok := content["stringData"].(map[string]any)
-	if !ok || !ref.isSecret() {
+	if !ok || !ref.IsSecret() {
 		return content
 	}
 	data := map[string]any{}
@@ -37,19 +38,19 @@ func withoutStringData(ref Ref, content map[string]any) map[string]any {
 	return content
 }
 
-// forKind reads a Secret's stringData.k as data.k.
-func (p Path) forKind(ref Ref) Path {
-	if ref.isSecret() && len(p.steps) > 0 && p.steps[0].field == "stringData" {
-		p.steps = slices.Clone(p.steps)
-		p.steps[0].field = "data"
+// stepsFor reads a Secret's stringData.k as data.k.
+func stepsFor(ref Ref, p Path) []object.Step {
+	steps := object.Steps(p)
+	if ref.IsSecret() && len(steps) > 0 && steps[0].Field == "stringData" {
+		steps[0].Field = "data"
 	}
-	return p
+	return steps
 }
 
 // maskSecret gives a Secret's drift the spelling of its declaration, with a mask
 // in place of each changed value.
 func maskSecret(ref Ref, declared, drifted map[string]any) map[string]any {
-	if !ref.isSecret() {
+	if !ref.IsSecret() {
 		return drifted
 	}
 	want, _ := withoutStringData(ref, declared)["data"].(map[string]any)
@@ -88,7 +89,7 @@ func secretsIn(ref Ref, path string, value any) []string {
 		}
 	case string:
 		switch {
-		case ref.isSecret() && strings.HasPrefix(path, "data"):
+		case ref.IsSecret() && strings.HasPrefix(path, "data"):
 			plain, _ := base64.StdEncoding.DecodeString(v)
 			return []string{v, string(plain)}
 		case strings.HasSuffix(path, ".value") && strings.Contains(path, ".env"):
@@ -101,48 +102,18 @@ func secretsIn(ref Ref, path string, value any) []string {
 // scrubber hides the secrets in some forms of the object. A value that is also in
 // its name, or a container's name or image, is none: hiding a SERVICE_NAME would
 // blot out the pod that a message is about.
-func (t *Target) scrubber(contents ...map[string]any) func(string) string {
+func (t *Target) scrubber(contents ...map[string]any) redact.Redactor {
 	var secrets []string
 	public := []string{t.ref.Namespace, t.ref.Name}
 	for _, content := range contents {
 		secrets = append(secrets, secretsIn(t.ref, "", content)...)
 		for _, list := range []string{"initContainers", "containers"} {
 			containers, _, _ := unstructured.NestedFieldNoCopy(content, "spec", "template", "spec", list)
-			for _, c := range objectsIn(containers) {
-				public = append(public, text(c, "name"), text(c, "image"))
+			for _, c := range object.MapsIn(containers) {
+				public = append(public, object.String(c, "name"), object.String(c, "image"))
 			}
 		}
 	}
 	names := strings.Join(public, " ")
-	return scrubber(slices.DeleteFunc(secrets, func(secret string) bool { return strings.Contains(names, secret) }))
-}
-
-// scrubber returns a function that hides secrets in a message. A short one is
-// hidden only in quotes, or it would match ordinary words.
-func scrubber(secrets []string) func(string) string {
-	const distinctive = 8
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var pairs []string
-	for _, secret := range secrets {
-		if secret != "" {
-			pairs = append(pairs, strconv.Quote(secret), "(hidden)")
-		}
-		if len(secret) >= distinctive {
-			pairs = append(pairs, secret, "(hidden)")
-		}
-	}
-	return strings.NewReplacer(pairs...).Replace
-}
-
-// scrubbedError has the identity of an error, and a cleaner text.
-type scrubbedError struct {
-	text string
-	err  error
-}
-
-func (e *scrubbedError) Error() string { return e.text }
-func (e *scrubbedError) Unwrap() error { return e.err }
-
-func scrubbed(err error, scrub func(string) string) error {
-	return &scrubbedError{text: shorten(scrub(err.Error())), err: err}
+	return redact.New(slices.DeleteFunc(secrets, func(secret string) bool { return strings.Contains(names, secret) })...)
 }

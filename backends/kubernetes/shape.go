@@ -1,14 +1,14 @@
 package kubernetes
 
 import (
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
 // shape is how the server merges each part of an object. It is read off the live
@@ -45,7 +45,7 @@ func managedFields(live *unstructured.Unstructured) []map[string]any {
 		return nil
 	}
 	entries, _, _ := unstructured.NestedFieldNoCopy(live.Object, "metadata", "managedFields")
-	return objectsIn(entries)
+	return object.MapsIn(entries)
 }
 
 func (s *shape) learn(fieldsV1 map[string]any) {
@@ -129,31 +129,4 @@ func inPodTemplate(n *node) bool {
 	}
 	apiVersion, _ := n.get("apiVersion").scalar().(string)
 	return inside && !strings.Contains(apiVersion, ".")
-}
-
-func keyOf(item any, keys []string) map[string]any {
-	fields, ok := item.(map[string]any)
-	if !ok || keys == nil {
-		return nil
-	}
-	key := make(map[string]any, len(keys))
-	for _, name := range keys {
-		if key[name] = fields[name]; name == "protocol" && isZero(fields[name]) {
-			key[name] = "TCP" // The one key field with a default.
-		}
-	}
-	return key
-}
-
-// itemName is "[name=app]" for a keyed item, and `[="a"]` for a set's member.
-func itemName(key map[string]any, item any) string {
-	if key == nil {
-		text, _ := json.Marshal(item)
-		return "[=" + string(text) + "]"
-	}
-	parts := make([]string, 0, len(key))
-	for _, name := range slices.Sorted(maps.Keys(key)) {
-		parts = append(parts, name+"="+quoteIfNeeded(fmt.Sprint(key[name])))
-	}
-	return "[" + strings.Join(parts, ",") + "]"
 }

@@ -6,14 +6,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"maps"
-	"net/http"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes/internal/api"
+	"terraform-provider-ensure/backends/kubernetes/internal/readiness"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -101,12 +101,12 @@ var _ adopt.Backend[Live] = (*Target)(nil)
 // Target binds the verbs to an object. It asks once whether the kind has namespaces.
 func (c *Client) Target(ctx context.Context, d Desired) (*Target, error) {
 	t := &Target{client: c, ref: RefOf(d.Content), desired: d}
-	k, err := c.anyKind(ctx, t.ref)
-	if err != nil && !errors.Is(err, errNotServed) {
+	k, err := c.api.AnyKind(ctx, t.ref)
+	if err != nil && !errors.Is(err, api.ErrNotServed) {
 		return nil, err
 	}
 	if err != nil { // Its CRD may be on the way.
-		k.namespaced = t.ref.Namespace != ""
+		k.Namespaced = t.ref.Namespace != ""
 	}
 	t.scope(k)
 	if t.key = t.ref.String(); t.ref.Name == "" { // Never the same object as another resource's.
@@ -117,9 +117,9 @@ func (c *Client) Target(ctx context.Context, d Desired) (*Target, error) {
 }
 
 // scope settles the namespace, once it is known whether the kind has one.
-func (t *Target) scope(k kind) {
+func (t *Target) scope(k api.Kind) {
 	t.ref.Namespace = ""
-	if k.namespaced {
+	if k.Namespaced {
 		t.ref.Namespace = cmp.Or(RefOf(t.desired.Content).Namespace, "default")
 	}
 	scoped := func(content map[string]any) map[string]any {
@@ -143,56 +143,38 @@ func (t *Target) Find(ctx context.Context) (adopt.Object[Live], error) {
 	if t.ref.Name == "" {
 		return t.findGenerated(ctx)
 	}
-	body, err := t.look(ctx)
+	live, err := t.cachedGet(ctx)
 	if err != nil {
 		return adopt.Object[Live]{}, err
 	}
 	if !t.desired.Hurried {
-		t.client.recent.put(t.ref, body)
+		t.client.api.Remember(t.ref, live)
 	}
-	return t.found(body)
+	return t.wrap(live), nil
 }
 
-// look returns the object's JSON.
-func (t *Target) look(ctx context.Context) ([]byte, error) {
-	if body, ok := t.client.recent.take(t.ref); ok && t.desired.Hurried {
-		if body == nil {
-			return nil, wait.ErrNotFound
-		}
-		return body, nil
-	}
-	return t.get(ctx)
-}
-
-func (t *Target) get(ctx context.Context) ([]byte, error) {
-	if t.ref.Name == "" {
+// cachedGet is get, unless the target may use what was read a moment ago.
+func (t *Target) cachedGet(ctx context.Context) (*unstructured.Unstructured, error) {
+	live, ok := t.client.api.Recall(t.ref)
+	switch {
+	case !ok || !t.desired.Hurried:
+		return t.get(ctx)
+	case live == nil:
 		return nil, wait.ErrNotFound
 	}
-	k, err := t.client.anyKind(ctx, t.ref)
-	if errors.Is(err, errNotServed) {
+	return live, nil
+}
+
+func (t *Target) get(ctx context.Context) (*unstructured.Unstructured, error) {
+	k, err := t.client.api.AnyKind(ctx, t.ref)
+	if t.ref.Name == "" || errors.Is(err, api.ErrNotServed) {
 		return nil, wait.ErrNotFound
 	}
 	if err != nil {
 		return nil, err
 	}
 	t.scope(k)
-	r, err := t.client.send(ctx, t.client.collection(http.MethodGet, k, t.ref.Namespace).Name(t.ref.Name))
-	switch {
-	case isAbsence(err, t.ref.Name):
-		return nil, wait.ErrNotFound
-	case apierrors.IsNotFound(err) && k != deployments:
-		// The route is gone, with its CRD perhaps. Discovery will tell.
-		t.client.kinds.forget(Ref{APIVersion: k.apiVersion, Kind: t.ref.Kind})
-		return nil, wait.Transient(err, 0)
-	}
-	return r.body, err
-}
-
-// isAbsence tells the API's word that this very object is absent from any other 404.
-func isAbsence(err error, name string) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&
-		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name == name
+	return t.client.api.Get(ctx, t.ref)
 }
 
 // findGenerated finds an object whose name the server chose, by its claim. So it
@@ -201,11 +183,11 @@ func (t *Target) findGenerated(ctx context.Context) (adopt.Object[Live], error) 
 	if t.sentClaim == "" {
 		return adopt.Object[Live]{}, wait.ErrNotFound
 	}
-	k, err := t.client.exactKind(ctx, t.ref)
+	k, err := t.client.api.ExactKind(ctx, t.ref)
 	if err != nil {
 		return adopt.Object[Live]{}, err
 	}
-	items, err := t.client.list(ctx, k, t.ref.Namespace, labels.Set{adopt.ClaimLabel: t.sentClaim}.String())
+	items, err := t.client.api.List(ctx, k, t.ref.Namespace, labels.Set{adopt.ClaimLabel: t.sentClaim}.String())
 	if err != nil || len(items) == 0 {
 		return adopt.Object[Live]{}, cmp.Or(err, wait.ErrNotFound)
 	}
@@ -213,17 +195,9 @@ func (t *Target) findGenerated(ctx context.Context) (adopt.Object[Live], error) 
 	return t.Find(ctx)
 }
 
-func (t *Target) found(body []byte) (adopt.Object[Live], error) {
-	object, err := reply{body: body}.object()
-	if err != nil {
-		return adopt.Object[Live]{}, err
-	}
-	return t.wrap(object), nil
-}
-
 func (t *Target) wrap(o *unstructured.Unstructured) adopt.Object[Live] {
 	return adopt.Object[Live]{
-		Value:    Live{object: o, target: t, Ready: t.judge(o).state == ready},
+		Value:    Live{object: o, target: t, Ready: readiness.Compute(o, t.desired.WaitFor).State == readiness.Ready},
 		UID:      string(o.GetUID()),
 		Marker:   adopt.MarkerOf(o.GetLabels()),
 		Deleting: o.GetDeletionTimestamp() != nil,

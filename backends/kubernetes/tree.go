@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
 // node is an object's content cut up as server-side apply sees it: maps by key,
@@ -27,7 +29,7 @@ type form int
 
 const (
 	leaf form = iota
-	object
+	mapping
 	keyedList
 )
 
@@ -40,7 +42,7 @@ func parse(content map[string]any, s *shape) *node {
 func (n *node) fill(value any, s *shape) {
 	switch v := value.(type) {
 	case map[string]any:
-		n.form = object
+		n.form = mapping
 		for _, name := range slices.Sorted(maps.Keys(v)) {
 			if v[name] != nil {
 				n.add(&node{name: name}).fill(v[name], s.field(name))
@@ -54,8 +56,8 @@ func (n *node) fill(value any, s *shape) {
 		}
 		n.form = keyedList
 		for _, item := range v {
-			kid := &node{item: true, key: keyOf(item, keys)}
-			kid.name = itemName(kid.key, item)
+			kid := &node{item: true, key: object.KeyOf(item, keys)}
+			kid.name = object.ItemName(kid.key, item)
 			for n.index[kid.name] != nil { // A create lets duplicates in.
 				kid.name += duplicateMark
 			}
@@ -176,7 +178,7 @@ func (n *node) content() any {
 	switch {
 	case n == nil:
 		return nil
-	case n.form == object:
+	case n.form == mapping:
 		return n.object()
 	case n.form == keyedList:
 		items := make([]any, len(n.kids))
@@ -204,25 +206,13 @@ func (n *node) path() string {
 	if n.item {
 		return n.parent.path() + n.name
 	}
-	return strings.TrimPrefix(n.parent.path()+fieldStep(n.name), ".")
+	return strings.TrimPrefix(n.parent.path()+object.FieldStep(n.name), ".")
 }
 
 func paths(nodes []*node) []string {
 	out := make([]string, len(nodes))
 	for i, n := range nodes {
 		out[i] = n.path()
-	}
-	return out
-}
-
-// objectsIn returns the maps in a list.
-func objectsIn(list any) []map[string]any {
-	items, _ := list.([]any)
-	var out []map[string]any
-	for _, item := range items {
-		if fields, ok := item.(map[string]any); ok {
-			out = append(out, fields)
-		}
 	}
 	return out
 }

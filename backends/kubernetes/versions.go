@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes/internal/api"
 )
 
 // settleVersions readies an object whose CRD has gained or lost a version for an
@@ -27,9 +28,9 @@ func (t *Target) settleVersions(ctx context.Context, live *unstructured.Unstruct
 			continue
 		}
 		other := Ref{APIVersion: entry.APIVersion, Kind: t.ref.Kind}
-		t.client.kinds.forget(other)
-		switch _, err := t.client.exactKind(ctx, other); {
-		case errors.Is(err, errNotServed):
+		t.client.api.ForgetKind(other)
+		switch _, err := t.client.api.ExactKind(ctx, other); {
+		case errors.Is(err, api.ErrNotServed):
 			entries[i].APIVersion, stale = t.ref.APIVersion, true
 		case err != nil:
 			return err

@@ -3,11 +3,9 @@ package kubernetes
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes/internal/api"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -39,9 +38,9 @@ func (t *Target) Create(ctx context.Context, m adopt.Marker) (adopt.Object[Live]
 }
 
 func (t *Target) awaitKind(ctx context.Context) error {
-	_, err := wait.Retry(ctx, kindPatience, func(ctx context.Context) (kind, error) {
-		k, err := t.client.exactKind(ctx, t.ref)
-		if errors.Is(err, errNotServed) {
+	_, err := wait.Retry(ctx, kindPatience, func(ctx context.Context) (api.Kind, error) {
+		k, err := t.client.api.ExactKind(ctx, t.ref)
+		if errors.Is(err, api.ErrNotServed) {
 			err = wait.Transient(fmt.Errorf("%w: check apiVersion and kind, and depend on its CRD", err), 0)
 		}
 		return k, err
@@ -50,7 +49,7 @@ func (t *Target) awaitKind(ctx context.Context) error {
 }
 
 func (t *Target) post(ctx context.Context, m adopt.Marker, dryRun bool) (*unstructured.Unstructured, []string, error) {
-	k, err := t.client.exactKind(ctx, t.ref)
+	k, err := t.client.api.ExactKind(ctx, t.ref)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -63,15 +62,14 @@ func (t *Target) post(ctx context.Context, m adopt.Marker, dryRun bool) (*unstru
 		return nil, nil, err
 	}
 	mark(tree, m)
-	var params []string
-	if dryRun {
-		params = []string{"dryRun", "All"}
+	stored, err := t.client.api.Create(ctx, t.ref, tree.object(), api.WriteOptions{Manager: fieldManager, DryRun: dryRun})
+	if api.IsAbsence(err, t.ref.Namespace) {
+		err = fmt.Errorf("%w: create the namespace first, and make this resource depend on it", err)
 	}
-	stored, warnings, err := t.write(ctx, http.MethodPost, "application/json", tree.object(), params...)
 	if err != nil {
 		return nil, nil, t.explain(err, nil, t.declared)
 	}
-	return stored, warnings, nil
+	return stored.Object, stored.Warnings, nil
 }
 
 // Adopt implements [adopt.Backend].
@@ -87,7 +85,7 @@ func (t *Target) Update(ctx context.Context, found adopt.Object[Live], m adopt.M
 		return content
 	}
 	// A path that leaves create_only is a change too, which a killed run may have written.
-	samePaths := slices.EqualFunc(t.desired.CreateOnly, t.desired.PriorCreateOnly, func(a, b Path) bool { return a.text == b.text })
+	samePaths := slices.EqualFunc(t.desired.CreateOnly, t.desired.PriorCreateOnly, func(a, b Path) bool { return a.String() == b.String() })
 	if t.updates++; t.updates == 1 && t.desired.WasReady && samePaths && equal(body(t.declared), body(t.prior), "", "") {
 		t.settled = found.Value.object.GetGeneration()
 	}
@@ -139,7 +137,8 @@ func (t *Target) send(ctx context.Context, e *edit, onto *unstructured.Unstructu
 	guarded := &unstructured.Unstructured{Object: e.sent.object()}
 	guarded.SetUID(onto.GetUID())
 	guarded.SetResourceVersion(onto.GetResourceVersion())
-	return t.write(ctx, http.MethodPatch, types.ApplyYAMLPatchType, guarded.Object, "force", "true")
+	stored, err := t.client.api.Patch(ctx, t.ref, types.ApplyYAMLPatchType, guarded.Object, api.WriteOptions{Manager: fieldManager, Force: true})
+	return stored.Object, stored.Warnings, err
 }
 
 // Release implements [adopt.Backend].
@@ -158,14 +157,14 @@ func (t *Target) Delete(ctx context.Context, found adopt.Object[Live]) error {
 			Preconditions:     &metav1.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())},
 			PropagationPolicy: new(metav1.DeletePropagationBackground),
 		}
-		if t.ref.IsWorkload() || t.ref.is("batch", "Job") {
+		if t.ref.IsWorkload() || t.ref.Is("batch", "Job") {
 			options.PropagationPolicy = new(metav1.DeletePropagationForeground)
 		}
-		answer, _, err := t.write(ctx, http.MethodDelete, "application/json", options)
+		gone, err := t.client.api.Delete(ctx, t.ref, options)
 		if err != nil {
 			return t.explain(err, live.Object, nil)
 		}
-		if answer.GetKind() == "Status" { // Nothing held it back.
+		if gone { // Nothing held it back.
 			return nil
 		}
 	}
@@ -173,47 +172,13 @@ func (t *Target) Delete(ctx context.Context, found adopt.Object[Live]) error {
 }
 
 func (t *Target) patchMetadata(ctx context.Context, live *unstructured.Unstructured, field string, value any) (*unstructured.Unstructured, error) {
-	stored, _, err := t.write(ctx, http.MethodPatch, types.MergePatchType, map[string]any{"metadata": map[string]any{
+	stored, err := t.client.api.Patch(ctx, t.ref, types.MergePatchType, map[string]any{"metadata": map[string]any{
 		"uid": live.GetUID(), "resourceVersion": live.GetResourceVersion(), field: value,
-	}})
+	}}, api.WriteOptions{Manager: fieldManager})
 	if err != nil {
 		return nil, t.explain(err, live.Object, nil)
 	}
-	return stored, nil
-}
-
-// write sends one request. Its params are names and values in turn.
-func (t *Target) write(ctx context.Context, method string, contentType types.PatchType, content any, params ...string) (*unstructured.Unstructured, []string, error) {
-	k, err := t.client.exactKind(ctx, t.ref)
-	if err != nil {
-		return nil, nil, err
-	}
-	if !slices.Contains(params, "dryRun") {
-		t.client.recent.take(t.ref) // It is about to be out of date.
-	}
-	body, err := json.Marshal(content)
-	if err != nil {
-		return nil, nil, err
-	}
-	req := t.client.collection(method, k, t.ref.Namespace).SetHeader("Content-Type", string(contentType)).Body(body)
-	if method != http.MethodPost {
-		req.Name(t.ref.Name)
-	}
-	if method != http.MethodDelete {
-		req.Param("fieldManager", fieldManager).Param("fieldValidation", metav1.FieldValidationStrict)
-	}
-	for i := 0; i < len(params); i += 2 {
-		req.Param(params[i], params[i+1])
-	}
-	r, err := t.client.send(ctx, req)
-	if method == http.MethodPost && isAbsence(err, t.ref.Namespace) {
-		err = fmt.Errorf("%w: create the namespace first, and make this resource depend on it", err)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	stored, err := r.object()
-	return stored, r.warnings, err
+	return stored.Object, nil
 }
 
 func (t *Target) warn(summary, detail string) {
@@ -226,7 +191,7 @@ func (t *Target) warn(summary, detail string) {
 // as Pod Security's.
 func (t *Target) written(stored *unstructured.Unstructured, warnings []string) adopt.Object[Live] {
 	if len(warnings) > 0 {
-		t.warn("Kubernetes warns about", t.scrubber(t.declared)(strings.Join(warnings, "\n")))
+		t.warn("Kubernetes warns about", t.scrubber(t.declared).Hide(strings.Join(warnings, "\n")))
 	}
 	return t.wrap(stored)
 }

@@ -8,6 +8,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
 // asStored returns a workload less the zero values that the server would omit.
@@ -37,7 +39,7 @@ func meansSomething(n *node) bool {
 	if n.form != leaf {
 		return false
 	}
-	if !isZero(n.value) {
+	if !object.IsZero(n.value) {
 		return true
 	}
 	t := podFieldType(n)

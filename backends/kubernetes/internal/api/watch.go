@@ -1,4 +1,4 @@
-package kubernetes
+package api
 
 import (
 	"bufio"
@@ -13,22 +13,24 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 	"terraform-provider-ensure/backends/wait"
 )
 
 const (
-	// pollInterval paces a wait that has no watch. With one, a poll costs no request.
-	pollInterval = 500 * time.Millisecond
-	// distrustAfter is how long a watch may be silent before a read checks on it.
-	distrustAfter = 15 * time.Second
+	// PollInterval paces a wait that has no watch. With one, a poll costs no request.
+	PollInterval = 500 * time.Millisecond
+	// resyncAfter is how long a watch may be silent before a read checks on it.
+	resyncAfter = 15 * time.Second
 	// rewatchAfter keeps a watch that breaks at once from doubling the requests.
 	rewatchAfter = 5 * time.Second
 	maxEvent     = 32 << 20
 )
 
-// follower keeps up with one object: by a watch while it can, by reading if not.
-type follower struct {
-	target *Target
+// Watcher keeps up with one object: by a watch while it can, by reading if not.
+type Watcher struct {
+	client *Client
+	ref    object.Ref
 	uid    string
 	wake   chan struct{}
 
@@ -48,47 +50,47 @@ type watched struct {
 	forbidden bool
 }
 
-// follow starts from an object that was just seen. The caller must close it.
-func (t *Target) follow(ctx context.Context, from *unstructured.Unstructured) *follower {
-	f := &follower{target: t, uid: string(from.GetUID()), wake: make(chan struct{}, 1), stop: func() {}}
+// Watch starts from an object that was just seen. The caller must close the watcher.
+func (c *Client) Watch(ctx context.Context, from *unstructured.Unstructured) *Watcher {
+	f := &Watcher{client: c, ref: object.RefOf(from.Object), uid: string(from.GetUID()), wake: make(chan struct{}, 1), stop: func() {}}
 	f.watch(ctx, from)
 	return f
 }
 
-func (f *follower) close() { f.stop() }
+// Wake gets a value whenever [Watcher.Next] has news.
+func (f *Watcher) Wake() <-chan struct{} { return f.wake }
 
-// next returns the object as it is now, or wait.ErrNotFound once it is gone,
+// Close ends the watch.
+func (f *Watcher) Close() { f.stop() }
+
+// Next returns the object as it is now, or wait.ErrNotFound once it is gone,
 // with its final content if that is known.
-func (f *follower) next(ctx context.Context) (*unstructured.Unstructured, error) {
+func (f *Watcher) Next(ctx context.Context) (*unstructured.Unstructured, error) {
 	f.mu.Lock()
 	w := *f.current
 	f.mu.Unlock()
 	switch {
 	case w.latest == nil:
 		return w.final, wait.ErrNotFound
-	case !w.broken && time.Since(w.at) < distrustAfter:
+	case !w.broken && time.Since(w.at) < resyncAfter:
 		return w.latest, nil
 	}
 
-	body, err := f.target.get(ctx)
-	if err != nil {
-		return nil, err
-	}
-	object, err := reply{body: body}.object()
+	o, err := f.client.Get(ctx, f.ref)
 	switch {
 	case err != nil:
 		return nil, err
-	case string(object.GetUID()) != f.uid:
+	case string(o.GetUID()) != f.uid:
 		return nil, wait.ErrNotFound
-	case !w.broken && object.GetResourceVersion() == w.latest.GetResourceVersion():
+	case !w.broken && o.GetResourceVersion() == w.latest.GetResourceVersion():
 		f.update(f.current, func(w *watched) { w.at = time.Now() })
 	case !w.forbidden && time.Since(f.watchedAt) > rewatchAfter:
-		f.watch(ctx, object)
+		f.watch(ctx, o)
 	}
-	return object, nil
+	return o, nil
 }
 
-func (f *follower) update(w *watched, change func(*watched)) {
+func (f *Watcher) update(w *watched, change func(*watched)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	change(w)
@@ -96,17 +98,17 @@ func (f *follower) update(w *watched, change func(*watched)) {
 
 // watch replaces the watch by one that starts at an object's version. It opens in
 // the background, so that a server that never answers it holds nothing up.
-func (f *follower) watch(ctx context.Context, from *unstructured.Unstructured) {
+func (f *Watcher) watch(ctx context.Context, from *unstructured.Unstructured) {
 	f.stop()
 	ctx, f.stop = context.WithCancel(ctx)
 	w := &watched{latest: from, at: time.Now()}
 	f.update(w, func(w *watched) { f.current = w })
 	f.watchedAt = time.Now()
 
-	client, ref := f.target.client, f.target.ref
+	client, ref := f.client, f.ref
 	go func() {
 		var stream io.ReadCloser
-		k, err := client.anyKind(ctx, ref)
+		k, err := client.AnyKind(ctx, ref)
 		if err == nil {
 			stream, err = client.collection(http.MethodGet, k, ref.Namespace).Param("watch", "true").
 				Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", ref.Name).String()).
@@ -117,11 +119,11 @@ func (f *follower) watch(ctx context.Context, from *unstructured.Unstructured) {
 			_ = stream.Close()
 		}
 		f.update(w, func(w *watched) { w.broken, w.forbidden = true, apierrors.IsForbidden(err) })
-		f.nudge()
+		f.notify()
 	}()
 }
 
-func (f *follower) read(stream io.Reader, w *watched) {
+func (f *Watcher) read(stream io.Reader, w *watched) {
 	lines := bufio.NewScanner(stream)
 	lines.Buffer(nil, maxEvent)
 	for lines.Scan() {
@@ -130,21 +132,21 @@ func (f *follower) read(stream io.Reader, w *watched) {
 			return
 		}
 		content, _ := event["object"].(map[string]any)
-		object := &unstructured.Unstructured{Object: content}
-		if event["type"] == "DELETED" || string(object.GetUID()) != f.uid {
+		o := &unstructured.Unstructured{Object: content}
+		if event["type"] == "DELETED" || string(o.GetUID()) != f.uid {
 			f.update(w, func(w *watched) {
-				if w.latest = nil; string(object.GetUID()) == f.uid {
-					w.final = object
+				if w.latest = nil; string(o.GetUID()) == f.uid {
+					w.final = o
 				}
 			})
 			return
 		}
-		f.update(w, func(w *watched) { w.latest, w.at = object, time.Now() })
-		f.nudge()
+		f.update(w, func(w *watched) { w.latest, w.at = o, time.Now() })
+		f.notify()
 	}
 }
 
-func (f *follower) nudge() {
+func (f *Watcher) notify() {
 	select {
 	case f.wake <- struct{}{}:
 	default:

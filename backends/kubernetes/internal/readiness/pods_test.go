@@ -1,4 +1,4 @@
-package kubernetes
+package readiness
 
 import (
 	"testing"
@@ -17,7 +17,7 @@ func TestOnlyAContainerThatIsDownBacksOff(t *testing.T) {
 		if err := utiljson.Unmarshal([]byte(`{`+crashed+`,"state":`+state+`}`), &status); err != nil {
 			t.Fatal(err)
 		}
-		if got := containerTrouble(status); got.severity != want {
+		if got := problemOfContainer(status); got.severity != want {
 			t.Errorf("%s: got %v, want severity %d", state, got, want)
 		}
 	}

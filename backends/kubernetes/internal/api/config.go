@@ -1,4 +1,4 @@
-package kubernetes
+package api
 
 import (
 	"errors"

@@ -1,8 +1,10 @@
-package kubernetes
+package object
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,15 +21,15 @@ const maxPathLength = 4096
 //	metadata.annotations["example.com/token"]
 type Path struct {
 	text  string
-	steps []step
+	steps []Step
 }
 
-// step is a field, an item by its fields, or else an item by its position.
-type step struct {
-	isField bool
-	field   string
-	match   map[string]string
-	index   int
+// Step is a field, an item by its fields, or else an item by its position.
+type Step struct {
+	IsField bool
+	Field   string
+	Match   map[string]string
+	Index   int
 }
 
 const quoted = `"(?:[^"\\]|\\.)*"`
@@ -60,29 +62,29 @@ func ParsePath(text string) (Path, error) {
 	return p, nil
 }
 
-func parseStep(text string) (s step, rest string, err error) {
+func parseStep(text string) (s Step, rest string, err error) {
 	if m := fieldPattern.FindStringSubmatch(text); m != nil {
-		s.isField = true
-		s.field, err = unquote(m[1] + m[2])
+		s.IsField = true
+		s.Field, err = unquote(m[1] + m[2])
 		return s, text[len(m[0]):], err
 	}
 	if m := indexPattern.FindStringSubmatch(text); m != nil {
-		s.index, err = strconv.Atoi(m[1])
+		s.Index, err = strconv.Atoi(m[1])
 		return s, text[len(m[0]):], err
 	}
-	s.match = map[string]string{}
+	s.Match = map[string]string{}
 	for opening := "["; strings.HasPrefix(text, opening); opening = "," {
 		m := clausePattern.FindStringSubmatch(text)
 		if m == nil {
 			break
 		}
-		if s.match[m[1]], err = unquote(m[2]); err != nil {
+		if s.Match[m[1]], err = unquote(m[2]); err != nil {
 			return s, "", err
 		}
 		text = text[len(m[0]):]
 	}
 	rest, closed := strings.CutPrefix(text, "]")
-	if !closed || len(s.match) == 0 {
+	if !closed || len(s.Match) == 0 {
 		return s, "", errors.New("not a step")
 	}
 	return s, rest, nil
@@ -102,27 +104,31 @@ func quoteIfNeeded(text string) string {
 	return strconv.Quote(text)
 }
 
-func fieldStep(name string) string {
+// FieldStep writes a field name as a step of a path.
+func FieldStep(name string) string {
 	if plainWord.MatchString(name) {
 		return "." + name
 	}
 	return "[" + strconv.Quote(name) + "]"
 }
 
+// Steps returns a copy of a path's steps.
+func Steps(p Path) []Step { return slices.Clone(p.steps) }
+
 // String returns the path as it was written.
 func (p Path) String() string { return p.text }
 
-// pick returns the position of the item that s names in a list, or -1.
-func (s step) pick(items []any) int {
-	if s.match == nil {
-		if s.isField || s.index >= len(items) {
+// Pick returns the position of the item that s names in a list, or -1.
+func (s Step) Pick(items []any) int {
+	if s.Match == nil {
+		if s.IsField || s.Index >= len(items) {
 			return -1
 		}
-		return s.index
+		return s.Index
 	}
 	return slices.IndexFunc(items, func(item any) bool {
-		for name, want := range s.match {
-			if got := keyOf(item, []string{name})[name]; got == nil || fmt.Sprint(got) != want {
+		for name, want := range s.Match {
+			if got := KeyOf(item, []string{name})[name]; got == nil || fmt.Sprint(got) != want {
 				return false
 			}
 		}
@@ -130,15 +136,15 @@ func (s step) pick(items []any) int {
 	})
 }
 
-// follow returns what s names within value, or nil.
-func (s step) follow(value any) any {
+// Follow returns what s names within value, or nil.
+func (s Step) Follow(value any) any {
 	switch v := value.(type) {
 	case map[string]any:
-		if s.isField {
-			return v[s.field]
+		if s.IsField {
+			return v[s.Field]
 		}
 	case []any:
-		if i := s.pick(v); i >= 0 {
+		if i := s.Pick(v); i >= 0 {
 			return v[i]
 		}
 	case Unknown:
@@ -147,10 +153,39 @@ func (s step) follow(value any) any {
 	return nil
 }
 
-func (p Path) in(content map[string]any) any {
+// In returns the value at the path, or nil.
+func (p Path) In(content map[string]any) any {
 	var value any = content
 	for _, s := range p.steps {
-		value = s.follow(value)
+		value = s.Follow(value)
 	}
 	return value
+}
+
+// KeyOf returns the key fields of a list item.
+func KeyOf(item any, keys []string) map[string]any {
+	fields, ok := item.(map[string]any)
+	if !ok || keys == nil {
+		return nil
+	}
+	key := make(map[string]any, len(keys))
+	for _, name := range keys {
+		if key[name] = fields[name]; name == "protocol" && IsZero(fields[name]) {
+			key[name] = "TCP" // The one key field with a default.
+		}
+	}
+	return key
+}
+
+// ItemName is "[name=app]" for a keyed item, and `[="a"]` for a set's member.
+func ItemName(key map[string]any, item any) string {
+	if key == nil {
+		text, _ := json.Marshal(item)
+		return "[=" + string(text) + "]"
+	}
+	parts := make([]string, 0, len(key))
+	for _, name := range slices.Sorted(maps.Keys(key)) {
+		parts = append(parts, name+"="+quoteIfNeeded(fmt.Sprint(key[name])))
+	}
+	return "[" + strings.Join(parts, ",") + "]"
 }

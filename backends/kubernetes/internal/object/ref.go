@@ -1,13 +1,18 @@
-package kubernetes
+// Package object holds what every Kubernetes package needs: the name of an object,
+// paths into its content, and the errors about that content.
+package object
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/rest"
 )
 
 // Ref names an object. An empty Namespace means none or, for a kind that needs
@@ -17,8 +22,8 @@ type Ref struct {
 }
 
 // RefOf returns the name of an object's content.
-func RefOf(content map[string]any) Ref {
-	o := unstructured.Unstructured{Object: content}
+func RefOf(fields map[string]any) Ref {
+	o := unstructured.Unstructured{Object: fields}
 	return Ref{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
 }
 
@@ -45,7 +50,7 @@ func (r Ref) Validate() error {
 	case r.Namespace != "" && len(validation.IsDNS1123Label(r.Namespace)) > 0:
 		return fmt.Errorf("%q is not a valid namespace: it takes up to 63 lower-case letters, digits and hyphens", r.Namespace)
 	}
-	if problems := rest.IsValidPathSegmentName(r.Name); len(problems) > 0 {
+	if problems := content.IsPathSegmentName(r.Name); len(problems) > 0 {
 		return fmt.Errorf("%q is not a valid name: it %s", r.Name, strings.Join(problems, " and "))
 	}
 	return nil
@@ -63,21 +68,32 @@ func (r Ref) String() string {
 	return kind + " " + r.Namespace + "/" + r.Name
 }
 
-// is reports whether the object is of the kind, in the group.
-func (r Ref) is(group, kind string) bool { return r.Kind == kind && r.Group() == group }
+// Key is "group/kind/namespace/name". It has no version, so it is the same for every
+// API version of an object. The core group is "core", and an empty namespace is left out.
+func (r Ref) Key() string {
+	return path.Join(cmp.Or(r.Group(), "core"), r.Kind, r.Namespace, r.Name)
+}
 
-func (r Ref) isDeployment() bool { return r.is("apps", "Deployment") }
-func (r Ref) isSecret() bool     { return r.is("", "Secret") }
+// Is reports whether the object is of the kind, in the group.
+func (r Ref) Is(group, kind string) bool { return r.Kind == kind && r.Group() == group }
+
+// IsDeployment reports whether the object is a Deployment.
+func (r Ref) IsDeployment() bool { return r.Is("apps", "Deployment") }
+
+// IsSecret reports whether the object is a Secret.
+func (r Ref) IsSecret() bool { return r.Is("", "Secret") }
 
 // builtInGroups are the API server's own groups whose names have a dot.
-var builtInGroups = setOf("admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io",
+var builtInGroups = sets.New("admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io",
 	"certificates.k8s.io", "coordination.k8s.io", "discovery.k8s.io", "events.k8s.io", "flowcontrol.apiserver.k8s.io",
 	"networking.k8s.io", "node.k8s.io", "rbac.authorization.k8s.io", "resource.k8s.io", "scheduling.k8s.io", "storage.k8s.io")
 
 // IsCustom reports whether the kind is an extension's, whose schema may change at any time.
-func (r Ref) IsCustom() bool { return strings.Contains(r.Group(), ".") && !builtInGroups[r.Group()] }
+func (r Ref) IsCustom() bool {
+	return strings.Contains(r.Group(), ".") && !builtInGroups.Has(r.Group())
+}
 
 // IsWorkload reports whether a change to spec.template replaces running pods.
 func (r Ref) IsWorkload() bool {
-	return r.isDeployment() || r.is("apps", "StatefulSet") || r.is("apps", "DaemonSet")
+	return r.IsDeployment() || r.Is("apps", "StatefulSet") || r.Is("apps", "DaemonSet")
 }

@@ -1,4 +1,4 @@
-package kubernetes
+package api
 
 import (
 	"context"
@@ -11,21 +11,24 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
-// errNotServed says that the cluster definitely has no such kind.
-var errNotServed = errors.New("the cluster does not serve it")
+// ErrNotServed says that the cluster definitely has no such kind.
+var ErrNotServed = errors.New("the cluster does not serve it")
 
-// kind is where the objects of one kind and version are.
-type kind struct {
-	apiVersion, resource string
-	namespaced           bool
+// Kind is where the objects of one kind and version are.
+type Kind struct {
+	APIVersion, Resource string
+	Namespaced           bool
 }
 
+// The kinds that need no discovery.
 var (
-	deployments = kind{"apps/v1", "deployments", true}
-	replicaSets = kind{"apps/v1", "replicasets", true}
-	pods        = kind{"v1", "pods", true}
+	Deployments = Kind{"apps/v1", "deployments", true}
+	ReplicaSets = Kind{"apps/v1", "replicasets", true}
+	Pods        = Kind{"v1", "pods", true}
 )
 
 // kindCache remembers discovery by "apiVersion Kind". It remembers only what was
@@ -36,13 +39,14 @@ type kindCache struct {
 	found  sync.Map
 }
 
-func (k *kindCache) get(ref Ref) (kind, bool) {
+func (k *kindCache) get(ref object.Ref) (Kind, bool) {
 	stored, _ := k.found.Load(ref.APIVersion + " " + ref.Kind)
-	found, ok := stored.(kind)
+	found, ok := stored.(Kind)
 	return found, ok
 }
 
-func (k *kindCache) forget(ref Ref) { k.found.Delete(ref.APIVersion + " " + ref.Kind) }
+// ForgetKind makes the next lookup of a kind ask the server again.
+func (c *Client) ForgetKind(ref object.Ref) { c.kinds.found.Delete(ref.APIVersion + " " + ref.Kind) }
 
 func apiPath(apiVersion string) string {
 	if strings.Contains(apiVersion, "/") {
@@ -51,13 +55,13 @@ func apiPath(apiVersion string) string {
 	return "/api/" + apiVersion
 }
 
-// exactKind finds a kind in the very version that ref names.
-func (c *Client) exactKind(ctx context.Context, ref Ref) (kind, error) {
+// ExactKind finds a kind in the very version that ref names.
+func (c *Client) ExactKind(ctx context.Context, ref object.Ref) (Kind, error) {
 	if err := ref.Validate(); err != nil {
-		return kind{}, err
+		return Kind{}, err
 	}
-	if ref.isDeployment() && ref.APIVersion == deployments.apiVersion {
-		return deployments, nil
+	if ref.IsDeployment() && ref.APIVersion == Deployments.APIVersion {
+		return Deployments, nil
 	}
 	if k, ok := c.kinds.get(ref); ok {
 		return k, nil
@@ -69,30 +73,30 @@ func (c *Client) exactKind(ctx context.Context, ref Ref) (kind, error) {
 	}
 	var served metav1.APIResourceList
 	if err := c.discover(ctx, apiPath(ref.APIVersion), &served); err != nil && !apierrors.IsNotFound(err) {
-		return kind{}, err
+		return Kind{}, err
 	}
 	for _, r := range served.APIResources {
 		if !strings.Contains(r.Name, "/") {
-			c.kinds.found.Store(ref.APIVersion+" "+r.Kind, kind{ref.APIVersion, r.Name, r.Namespaced})
+			c.kinds.found.Store(ref.APIVersion+" "+r.Kind, Kind{ref.APIVersion, r.Name, r.Namespaced})
 		}
 	}
 	if k, ok := c.kinds.get(ref); ok {
 		return k, nil
 	}
-	return kind{}, c.failure(fmt.Errorf("kind %s in %s: %w", ref.Kind, ref.APIVersion, errNotServed))
+	return Kind{}, c.failure(fmt.Errorf("kind %s in %s: %w", ref.Kind, ref.APIVersion, ErrNotServed))
 }
 
-// anyKind falls back on another version of the group, for an object outlives the
+// AnyKind falls back on another version of the group, for an object outlives the
 // version that it was written in.
-func (c *Client) anyKind(ctx context.Context, ref Ref) (kind, error) {
-	k, err := c.exactKind(ctx, ref)
-	if !errors.Is(err, errNotServed) {
+func (c *Client) AnyKind(ctx context.Context, ref object.Ref) (Kind, error) {
+	k, err := c.ExactKind(ctx, ref)
+	if !errors.Is(err, ErrNotServed) {
 		return k, err
 	}
 	if ref.APIVersion, err = c.PreferredVersion(ctx, ref.Group(), ref.Kind); err != nil {
-		return kind{}, err
+		return Kind{}, err
 	}
-	return c.exactKind(ctx, ref)
+	return c.ExactKind(ctx, ref)
 }
 
 // PreferredVersion returns the API version in which the cluster prefers a kind.
@@ -111,12 +115,12 @@ func (c *Client) PreferredVersion(ctx context.Context, group, kindName string) (
 			continue
 		}
 		for _, v := range append([]metav1.GroupVersionForDiscovery{g.PreferredVersion}, g.Versions...) {
-			if _, err := c.exactKind(ctx, Ref{APIVersion: v.GroupVersion, Kind: kindName}); !errors.Is(err, errNotServed) {
+			if _, err := c.ExactKind(ctx, object.Ref{APIVersion: v.GroupVersion, Kind: kindName}); !errors.Is(err, ErrNotServed) {
 				return v.GroupVersion, err
 			}
 		}
 	}
-	return "", c.failure(fmt.Errorf("kind %s in the API group %q: %w", kindName, group, errNotServed))
+	return "", c.failure(fmt.Errorf("kind %s in the API group %q: %w", kindName, group, ErrNotServed))
 }
 
 func (c *Client) discover(ctx context.Context, path string, into any) error {

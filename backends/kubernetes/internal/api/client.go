@@ -1,0 +1,161 @@
+// Package api talks to a Kubernetes API server. It is the only Kubernetes package
+// that speaks HTTP.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"terraform-provider-ensure/backends/internal/redact"
+	"terraform-provider-ensure/backends/internal/transport"
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
+	"terraform-provider-ensure/backends/wait"
+)
+
+const (
+	// DefaultQPS is high on purpose. Terraform's parallelism already bounds the
+	// load, and the server's own flow control answers 429 if need be.
+	DefaultQPS = 500
+
+	pageSize = "500"
+)
+
+// Client is a connection to one cluster, shared by all resources.
+type Client struct {
+	rest   *rest.RESTClient
+	server string
+	kinds  kindCache
+	cache  readCache
+}
+
+// New checks the configuration. It contacts nothing.
+func New(c Config) (*Client, error) {
+	config, err := c.rest()
+	if err != nil {
+		return nil, err
+	}
+	origin, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("host: %w", err)
+	}
+	config = dynamic.ConfigFor(config)
+	config.UserAgent, config.WarningHandlerWithContext = c.UserAgent, rest.NoWarnings{}
+	config.QPS = c.QPS
+	if c.QPS <= 0 {
+		config.QPS = DefaultQPS
+	}
+	config.Burst = max(1, int(2*config.QPS))
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return &transport.Guard{Origin: origin, Next: next, Streams: isWatch, Explain: statusMessage}
+	})
+	client, err := rest.UnversionedRESTClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("check cluster_ca_certificate, client_certificate, client_key and exec: %w", err)
+	}
+	return &Client{rest: client, server: origin.Scheme + "://" + origin.Host}, nil
+}
+
+func isWatch(req *http.Request) bool { return req.URL.Query().Get("watch") == "true" }
+
+func statusMessage(_ http.Header, body []byte) string {
+	var status metav1.Status
+	if json.Unmarshal(body, &status) != nil {
+		return ""
+	}
+	return redact.Truncate(status.Message)
+}
+
+// request starts a request that is sent once: retrying is the poller's business.
+func (c *Client) request(method string) *rest.Request { return c.rest.Verb(method).MaxRetries(0) }
+
+// reply is a successful answer.
+type reply struct {
+	body     []byte
+	warnings []string
+}
+
+func (c *Client) send(ctx context.Context, req *rest.Request) (reply, error) {
+	result := req.Do(ctx)
+	if err := result.Error(); err != nil {
+		return reply{}, c.failure(err)
+	}
+	var r reply
+	r.body, _ = result.Raw()
+	for _, w := range result.Warnings() {
+		r.warnings = append(r.warnings, w.Text)
+	}
+	return r, nil
+}
+
+// failure names the server that was reached, and the setting that may be wrong.
+func (c *Client) failure(err error) error {
+	err = transport.UnwrapURLError(err)
+	hint := ""
+	switch {
+	case apierrors.IsUnauthorized(err):
+		hint = " (401): check token, client_certificate, exec or the user in config_path, in the provider's kubernetes block"
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), `"system:anonymous"`):
+		hint = " (403): no credentials were accepted; set token, client_certificate, exec or a user in config_path, " +
+			"in the provider's kubernetes block"
+	case transport.IsCertificateError(err):
+		hint = ": check host, cluster_ca_certificate and tls_server_name in the provider's kubernetes block"
+	}
+	return fmt.Errorf("kubernetes at %s: %w%s", c.server, err, hint)
+}
+
+func (r reply) object() (*unstructured.Unstructured, error) {
+	o := &unstructured.Unstructured{}
+	if err := utiljson.Unmarshal(r.body, &o.Object); err != nil || o.GetKind() == "" {
+		return nil, wait.Transient(errors.New("kubernetes: the reply is not an API object"), 0)
+	}
+	return o, nil
+}
+
+func (c *Client) fetch(ctx context.Context, req *rest.Request) (*unstructured.Unstructured, error) {
+	r, err := c.send(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	return r.object()
+}
+
+// List returns every object in a collection that the label selector picks.
+func (c *Client) List(ctx context.Context, k Kind, namespace, selector string) ([]unstructured.Unstructured, error) {
+	var items []unstructured.Unstructured
+	for token, more := "", true; more; more = token != "" {
+		req := c.collection(http.MethodGet, k, namespace).Param("limit", pageSize)
+		for name, value := range map[string]string{"labelSelector": selector, "continue": token} {
+			if value != "" {
+				req.Param(name, value)
+			}
+		}
+		page, err := c.fetch(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range object.MapsIn(page.Object["items"]) {
+			items = append(items, unstructured.Unstructured{Object: item})
+		}
+		if page.GetContinue() == token && token != "" {
+			return nil, c.failure(errors.New("a list gave the same page twice"))
+		}
+		token = page.GetContinue()
+	}
+	return items, nil
+}
+
+func (c *Client) collection(method string, k Kind, namespace string) *rest.Request {
+	return c.request(method).AbsPath(apiPath(k.APIVersion)).
+		NamespaceIfScoped(namespace, k.Namespaced && namespace != "").Resource(k.Resource)
+}
