@@ -21,6 +21,8 @@ var pins = map[string]string{
 	"kube-apiserver":                "1.34.3",
 	"kube-controller-manager":       "1.34.3",
 	"kubectl":                       "1.34.3",
+	"helm":                          "4.2.0",
+	"kustomize":                     "5.8.1",
 	"terraform-provider-kubernetes": "3.1.0",
 	"golangci-lint":                 "2.12.2",
 	"goreleaser":                    "2.11.2",

@@ -11,7 +11,7 @@ import (
 var groups = map[string][]string{
 	"sandbox": {"terraform", "etcd", "kube-apiserver", "kube-controller-manager", "kubectl"},
 	"test": {
-		"sandbox", "tofu", "terraform-provider-kubernetes",
+		"sandbox", "tofu", "helm", "kustomize", "terraform-provider-kubernetes",
 		"terraform-provider-kubernetes@1.13.3", "terraform-provider-kubernetes@2.38.0",
 	},
 	"matrix": {
@@ -72,6 +72,14 @@ var recipes = map[string]recipe{
 	"etcd": {
 		versionArgs: "--version", conda: "etcd", folder: github("etcd-io/etcd"),
 		file: "etcd-v{version}-{os}-{arch}.{archive}", sums: "SHA256SUMS",
+	},
+	"helm": {
+		versionArgs: "version --short", conda: "kubernetes-helm", folder: "https://get.helm.sh",
+		file: "helm-v{version}-{os}-{arch}.tar.gz", sums: "helm-v{version}-{os}-{arch}.tar.gz.sha256sum",
+	},
+	"kustomize": {
+		versionArgs: "version", conda: "kustomize", folder: "https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize/v{version}",
+		file: "kustomize_v{version}_{os}_{arch}.tar.gz", sums: "checksums.txt",
 	},
 	"golangci-lint": {
 		versionArgs: "version", conda: "golangci-lint", folder: github("golangci/golangci-lint"),

@@ -22,7 +22,7 @@ import (
 
 const nodeName = "kubetest"
 
-// Kubelet stands in for the scheduler and the one node. It runs nothing: it
+// Kubelet simulates the scheduler and the one node. It runs nothing: it
 // sets each container's status by the last element of its image's name, so
 // "missing", "missing:2" and "example.com/missing" are alike.
 //
@@ -40,6 +40,9 @@ const nodeName = "kubetest"
 // Init containers, and containers that are not always restarted such as a
 // Job's, exit with 0 where others would become ready. With restartPolicy Never
 // a crash fails the pod.
+//
+// A LoadBalancer Service gets an address in 127.78.0.0/16 after a second. One
+// with a loadBalancerClass never does.
 type Kubelet struct {
 	client rest.Interface
 	pods   cache.Store
@@ -71,7 +74,7 @@ func (k *Kubelet) Treat(namespace, image, as string) {
 func (k *Kubelet) Heal(namespace, image string) { k.Treat(namespace, image, "healthy") }
 
 // TreatPod makes one pod's containers behave like the image as; "crash" makes a
-// running pod fall ill.
+// running pod unhealthy.
 func (k *Kubelet) TreatPod(namespace, pod, as string) {
 	k.treat(subject{namespace: namespace, pod: pod}, as)
 }
@@ -135,6 +138,7 @@ func startKubelet(ctx context.Context, client rest.Interface) (*Kubelet, error) 
 	ctx, cancel := context.WithCancel(logr.NewContext(context.WithoutCancel(ctx), logr.Discard()))
 	var running sync.WaitGroup
 	running.Go(func() { informer.RunWithContext(ctx) })
+	running.Go(func() { runLoadBalancer(ctx, client) })
 	for range 4 {
 		running.Go(func() { k.work(ctx) })
 	}

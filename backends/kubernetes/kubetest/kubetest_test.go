@@ -3,8 +3,11 @@ package kubetest_test
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -69,7 +72,7 @@ func TestBadImagesFailUntilHealed(t *testing.T) {
 	}
 }
 
-func TestPodStartsLateFallsIllAndIsDeleted(t *testing.T) {
+func TestPodStartsLateBecomesUnhealthyAndIsDeleted(t *testing.T) {
 	t.Parallel()
 	c, namespace := start(t, workload("Deployment", "slow:1s"))
 	c.AwaitRollout(t, namespace, "web")
@@ -100,6 +103,42 @@ func TestOtherWorkloadsSettle(t *testing.T) {
 			c, namespace := start(t, test.manifest)
 			c.Kubectl(t, "-n", namespace, "wait", test.object, "--for="+test.condition, "--timeout=2m")
 		})
+	}
+}
+
+func TestOnlyAPlainLoadBalancerGetsAnAddress(t *testing.T) {
+	t.Parallel()
+	const service = "{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {type: LoadBalancer, ports: [{port: 80}], %s}}\n---\n"
+	c, namespace := start(t, fmt.Sprintf(service, "other", "loadBalancerClass: example.com/other")+fmt.Sprintf(service, "web", ""))
+	c.Kubectl(t, "-n", namespace, "wait", "service/web", "--for=jsonpath={.status.loadBalancer.ingress[0].ip}", "--timeout=2m")
+	got := c.Kubectl(t, "-n", namespace, "get", "services", "-o=jsonpath={range .items[*]}{.spec.clusterIP} {..ip};{end}")
+	if !regexp.MustCompile(`^127\.77\S+ ;127\.77\S+ 127\.78\S+;$`).MatchString(got) {
+		t.Errorf("the addresses are %q", got)
+	}
+}
+
+func TestRolesAreAggregatedAndFinishedJobsExpire(t *testing.T) {
+	t.Parallel()
+	c, namespace := start(t, `{apiVersion: batch/v1, kind: Job, metadata: {name: web}, spec: {ttlSecondsAfterFinished: 0,
+  template: {spec: {restartPolicy: Never, containers: [{name: web, image: web}]}}}}`)
+	c.Kubectl(t, "-n", namespace, "wait", "job/web", "--for=delete", "--timeout=2m")
+	c.Kubectl(t, "wait", "clusterrole/view", "--for=jsonpath={.rules[0].verbs[0]}", "--timeout=2m")
+}
+
+func TestHelmInstallsAChart(t *testing.T) {
+	t.Parallel()
+	c, chart := kubetest.Shared(t), t.TempDir()
+	namespace := c.Namespace(t)
+	err := os.CopyFS(chart, fstest.MapFS{
+		"Chart.yaml":         {Data: []byte("apiVersion: v2\nname: web\nversion: 1.0.0\n")},
+		"templates/web.yaml": {Data: []byte("---\n" + workload("Deployment", "web"))},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Helm(t, "install", "web", chart, "--namespace", namespace)
+	if c.Get(t, kubetest.Deployments, namespace, "web") == nil {
+		t.Error("the chart's Deployment does not exist")
 	}
 }
 

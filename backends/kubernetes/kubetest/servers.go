@@ -43,7 +43,7 @@ func (c *Cluster) defineServers(options Options, apiPort, etcdPort, peerPort str
 	c.apiServer = &server{tool: "kube-apiserver" + suffix, dir: c.dir, ready: c.serves("/readyz"), args: append([]string{
 		"--etcd-servers=" + etcd,
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + apiPort,
-		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
+		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=" + servicePrefix + "0.0/16",
 		"--tls-cert-file=" + c.file("server.crt"), "--tls-private-key-file=" + c.file("server.key"),
 		"--client-ca-file=" + c.file("ca.crt"), "--token-auth-file=" + c.file("tokens.csv"),
 		"--authorization-mode=RBAC", "--allow-privileged",
@@ -59,7 +59,8 @@ func (c *Cluster) defineServers(options Options, apiPort, etcdPort, peerPort str
 		args: []string{
 			"--kubeconfig=" + c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
 			"--kube-api-qps=1000", "--kube-api-burst=2000",
-			"--controllers=deployment,replicaset,statefulset,daemonset,job,garbagecollector,namespace,serviceaccount,resourcequota,pvc-protection",
+			"--controllers=deployment,replicaset,statefulset,daemonset,job,garbagecollector,namespace,serviceaccount,resourcequota," +
+				"pvc-protection,clusterrole-aggregation,ttl-after-finished",
 		},
 	}
 	// Name a missing tool before anything has been started.

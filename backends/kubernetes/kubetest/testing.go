@@ -108,7 +108,11 @@ func (c *Cluster) AwaitRollout(t testing.TB, namespace, name string) {
 
 // RunKubectl runs kubectl as the administrator and returns its standard output.
 func (c *Cluster) RunKubectl(ctx context.Context, stdin string, args ...string) (string, error) {
-	path, err := tools.Path("kubectl")
+	return c.run(ctx, "kubectl", stdin, args)
+}
+
+func (c *Cluster) run(ctx context.Context, tool, stdin string, args []string) (string, error) {
+	path, err := tools.Path(tool)
 	if err != nil {
 		return "", err
 	}
@@ -118,7 +122,7 @@ func (c *Cluster) RunKubectl(ctx context.Context, stdin string, args ...string) 
 	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, &stderr)
+		return "", fmt.Errorf("%s %s: %w: %s", tool, strings.Join(args, " "), err, &stderr)
 	}
 	return string(out), nil
 }
@@ -127,6 +131,15 @@ func (c *Cluster) RunKubectl(ctx context.Context, stdin string, args ...string) 
 func (c *Cluster) Kubectl(t testing.TB, args ...string) string {
 	t.Helper()
 	out, err := c.RunKubectl(t.Context(), "", args...)
+	must(t, err)
+	return out
+}
+
+// Helm runs a helm command that must succeed, as the administrator, and returns
+// its standard output.
+func (c *Cluster) Helm(t testing.TB, args ...string) string {
+	t.Helper()
+	out, err := c.run(t.Context(), "helm", "", args)
 	must(t, err)
 	return out
 }
