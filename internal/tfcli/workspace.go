@@ -24,9 +24,10 @@ type Workspace struct {
 }
 
 // New makes an empty workspace that is removed when the test ends. It destroys
-// nothing by itself.
+// nothing by itself. With -short it skips the test.
 func New(t testing.TB, options ...Option) *Workspace {
 	t.Helper()
+	SkipIfShort(t)
 	// Both only save CPU: fewer collections, and no certificates to generate
 	// for the socket between the CLI and each provider process.
 	thrift := Env("GOGC=400", "TF_DISABLE_PLUGIN_TLS=1")
@@ -36,6 +37,14 @@ func New(t testing.TB, options ...Option) *Workspace {
 	}
 	t.Cleanup(r.Close)
 	return &Workspace{Runner: r, t: t, stale: true}
+}
+
+// SkipIfShort skips, under -short, a test that runs a CLI.
+func SkipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs the Terraform CLI")
+	}
 }
 
 // EachCLI runs test in parallel under DefaultCLI and under OpenTofu; only under

@@ -41,21 +41,31 @@ func Main(m *testing.M) int {
 	return m.Run()
 }
 
-// Shared returns this process's cluster, starting it on first use.
+// Shared returns this process's cluster, starting it on first use. With -short
+// it skips the test.
 func Shared(t testing.TB) *Cluster {
 	t.Helper()
+	skipIfShort(t)
 	shared.once.Do(func() { shared.cluster, shared.err = Start(context.Background(), Options{}) })
 	must(t, shared.err)
 	return shared.cluster
 }
 
-// New starts a cluster for one test alone.
+// New starts a cluster for one test alone. With -short it skips the test.
 func New(t testing.TB, options Options) *Cluster {
 	t.Helper()
+	skipIfShort(t)
 	c, err := Start(t.Context(), options)
 	must(t, err)
 	t.Cleanup(c.Stop)
 	return c
+}
+
+func skipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs a cluster")
+	}
 }
 
 // Namespace makes a fresh namespace. It lasts as long as the cluster, because
