@@ -17,8 +17,8 @@ import (
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
+	"terraform-provider-ensure/provider/internal/kubernetes/text"
 	"terraform-provider-ensure/provider/internal/lifecycle"
-	"terraform-provider-ensure/provider/internal/manifest"
 )
 
 func manifestID(ref kubernetes.Ref) string {
@@ -107,7 +107,7 @@ func parseManifestID(id string) (lifecycle.Address, error) {
 		ID:       manifestID(ref),
 		Identity: map[string]string{"group": ref.Group(), "kind": ref.Kind, "namespace": ref.Namespace, "name": ref.Name},
 		Attributes: map[string]any{
-			"manifest":         manifest.Render(map[string]any{"apiVersion": ref.APIVersion, "kind": ref.Kind, "metadata": metadata}),
+			"manifest":         text.Render(map[string]any{"apiVersion": ref.APIVersion, "kind": ref.Kind, "metadata": metadata}),
 			"wait_for_rollout": true,
 		},
 	}, nil

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/provider/internal/kubernetes/text"
 	"terraform-provider-ensure/provider/internal/lifecycle"
-	"terraform-provider-ensure/provider/internal/manifest"
 )
 
 // manifestIDs gives each ID's canonical spelling, or "" if it is malformed.
@@ -60,8 +60,8 @@ func FuzzManifestID(f *testing.F) {
 		}
 		expectCanonical(t, parseManifestID, parsed)
 		source, _ := parsed.Attributes["manifest"].(string)
-		content, err := manifest.Parse(source)
-		if got := manifestID(kubernetes.RefOf(content)); got != parsed.ID && !errors.Is(err, manifest.ErrSeveral) {
+		content, err := text.Parse(source)
+		if got := manifestID(kubernetes.RefOf(content)); got != parsed.ID && !errors.Is(err, text.ErrSeveral) {
 			t.Errorf("the manifest for %q names %q: %v", id, got, err)
 		}
 	})

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"terraform-provider-ensure/provider/internal/attr"
-	"terraform-provider-ensure/provider/internal/manifest"
+	"terraform-provider-ensure/provider/internal/kubernetes/text"
 )
 
 // Documents returns the data source ensure_kubernetes_documents.
@@ -37,7 +37,7 @@ func Documents() *schema.Resource {
 }
 
 func readDocuments(_ context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
-	documents, err := manifest.Split(attr.Get[string](d, "content"))
+	documents, err := text.Split(attr.Get[string](d, "content"))
 	if err != nil {
 		return textDiagnostics("Cannot split the documents", err, cty.GetAttrPath("content"))
 	}

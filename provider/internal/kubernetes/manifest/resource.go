@@ -16,8 +16,8 @@ import (
 	"terraform-provider-ensure/backends/kubernetes"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
+	"terraform-provider-ensure/provider/internal/kubernetes/text"
 	"terraform-provider-ensure/provider/internal/lifecycle"
-	"terraform-provider-ensure/provider/internal/manifest"
 	"terraform-provider-ensure/provider/internal/report"
 )
 
@@ -27,7 +27,7 @@ func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 		Attribute: "manifest", Content: manifestContent, SetContent: showManifest, Outputs: manifestOutputs,
 		Customize: planManifest,
 		Line: func(resource cty.Value, path string) int {
-			return manifest.Line(attr.KnownString(resource.GetAttr("manifest")), path)
+			return text.Line(attr.KnownString(resource.GetAttr("manifest")), path)
 		},
 		Writers: map[kubernetes.Writer]string{
 			kubernetes.ManifestWriter: "kubernetes_manifest",
@@ -69,7 +69,7 @@ func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 
 func validateManifest(value any, path cty.Path) diag.Diagnostics {
 	source, _ := value.(string)
-	return textDiagnostics("Invalid manifest", manifest.Validate(source), path)
+	return textDiagnostics("Invalid manifest", text.Validate(source), path)
 }
 
 func textDiagnostics(summary string, err error, path cty.Path) diag.Diagnostics {
@@ -77,7 +77,7 @@ func textDiagnostics(summary string, err error, path cty.Path) diag.Diagnostics 
 		return nil
 	}
 	detail := report.Sentence(err.Error())
-	if errors.Is(err, manifest.ErrSeveral) {
+	if errors.Is(err, text.ErrSeveral) {
 		detail += "\n\nSplit the text with the data source ensure_kubernetes_documents, and give its manifests to for_each."
 	}
 	return diag.Diagnostics{{Severity: diag.Error, Summary: summary, Detail: detail, AttributePath: path}}
@@ -88,7 +88,7 @@ func manifestContent(resource cty.Value, _ lifecycle.Operation) (map[string]any,
 	if !source.IsKnown() {
 		return nil, fmt.Errorf("the manifest is %w", lifecycle.ErrUnknown)
 	}
-	content, err := manifest.Parse(attr.KnownString(source))
+	content, err := text.Parse(attr.KnownString(source))
 	if err != nil {
 		return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Fix the manifest.", Path: cty.GetAttrPath("manifest")}}
 	}
@@ -102,8 +102,8 @@ func sameManifest(_, old, edited string, d *schema.ResourceData) bool {
 		return old == edited
 	}
 	held, idErr := manifestRef(d.Id())
-	prior, priorErr := manifest.Parse(old)
-	planned, plannedErr := manifest.Parse(edited)
+	prior, priorErr := text.Parse(old)
+	planned, plannedErr := text.Parse(edited)
 	createOnly, pathErr := common.CreateOnlyPaths(d.GetRawConfig())
 	return errors.Join(idErr, priorErr, plannedErr, pathErr) == nil && namesObject(kubernetes.RefOf(planned), held) &&
 		kubernetes.Equivalent(withoutNamespace(prior), withoutNamespace(planned), createOnly)
@@ -144,9 +144,9 @@ func planManifest(ctx context.Context, p lifecycle.Plan) (renamed bool, err erro
 
 func showManifest(d *schema.ResourceData, content map[string]any) error {
 	if lifecycle.PriorOf(d).Record.Claim == "" {
-		return d.Set("manifest", manifest.Render(content))
+		return d.Set("manifest", text.Render(content))
 	}
-	return d.Set("manifest", manifest.Revise(attr.Get[string](d, "manifest"), content))
+	return d.Set("manifest", text.Revise(attr.Get[string](d, "manifest"), content))
 }
 
 func manifestOutputs(d *schema.ResourceData, live kubernetes.Live) error {
@@ -154,7 +154,7 @@ func manifestOutputs(d *schema.ResourceData, live kubernetes.Live) error {
 	if !ok {
 		status = map[string]any{}
 	}
-	return d.Set("status", manifest.Render(status))
+	return d.Set("status", text.Render(status))
 }
 
 func cascadingDeleteWarning(d attr.Values) string {

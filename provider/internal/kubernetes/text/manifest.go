@@ -1,7 +1,7 @@
-// Package manifest reads Kubernetes objects from YAML or JSON as people save them,
+// Package text reads Kubernetes objects from YAML or JSON as people save them,
 // and writes drift back into such a text. Its errors give a line, and never quote
 // a value, which may be a Secret's.
-package manifest
+package text
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package manifest
+package text
 
 import (
 	"encoding/json"
