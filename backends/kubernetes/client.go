@@ -6,6 +6,7 @@ package kubernetes
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"terraform-provider-ensure/backends/internal/transport"
 	"terraform-provider-ensure/backends/kubernetes/internal/api"
@@ -13,7 +14,10 @@ import (
 )
 
 // Client is a connection to one cluster, shared by all resources.
-type Client struct{ api *api.Client }
+type Client struct {
+	api      *api.Client
+	released *sync.Map
+}
 
 // NewClient checks the configuration. It contacts nothing.
 func NewClient(c Config) (*Client, error) {
@@ -21,7 +25,7 @@ func NewClient(c Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubernetes: %w", err)
 	}
-	return &Client{api: client}, nil
+	return &Client{api: client, released: &sync.Map{}}, nil
 }
 
 // List returns the objects of a kind that a label selector picks, in one

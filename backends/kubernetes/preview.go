@@ -67,7 +67,7 @@ func (t *Target) rehearseCreate(ctx context.Context) error {
 }
 
 func (t *Target) preview(ctx context.Context, adopting bool) (Preview, error) {
-	live, err := t.cachedGet(ctx)
+	live, err := t.read(ctx)
 	if err != nil {
 		return Preview{}, err
 	}

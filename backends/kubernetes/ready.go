@@ -64,6 +64,10 @@ func (t *Target) Ready(ctx context.Context, written adopt.Object[Live]) (adopt.O
 	return t.wrap(last), nil
 }
 
+func (t *Target) isReady(o *unstructured.Unstructured) bool {
+	return readiness.Compute(o, t.desired.WaitFor).State == readiness.Ready
+}
+
 func (t *Target) lister(k api.Kind) readiness.Lister {
 	return func(ctx context.Context, selector string) ([]unstructured.Unstructured, error) {
 		return t.client.api.List(ctx, k, t.ref.Namespace, selector)

@@ -13,7 +13,6 @@ import (
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/internal/api"
-	"terraform-provider-ensure/backends/kubernetes/internal/readiness"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -37,11 +36,18 @@ type Desired struct {
 	// Wait says whether Ready waits. WaitFor, if set, is the condition that it waits for.
 	Wait    bool
 	WaitFor string
+	// WaitForFields maps a path to a regular expression that its value must match
+	// before the object is ready.
+	WaitForFields map[string]string
 	// Grace is how long a pod may back off before the wait fails.
 	Grace time.Duration
 	// WasReady says that Prior was seen ready, so that an update that leaves the
 	// spec alone need not wait.
 	WasReady bool
+
+	// DeleteContents lets Delete remove an object even if others go with it, such as
+	// the contents of a Namespace.
+	DeleteContents bool
 
 	// Hurried lets the first Find use what a plan or refresh saw a moment ago. It is
 	// for a target that goes on to write, or to preview.
@@ -94,6 +100,8 @@ type Target struct {
 	sentClaim string                     // The claim of a create that may have got through.
 	settled   int64                      // The generation that an update found, if it has no need to wait.
 	updates   int
+
+	prefetched *prefetched // What the next Find returns, without a request.
 }
 
 var _ adopt.Backend[Live] = (*Target)(nil)
@@ -143,26 +151,11 @@ func (t *Target) Find(ctx context.Context) (adopt.Object[Live], error) {
 	if t.ref.Name == "" {
 		return t.findGenerated(ctx)
 	}
-	live, err := t.cachedGet(ctx)
+	live, err := t.read(ctx)
 	if err != nil {
 		return adopt.Object[Live]{}, err
 	}
-	if !t.desired.Hurried {
-		t.client.api.Remember(t.ref, live)
-	}
 	return t.wrap(live), nil
-}
-
-// cachedGet is get, unless the target may use what was read a moment ago.
-func (t *Target) cachedGet(ctx context.Context) (*unstructured.Unstructured, error) {
-	live, ok := t.client.api.Recall(t.ref)
-	switch {
-	case !ok || !t.desired.Hurried:
-		return t.get(ctx)
-	case live == nil:
-		return nil, wait.ErrNotFound
-	}
-	return live, nil
 }
 
 func (t *Target) get(ctx context.Context) (*unstructured.Unstructured, error) {
@@ -197,7 +190,7 @@ func (t *Target) findGenerated(ctx context.Context) (adopt.Object[Live], error) 
 
 func (t *Target) wrap(o *unstructured.Unstructured) adopt.Object[Live] {
 	return adopt.Object[Live]{
-		Value:    Live{object: o, target: t, Ready: readiness.Compute(o, t.desired.WaitFor).State == readiness.Ready},
+		Value:    Live{object: o, target: t, Ready: t.isReady(o)},
 		UID:      string(o.GetUID()),
 		Marker:   adopt.MarkerOf(o.GetLabels()),
 		Deleting: o.GetDeletionTimestamp() != nil,

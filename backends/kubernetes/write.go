@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -144,31 +143,9 @@ func (t *Target) send(ctx context.Context, e *edit, onto *unstructured.Unstructu
 // Release implements [adopt.Backend].
 func (t *Target) Release(ctx context.Context, found adopt.Object[Live]) error {
 	t.ref.APIVersion = found.Value.object.GetAPIVersion()
+	t.noteReleased(found.Value.object)
 	_, err := t.patchMetadata(ctx, found.Value.object, "labels", map[string]*string{adopt.ClaimLabel: nil, adopt.OwnerLabel: nil})
 	return err
-}
-
-// Delete implements [adopt.Backend]. An object with pods is gone once they are.
-func (t *Target) Delete(ctx context.Context, found adopt.Object[Live]) error {
-	live := found.Value.object
-	t.ref.APIVersion = live.GetAPIVersion()
-	if !found.Deleting {
-		options := metav1.DeleteOptions{
-			Preconditions:     &metav1.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())},
-			PropagationPolicy: new(metav1.DeletePropagationBackground),
-		}
-		if t.ref.IsWorkload() || t.ref.Is("batch", "Job") {
-			options.PropagationPolicy = new(metav1.DeletePropagationForeground)
-		}
-		gone, err := t.client.api.Delete(ctx, t.ref, options)
-		if err != nil {
-			return t.explain(err, live.Object, nil)
-		}
-		if gone { // Nothing held it back.
-			return nil
-		}
-	}
-	return t.awaitGone(ctx, live)
 }
 
 func (t *Target) patchMetadata(ctx context.Context, live *unstructured.Unstructured, field string, value any) (*unstructured.Unstructured, error) {
