@@ -61,8 +61,8 @@ func arguments() map[string]*schema.Schema {
 	return map[string]*schema.Schema{
 		"owner": {
 			Type: schema.TypeString, Optional: true, ValidateFunc: validateOwner,
-			Description: "Names this configuration in the marker on its objects, so that a configuration with " +
-				"another owner, or none, refuses to adopt them. A valid Kubernetes label value. Defaults to `ENSURE_OWNER`.",
+			Description: "A name for this configuration, which is put in a label on its objects. A configuration with another " +
+				"owner, or none, then refuses to adopt them. It must be a valid Kubernetes label value. Defaults to `ENSURE_OWNER`.",
 		},
 		"if_exists": {
 			Type: schema.TypeString, Optional: true, ValidateFunc: lifecycle.ValidateIfExists,
@@ -70,7 +70,12 @@ func arguments() map[string]*schema.Schema {
 		},
 		"on_destroy": {
 			Type: schema.TypeString, Optional: true, ValidateFunc: lifecycle.ValidateOnDestroy,
-			Description: "The default `on_destroy` of every resource: `auto` (the default), `delete` or `release`.",
+			Description: "The default `on_destroy` of every resource: `auto` (the default), `restore`, `delete` or `release`.",
+		},
+		"show_values": {
+			Type: schema.TypeBool, Optional: true,
+			Description: "The default `show_values` of every Kubernetes resource: whether a plan shows old and new values " +
+				"beside the fields that it lists. A Secret's values are never shown. Defaults to `false`.",
 		},
 	}
 }
@@ -78,8 +83,9 @@ func arguments() map[string]*schema.Schema {
 func configure(version string, all []lifecycle.Backend) schema.ConfigureContextFunc {
 	return func(_ context.Context, d *schema.ResourceData) (any, diag.Diagnostics) {
 		s := &lifecycle.Session{
-			UserAgent: "terraform-provider-ensure/" + version,
-			Config:    d.GetRawConfig(),
+			UserAgent:  "terraform-provider-ensure/" + version,
+			Config:     d.GetRawConfig(),
+			ShowValues: attr.Get[bool](d, "show_values"),
 			Defaults: adopt.Policy{
 				Owner:     attr.StringOr(d, "owner", os.Getenv("ENSURE_OWNER")),
 				IfExists:  adopt.IfExists(attr.StringOr(d, "if_exists", string(adopt.Adopt))),

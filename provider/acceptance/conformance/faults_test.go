@@ -166,7 +166,13 @@ func TestInterruptDuringAWait(t *testing.T) {
 	result := job.Wait().ExpectFailure()
 	f.eachProxy((*faults.Proxy).Clear)
 	for _, b := range []block{created, adopted} {
-		f.expectSaid(result, b, "Error: Cannot create or adopt", "nterrupted after", "last seen: ", "Apply again")
+		f.check([]block{b}, func(i instance) string {
+			next := "Apply again"
+			if f.Has(i.address()) {
+				next = "terraform untaint"
+			}
+			return unsaid(result, i, "Error: Cannot create or adopt", "nterrupted after", "last seen: ", next)
+		})
 	}
 	f.expectUnrecorded(adopted)
 	f.check([]block{created}, func(i instance) string {

@@ -40,8 +40,10 @@ func TestPortable(t *testing.T) {
 	last := f.Destroy(wide)
 	if f.AtLeast("1.5.0") {
 		f.expectSaid(last, adopted, "Warning: Will stay")
+		f.expectSilence(last, adopted, "Left in place")
+	} else {
+		f.expectSaid(last, adopted, "Warning: Left in place")
 	}
-	f.expectSaid(last, adopted, "Warning: Left in place")
 	f.expectGone(created, imported)
 	f.expectReleased(adopted)
 	f.ExpectState()
@@ -125,9 +127,9 @@ func TestPlanSaysWhatAdoptionWillDo(t *testing.T) {
 	for _, value := range []string{"earlier", "later", "-password"} {
 		f.expectSilence(plan, foreign, value)
 	}
-	f.expectSaid(plan, ours, "Warning: Will adopt", `Its owner is now "shop"`, "Destroy will delete it")
+	f.expectSaid(plan, ours, "Warning: Will adopt", `Its current owner is "shop"`, "Destroy will delete it")
 	f.expectSaid(plan, theirs, "Warning: Apply will refuse", `owned by "bank"`)
-	f.expectSaid(plan, taken, "Warning: Will adopt", `Its owner is now "bank"`)
+	f.expectSaid(plan, taken, "Warning: Will adopt", `Its current owner is "bank"`)
 }
 
 func TestUnknownProviderConfiguration(t *testing.T) {

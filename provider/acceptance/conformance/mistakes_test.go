@@ -152,22 +152,23 @@ func TestRenameWithoutMoved(t *testing.T) {
 	link := func(name, input string) string {
 		return `resource "terraform_data" "` + name + `_@@" { input = ` + input + ` }`
 	}
+	const recreate = `on_destroy = "delete"` // Otherwise a backup's rename is an error.
 	f.apply(
-		block{name: "early", label: "old_early", beside: link("early", "@old_early.claim")},
-		block{name: "late", label: "old_late", extra: createFirst, beside: link("late", "@old_late.claim")},
+		block{name: "early", label: "old_early", extra: recreate, beside: link("early", "@old_early.claim")},
+		block{name: "late", label: "old_late", extra: createFirst + "\n" + recreate, beside: link("late", "@old_late.claim")},
 	)
 	deleteFirst := block{name: "early", extra: "depends_on = [terraform_data.early_@@]", beside: link("early", `"none"`)}
 	deleteLast := block{name: "late", beside: link("late", "@late.claim")}
 	result := f.apply(deleteFirst, deleteLast)
 	for _, b := range []block{deleteFirst, deleteLast} {
-		f.expectSaid(result, b, "Warning: Will adopt", "that delete may land first, and is real", "moved {")
+		f.expectSaid(result, b, "Warning: ", "It may be deleted and recreated", "moved {")
 	}
 	f.expectHeld(adopt.Created, deleteFirst)
 	f.expectHeld(adopt.Adopted, deleteLast)
 	f.expectMadeOnce(deleteLast)
 
 	f.write(deleteFirst, block{name: "late", label: "strict", extra: `if_exists = "fail"`})
-	f.expectSaid(f.Plan(), deleteLast, "Warning: Apply will refuse", "moved {")
+	f.expectSaid(f.Plan(), deleteLast, "Warning: Apply will refuse", "It already exists")
 }
 
 func TestDeletedOrRecreatedBySomeoneElse(t *testing.T) {

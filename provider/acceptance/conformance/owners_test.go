@@ -36,7 +36,7 @@ func TestTwoOwnersInTurn(t *testing.T) {
 	shop.check([]block{web}, func(i instance) string {
 		return unless(shop.Attr(i.address(), "on_destroy") == "auto", "the state has what a failed update planned")
 	})
-	shop.expectSaid(shop.Destroy(wide), web, "Warning: Left in place")
+	shop.expectSaid(shop.Destroy(wide), web, "Warning: Will stay", "another resource has claimed it")
 	shop.ExpectState()
 	unchanged()
 }

@@ -88,7 +88,7 @@ func TestAdoptingAMatchRestartsNothing(t *testing.T) {
 		f.converge(web{container: `resources { limits = { memory = "1024Mi" } }`}).
 			Expect("Will adopt Deployment "+f.ns+"/web", "No field will change", "Its pods will not restart")
 		f.ExpectAttr(address, "origin", "adopted")
-		f.Destroy().Expect("Will stay", "Left in place")
+		f.Destroy().Expect("Will stay").ExpectNot("Left in place")
 		check()
 		if labels := f.live().Labels; len(labels) > 0 {
 			t.Errorf("release left %v", labels)

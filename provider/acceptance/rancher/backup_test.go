@@ -177,7 +177,7 @@ func TestAdoptionForecastAndLabelDrift(t *testing.T) {
 	labels["team"] = "other"
 	must(t, r.cluster.SetLabels(t.Context(), "baseline", labels))
 	r.Apply().Expect("1 changed")
-	r.Destroy().Expect("Left in place")
+	r.Destroy().Expect("Will stay")
 	if got := r.stored()["baseline"]; got.Labels["team"] != "platform" || got.Labels["theirs"] != "1" || !got.Manual {
 		t.Errorf("the backup is %+v", got)
 	}

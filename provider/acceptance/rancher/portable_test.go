@@ -99,7 +99,7 @@ func TestPortableAdoption(t *testing.T) {
 		second.Config(on.provider(), backup(on.clusterID, "baseline", name, `on_destroy = "delete"`))
 		first.Apply()
 		uid := first.Attr(address, "uid")
-		first.Destroy().Expect("Left in place")
+		first.Destroy().Expect(`on_destroy is "release"`)
 
 		second.Apply().Expect("Will adopt", "no new backup will be taken")
 		second.ExpectAttr(address, "origin", "adopted")

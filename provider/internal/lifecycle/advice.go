@@ -37,23 +37,47 @@ func (rt *ResourceType[T]) adviceFor(op Operation, err error) report.Advice {
 	_, owned := errors.AsType[*adopt.OwnerError](err)
 	switch {
 	case owned:
-		return report.Advice{Text: `If that is this configuration, set the provider's owner to it. To take the object from its ` +
-			`owner, set if_exists = "take_over".`, Path: ifExists}
+		return report.Advice{Path: ifExists, Text: report.Choices(
+			"If that owner is this configuration, set the provider's owner to that name.",
+			`To take the object from its owner, set if_exists = "take_over".`)}
 	case errors.Is(err, adopt.ErrExists):
-		return report.Advice{Text: `if_exists is "fail". To manage the object as it is, set if_exists = "adopt", or import it.`, Path: ifExists}
+		return report.Advice{Path: ifExists, Text: `if_exists is "fail". ` + report.Choices(
+			`To manage the existing object, set if_exists = "adopt", or import it.`,
+			"To create a new object, use another name.")}
 	case errors.Is(err, adopt.ErrDuplicate):
-		return report.Advice{Text: "Two resources describe one object. Remove one, or give them different names."}
+		return report.Advice{Text: "Two resources describe one object. Remove one, or give the objects different names."}
 	case errors.Is(err, adopt.ErrWanted):
-		return report.Advice{Text: "If you renamed the block, add a moved block from the old name to the new. To delete the " +
-			"object and create it afresh, destroy this resource first, with -target."}
+		return report.Advice{Text: report.Choices(
+			"If you renamed the block, add a moved block from the old name to the new one.",
+			"To delete and recreate the object, first destroy this resource with -target.")}
 	case errors.Is(err, adopt.ErrGone):
-		return report.Advice{Text: "Nothing was written. Plan and apply again, which creates or adopts it."}
+		return report.Advice{Text: "Nothing was written. Plan and apply again to create or adopt it."}
 	case errors.Is(err, context.DeadlineExceeded):
-		return report.Advice{Text: "Apply again to carry on, or allow more time in the timeouts block.", Path: cty.GetAttrPath("timeouts")}
+		return report.Advice{Text: "Apply again to continue. " + moreTime, Path: cty.GetAttrPath("timeouts")}
 	case errors.Is(err, context.Canceled):
-		return report.Advice{Text: "Apply again to carry on."}
+		return report.Advice{Text: "Apply again to continue."}
 	case op == OpRead:
 		return report.Advice{Text: "The state is kept as it was. Fix the problem and try again."}
 	}
 	return report.Advice{Text: "Fix the problem and try again."}
+}
+
+const moreTime = "To wait longer, raise the limit in the timeouts block."
+
+// tainted gives its own advice to the error of a create that is stored all the same.
+// Terraform taints such a resource, so applying again does not simply continue.
+func (rt *ResourceType[T]) tainted(err error, deletes bool) error {
+	advice := rt.adviceFor(OpCreate, err)
+	advice.Text = "The object was created, and Terraform has marked the resource as tainted. "
+	if deletes {
+		advice.Text += "The next apply will delete the object and recreate it. " + report.Choices(
+			"To keep the object, run `terraform untaint ADDRESS` with this resource's address. The next apply then waits for it again.",
+			"To start again with a new object, fix the problem and apply again.")
+	} else {
+		advice.Text += `Because on_destroy is "release", the next apply will not delete the object: it will adopt it and wait again.`
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		advice.Text += "\n\n" + moreTime
+	}
+	return &report.ConfigError{Err: err, Advice: advice}
 }

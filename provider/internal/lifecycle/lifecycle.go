@@ -19,7 +19,7 @@ var verbs = map[Operation]string{
 }
 
 // run binds a resource to its backend, takes one step of the lifecycle, and
-// words what went wrong.
+// reports what went wrong.
 func (rt *ResourceType[T]) run(
 	op Operation, step func(context.Context, *schema.ResourceData, adopt.Resource[T]) error,
 ) func(context.Context, *schema.ResourceData, any) diag.Diagnostics {
@@ -30,11 +30,11 @@ func (rt *ResourceType[T]) run(
 		d.Partial(op == OpUpdate)
 
 		subject := rt.subject(d)
-		backend, err := rt.Bind(ctx, s, d, op)
+		backend, err := rt.bindToApply(ctx, s, d, op)
 		switch {
 		case op == OpRead && errors.Is(err, ErrUnknown):
 			report.Warn(ctx, "Not refreshed: "+subject, report.Sentence(err.Error())+
-				" Nothing was contacted and the state is kept, so this plan cannot show drift.")
+				" Nothing was contacted, and the state is kept. So this plan cannot show changes made outside Terraform.")
 			err = rt.Addressing.setID(d, d.Id())
 		case err == nil:
 			subject = backend.Key()
@@ -47,6 +47,20 @@ func (rt *ResourceType[T]) run(
 		}
 		return notes.All()
 	}
+}
+
+// bindToApply is Bind, and stops the delete of a rename whose new block has failed.
+func (rt *ResourceType[T]) bindToApply(ctx context.Context, s *Session, d attr.Values, op Operation) (adopt.Backend[T], error) {
+	if prior := PriorOf(d); op == OpDelete && (prior.Deletes() || prior.Restores()) {
+		if _, failed := s.failed.Load(rt.objectName(d.GetRawState())); failed {
+			return nil, adopt.ErrWanted
+		}
+	}
+	backend, err := rt.Bind(ctx, s, d, op)
+	if err != nil && op == OpCreate {
+		rt.noteFailure(s, d.GetRawConfig())
+	}
+	return backend, err
 }
 
 // subject names a resource's object before there is a backend to do so.
@@ -62,6 +76,9 @@ func (rt *ResourceType[T]) create(ctx context.Context, d *schema.ResourceData, r
 	if !result.Keep {
 		return err
 	}
+	if err != nil {
+		err = rt.tainted(err, r.Policy.Deletes(result.Record))
+	}
 	return errors.Join(err, d.Set("on_destroy", string(r.Policy.OnDestroy)), rt.store(ctx, d, result, OpCreate))
 }
 
@@ -75,9 +92,7 @@ func (rt *ResourceType[T]) read(ctx context.Context, d *schema.ResourceData, r a
 		return err
 	}
 	if result.Standing == adopt.Taken {
-		report.Warn(ctx, "Claimed by another resource: "+r.Backend.Key(), claimant(result.Object.Marker)+
-			" has claimed it since this one did. Destroy will leave it. An update takes it back, unless it has "+
-			"another owner. If two blocks describe it, remove one.")
+		warnOfOtherClaim(ctx, r.Backend.Key(), result.Object.Marker)
 	}
 	return rt.store(ctx, d, result, OpRead)
 }
@@ -91,20 +106,36 @@ func (rt *ResourceType[T]) update(ctx context.Context, d *schema.ResourceData, r
 	return errors.Join(err, rt.store(ctx, d, result, OpUpdate))
 }
 
+type saidStaysKey struct{}
+
+// WithSaidStays tells a destroy that its plan has already said that the object stays.
+func WithSaidStays(ctx context.Context) context.Context {
+	return context.WithValue(ctx, saidStaysKey{}, true)
+}
+
 func (rt *ResourceType[T]) destroy(ctx context.Context, d *schema.ResourceData, r adopt.Resource[T]) error {
 	prior := PriorOf(d)
-	outcome, err := r.Destroy(ctx, prior.Record)
+	outcome, reason, err := r.DestroyWithReason(ctx, prior.Record)
 	if err != nil {
 		return err
 	}
+	asPlanned := outcome == adopt.Released || outcome == adopt.Restored || outcome == adopt.LeftTaken && prior.Record.Seen == adopt.Taken
+	if asPlanned && ctx.Value(saidStaysKey{}) != nil {
+		return nil
+	}
+	const released = "Terraform no longer manages it. It was not deleted, because "
 	summary := "Left in place: " + r.Backend.Key()
 	switch outcome {
 	case adopt.Released:
-		report.Warn(ctx, summary, "It was released, not deleted, because "+whyReleased(prior)+".")
+		report.Warn(ctx, summary, released+whyReleased(prior)+".")
+	case adopt.Kept:
+		report.Warn(ctx, summary, report.Sentence(released+reason))
+	case adopt.Restored:
+		report.Warn(ctx, summary, `Terraform no longer manages it. It was restored, not deleted, because on_destroy is "restore".`)
 	case adopt.LeftTaken:
-		report.Warn(ctx, summary, "Another resource has claimed it, so it was neither deleted nor changed.")
+		report.Warn(ctx, summary, "Another resource has claimed it, so it was not deleted or changed.")
 	case adopt.LeftUnknown:
-		report.Warn(ctx, summary, "The object that this resource managed is gone, and this is another of the same name.")
+		report.Warn(ctx, summary, "The object that this resource managed is gone. This is another of the same name, so it was not deleted or changed.")
 	case adopt.Deleted, adopt.AlreadyGone, adopt.Going:
 	}
 	return nil
@@ -126,23 +157,12 @@ func (rt *ResourceType[T]) store(ctx context.Context, d *schema.ResourceData, re
 	)
 }
 
-func claimant(m adopt.Marker) string {
-	if m.Owner == "" {
-		return "Another resource"
+func warnOfOtherClaim(ctx context.Context, subject string, m adopt.Marker) {
+	owner := ""
+	if m.Owner != "" {
+		owner = fmt.Sprintf(" Its current owner is %q.", m.Owner)
 	}
-	return fmt.Sprintf("Another resource, with the owner %q,", m.Owner)
-}
-
-func whyReleased(p PriorInstance) string {
-	switch {
-	case p.Record.Seen == adopt.Taken:
-		return "another resource has claimed it"
-	case p.Record.Claim == "":
-		return "it was imported and no apply has claimed it since"
-	case p.OnDestroy == adopt.Release:
-		return `on_destroy is "release"`
-	case p.Record.Seen == adopt.Deleting && p.Deletes():
-		return "its deletion, which something else began, was called off"
-	}
-	return `it was adopted, not created here (to delete it, apply on_destroy = "delete" first)`
+	report.Warn(ctx, "Claimed by another resource: "+subject, "Another resource claimed it after this one did."+owner+
+		" Destroying this resource will not delete it. Updating this resource claims it again, unless it has another owner."+
+		"\n\nIf two blocks describe this object, remove one.")
 }

@@ -1,36 +1,52 @@
 package lifecycle
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/wait"
+	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/report"
 )
 
-// Limits on a look at plan. It is only a preview, so it gives up soon.
+// Limits on the requests of a plan. They only give a preview, so they give up soon.
 const (
 	PreviewRetryLimit = 3 * time.Second
 	PreviewTimeout    = 30 * time.Second
 )
 
-type replacingKey struct{}
+type replacementKey struct{}
 
-// WithReplacing tells a plan whether it is the create half of a replacement.
-func WithReplacing(ctx context.Context, replacing bool) context.Context {
-	return context.WithValue(ctx, replacingKey{}, replacing)
+// replacement marks the plan of the create half of a replacement.
+type replacement struct {
+	// The rest is set only in the provider's own preview of that half.
+	priorClaim string
+	firstHalf  *report.Collector
 }
 
-// Plan is one resource's plan in the making.
+// WithReplacement marks Terraform's plan of the create half of a replacement.
+func WithReplacement(ctx context.Context) context.Context {
+	return context.WithValue(ctx, replacementKey{}, &replacement{})
+}
+
+// WithSuccessor marks the provider's own preview of that half, which it makes
+// while it plans the destroy of prior.
+func WithSuccessor(ctx context.Context, prior attr.Values) context.Context {
+	return context.WithValue(ctx, replacementKey{}, &replacement{PriorOf(prior).Record.Claim, report.CollectorOf(ctx)})
+}
+
+func replacementOf(ctx context.Context) *replacement {
+	r, _ := ctx.Value(replacementKey{}).(*replacement)
+	return r
+}
+
+// Plan is one resource's plan, while it is being made.
 type Plan struct {
 	*schema.ResourceDiff
 	Session *Session
@@ -46,7 +62,7 @@ func (p Plan) Changes() bool {
 }
 
 // ReplaceInPlace plans a replacement by an object of the same name, for an edit
-// to an immutable field. It is an error if the old object would stay in the way.
+// to an immutable field. It is an error if the old object would stay and block it.
 func (p Plan) ReplaceInPlace(attribute, change string) error {
 	if !p.Prior.Deletes() {
 		return p.BlockedReplacement(attribute, change, "Give the object a new name. The current object stays as it is.")
@@ -65,22 +81,12 @@ func (p Plan) BlockedReplacement(attribute, change string, otherWays ...string) 
 	}
 }
 
-// CreatePreview is what a planned create would meet.
-type CreatePreview[T any] struct {
-	Found adopt.Object[T]
-	Notes []string // Sentences for the warning: who manages it, and what would change.
-	// Refusal is why the backend would refuse to adopt it, if it would.
-	Refusal error
-	// Announced says that the resource has given its own warning, so none follows.
-	Announced bool
-}
-
 // plan is every resource's CustomizeDiff.
 func (rt *ResourceType[T]) plan(ctx context.Context, d *schema.ResourceDiff, meta any) error {
 	s, _ := meta.(*Session)
 	ctx, cancel := context.WithTimeout(ctx, PreviewTimeout)
 	defer cancel()
-	p := Plan{ResourceDiff: d, Session: s, Prior: PriorOf(d), Replacing: ctx.Value(replacingKey{}) == true}
+	p := Plan{ResourceDiff: d, Session: s, Prior: PriorOf(d), Replacing: replacementOf(ctx) != nil}
 
 	err := planOnDestroy(p)
 	if err == nil && d.Id() != "" {
@@ -97,10 +103,13 @@ func (rt *ResourceType[T]) plan(ctx context.Context, d *schema.ResourceDiff, met
 		err = rt.retain(ctx, p)
 	}
 	subject := rt.subject(d)
+	if err == nil && d.Id() != "" && p.Prior.Record.Claim == "" { // An import, which the first apply claims.
+		s.overlaps.addCreate(ctx, rt.namesInState(d), rt.Name)
+	}
 	if err == nil && d.Id() == "" {
 		subject, err = rt.warnIfExists(ctx, p)
 	}
-	if err != nil { // As a note, since CustomizeDiff's error has no detail or attribute.
+	if err != nil { // Through the collector, since CustomizeDiff's error has no detail or attribute.
 		report.CollectorOf(ctx).Add(rt.diagnose(OpPlan, subject, err))
 	}
 	return nil
@@ -144,112 +153,4 @@ func planClaim(p Plan) error {
 		return p.SetNew("claim_status", string(adopt.Held))
 	}
 	return nil
-}
-
-// warnIfExists warns if a planned create would adopt. The decision is Create's, so
-// no planned value depends on it, and a look that fails does not fail the plan.
-func (rt *ResourceType[T]) warnIfExists(ctx context.Context, p Plan) (subject string, err error) {
-	subject = rt.Name
-	var f CreatePreview[T]
-	backend, err := rt.Bind(ctx, p.Session, p, OpPlan)
-	if err == nil {
-		subject = backend.Key()
-		f, err = wait.Retry(ctx, PreviewRetryLimit, func(ctx context.Context) (CreatePreview[T], error) {
-			if rt.PreviewCreate != nil {
-				return rt.PreviewCreate(ctx, p, backend)
-			}
-			found, err := backend.Find(ctx)
-			return CreatePreview[T]{Found: found}, err
-		})
-	}
-	_, isConfigError := errors.AsType[*report.ConfigError](err)
-	switch {
-	case isConfigError:
-		return subject, err
-	case errors.Is(err, wait.ErrNotFound), errors.Is(err, ErrUnknown):
-	case err != nil:
-		report.Warn(ctx, "Cannot tell whether it exists: "+subject, report.Sentence(err.Error())+
-			"\n\nApply will look again, and adopt or create it.")
-	case f.Announced:
-	case f.Found.Deleting:
-		report.Warn(ctx, "Being deleted: "+subject, "Apply will wait until it is gone, and then create it.")
-	default:
-		if old, ok := p.Replaced(rt.Name, rt.ID(f.Found.Value)); !ok || !old.Deletes() {
-			rt.warnOfAdoption(ctx, p, subject, f)
-		}
-	}
-	return subject, nil
-}
-
-// Replaced returns the instance that this create replaces, if it has this ID.
-func (p Plan) Replaced(typeName, id string) (PriorInstance, bool) {
-	stored, _ := p.Session.instances.Load(typeName + " " + id)
-	old, ok := stored.(PriorInstance)
-	return old, ok && p.Replacing
-}
-
-func (rt *ResourceType[T]) warnOfAdoption(ctx context.Context, p Plan, subject string, f CreatePreview[T]) {
-	policy, marker := rt.policyOf(p.Session, p), f.Found.Marker
-	if !p.Session.Knows("owner") {
-		policy.Owner = marker.Owner
-	}
-	renamed := ""
-	if (marker.Claim != "" || rt.Traits.Markerless) && !p.Replacing && (marker.Owner == "" || marker.Owner == policy.Owner) {
-		renamed = "\n\nIf this plan also destroys a resource that holds it, that delete may land first, and is real. " +
-			"So if you renamed the block, add this before you apply:\n\n" + MovedBlock(rt.Name, rt.Name)
-	}
-	if err := cmp.Or(policy.Admit(marker), f.Refusal); err != nil {
-		report.Warn(ctx, "Apply will refuse "+subject, report.Sentence(err.Error())+
-			" Unless it is gone by then, apply will fail and change nothing.\n\n"+rt.adviceFor(OpCreate, err).Text+renamed)
-		return
-	}
-
-	lines := []string{"It already exists, so apply will adopt it instead of creating it."}
-	if marker.Owner != "" {
-		lines = append(lines, fmt.Sprintf("Its owner is now %q.", marker.Owner))
-	}
-	lines = append(lines, f.Notes...)
-	if policy.OnDestroy == adopt.Delete {
-		lines = append(lines, `Destroy will delete it, as on_destroy is "delete".`)
-	} else {
-		lines = append(lines, "Destroy will leave it in place.")
-	}
-	report.Warn(ctx, "Will adopt "+subject, strings.Join(lines, "\n")+renamed)
-}
-
-// MovedBlock returns a moved block for a user to fill in.
-func MovedBlock(fromType, toType string) string {
-	return fmt.Sprintf("  moved {\n    from = %s.<old name>\n    to   = %s.<new name>\n  }", fromType, toType)
-}
-
-// planDestroy warns of what a destroy, alone or as half of a replacement, will do.
-// The configured on_destroy is the resource's or, with its block gone, the provider's.
-func (rt *ResourceType[T]) planDestroy(ctx context.Context, d *schema.ResourceData, configured adopt.OnDestroy) {
-	prior := PriorOf(d)
-	if prior.Record.Seen == adopt.Deleting {
-		return
-	}
-	if !prior.Deletes() {
-		report.Warn(ctx, "Will stay: "+rt.subject(d),
-			"Terraform will forget it, but the object stays, because "+whyReleased(prior)+".")
-		return
-	}
-	if configured == adopt.Release {
-		report.Warn(ctx, "Will delete, not release, "+rt.subject(d), fmt.Sprintf(`What counts is on_destroy as it was last applied `+
-			`to this resource, which is %q. To keep the object, first apply on_destroy = "release" by itself.`, prior.OnDestroy))
-	}
-	if rt.DeleteWarning == nil {
-		return
-	}
-	if text := rt.DeleteWarning(d); text != "" {
-		report.Warn(ctx, "Will delete "+rt.subject(d), text)
-	}
-}
-
-// MayRecreate reports whether an object that a planned create has found may be
-// deleted before the create. Its claim may be that of a tainted resource, or of
-// one that this plan destroys. A provider is not told of either.
-func (p Plan) MayRecreate(m adopt.Marker) bool {
-	sameOwner := m.Owner == "" || m.Owner == p.Session.Defaults.Owner || !p.Session.Knows("owner")
-	return m.Claim != "" && sameOwner && !p.Replacing
 }

@@ -30,7 +30,7 @@ const (
 )
 
 // ResourceType is all that a resource file supplies: a schema, and conversions
-// to and from a backend whose objects are T. The lifecycle is not its business.
+// to and from a backend whose objects are T.
 type ResourceType[T any] struct {
 	Name        string
 	Description string
@@ -43,7 +43,7 @@ type ResourceType[T any] struct {
 	Timeout   time.Duration // The default for create, update and delete.
 
 	Traits adopt.Traits
-	// OwnTakeOver says that take_over is so drastic that it counts only on the
+	// OwnTakeOver says that take_over is so dangerous that it counts only on the
 	// resource itself. As the provider's default it means adopt.
 	OwnTakeOver bool
 
@@ -83,15 +83,6 @@ type ResourceType[T any] struct {
 	Advise func(error) report.Advice
 }
 
-// DestroyPlan is the plan to destroy one resource, alone or in a replacement.
-type DestroyPlan[T any] struct {
-	attr.Values // The state.
-	Session     *Session
-	Prior       PriorInstance
-	// Bind returns the verbs for the object, as for OpDelete. It may make requests.
-	Bind func() (adopt.Backend[T], error)
-}
-
 // Registration is a ResourceType as the protocol server needs it.
 type Registration struct {
 	Name        string
@@ -99,7 +90,10 @@ type Registration struct {
 	Verbatim    *verbatim.Block
 	Addressing  Addressing
 	AfterUpdate func(prior, planned cty.Value) (name string, value cty.Value)
-	PlanDestroy func(ctx context.Context, prior *schema.ResourceData, configured adopt.OnDestroy)
+	// PlanDestroy gives the warnings of a destroy, and says whether one was that the object stays.
+	PlanDestroy func(ctx context.Context, s *Session, prior attr.Values, configured adopt.OnDestroy) (saidStays bool)
+	// NoteFailure records that this configuration failed to validate or plan.
+	NoteFailure func(s *Session, config cty.Value)
 }
 
 // Register adds the lifecycle to a resource type.
@@ -112,6 +106,7 @@ func (rt *ResourceType[T]) Register() *Registration {
 		Addressing:  rt.Addressing,
 		AfterUpdate: rt.AfterUpdate,
 		PlanDestroy: rt.planDestroy,
+		NoteFailure: rt.noteFailure,
 		Resource: &schema.Resource{
 			Description:    rt.Description,
 			Schema:         attributes,
@@ -136,36 +131,36 @@ func sharedAttributes(traits adopt.Traits) map[string]*schema.Schema {
 	attributes := map[string]*schema.Schema{
 		"if_exists": {
 			Type: schema.TypeString, Optional: true, ValidateFunc: ValidateIfExists,
-			Description: "What to do if the object is already there: `adopt` it unless it has another owner, " +
-				"`fail`, or `take_over` whoever owns it. Defaults to the provider's setting.",
+			Description: "What to do if the object already exists. `adopt` manages it, unless it has another owner. " +
+				"`fail` gives an error. `take_over` manages it even if it has another owner. Defaults to the provider's setting.",
 		},
 		"on_destroy": {
 			// Computed, so that state holds the provider's default as it was last applied.
 			Type: schema.TypeString, Optional: true, Computed: true, ValidateFunc: ValidateOnDestroy,
-			Description: "What destroy does: `auto` deletes what was created or imported and releases what was " +
-				"adopted, `delete` always deletes, and `release` removes the marker and leaves the object. " +
-				"Takes effect once applied. Defaults to the provider's setting.",
+			Description: "What destroy does. `auto` deletes an object that was created or imported, and leaves one that was adopted. " +
+				"`restore` is like `auto`, but also puts an adopted object back as it was found. `delete` always deletes the object. " +
+				"`release` never deletes it. A new value counts only after it is applied. Defaults to the provider's setting.",
 		},
 		"origin": {
 			Type: schema.TypeString, Computed: true,
-			Description: "How this resource came by the object: `created`, `adopted` or `imported`, which covers `moved`.",
+			Description: "How this resource got the object: `created`, `adopted` or `imported`. A `moved` block counts as an import.",
 		},
 		"claim": {
 			Type: schema.TypeString, Computed: true,
-			Description: "The random token by which this resource knows the object as its own. " +
-				"Empty from an import until the first apply.",
+			Description: "A random token that shows that this resource manages the object. " +
+				"After an import, it is empty until the first apply.",
 		},
 		"claim_status": {
 			Type: schema.TypeString, Computed: true,
-			Description: "`held`; `missing` if the next apply must write the marker; " +
-				"`taken` if another resource has claimed the object; or `deleting` if the object is being deleted, " +
-				"in which case the next apply waits for that and creates it again.",
+			Description: "`held` is the normal value. `missing` means that the next apply will write the marker again. " +
+				"`taken` means that another resource has claimed the object. `deleting` means that the object is being deleted; " +
+				"the next apply waits for that and recreates it.",
 		},
 	}
 	if !traits.Markerless {
 		attributes["uid"] = &schema.Schema{
 			Type: schema.TypeString, Computed: true,
-			Description: "The server's unique ID of the object, which tells it from a later one of the same name.",
+			Description: "The server's unique ID of the object. A new object with the same name has another one.",
 		}
 	}
 	return attributes
@@ -184,7 +179,7 @@ func (rt *ResourceType[T]) policyOf(s *Session, d attr.Values) adopt.Policy {
 	}
 }
 
-// PriorInstance is what the prior state says of a resource's hold on its object.
+// PriorInstance is what the prior state says of how a resource holds its object.
 type PriorInstance struct {
 	Record    adopt.Record
 	OnDestroy adopt.OnDestroy
@@ -219,5 +214,5 @@ var (
 	ValidateIfExists = validation.StringInSlice(
 		[]string{string(adopt.Adopt), string(adopt.Fail), string(adopt.TakeOver)}, false)
 	ValidateOnDestroy = validation.StringInSlice(
-		[]string{string(adopt.Auto), string(adopt.Delete), string(adopt.Release)}, false)
+		[]string{string(adopt.Auto), string(adopt.Delete), string(adopt.Release), string(adopt.Restore)}, false)
 )

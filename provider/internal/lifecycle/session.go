@@ -43,7 +43,10 @@ type Session struct {
 	// instances holds the PriorInstance of each resource planned so far, by type
 	// and ID. The create half of a replacement is planned with no prior state, and
 	// finds its other half here.
-	instances   sync.Map
+	instances sync.Map
+	overlaps  overlaps
+	// failed holds the ObjectName of each resource that failed before it was bound.
+	failed      sync.Map
 	connections map[string]Dial
 }
 

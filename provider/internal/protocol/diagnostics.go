@@ -1,6 +1,8 @@
 package protocol
 
 import (
+	"slices"
+
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -40,4 +42,15 @@ func protoPath(path cty.Path) *tftypes.AttributePath {
 
 func protoError(summary, detail string) []*tfprotov5.Diagnostic {
 	return []*tfprotov5.Diagnostic{{Severity: tfprotov5.DiagnosticSeverityError, Summary: summary, Detail: detail}}
+}
+
+func protoDiagnostics(diagnostics diag.Diagnostics) (out []*tfprotov5.Diagnostic) {
+	for _, d := range diagnostics {
+		out = append(out, protoDiagnostic(d))
+	}
+	return out
+}
+
+func hasError(diagnostics []*tfprotov5.Diagnostic) bool {
+	return slices.ContainsFunc(diagnostics, func(d *tfprotov5.Diagnostic) bool { return d.Severity == tfprotov5.DiagnosticSeverityError })
 }

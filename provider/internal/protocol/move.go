@@ -25,9 +25,9 @@ func (s *server) MoveResourceState(ctx context.Context, req *tfprotov5.MoveResou
 	if err != nil {
 		return &tfprotov5.MoveResourceStateResponse{Diagnostics: protoError(
 			fmt.Sprintf("Cannot move %s to %s", req.SourceTypeName, req.TargetTypeName),
-			report.Sentence(err.Error())+"\n\nNothing was changed. Instead of the moved block, make Terraform forget the old "+
-				"resource, with `terraform state rm` or a removed block that has destroy = false. The next apply then "+
-				"adopts the object.",
+			report.Sentence(err.Error())+"\n\nNothing was changed. Remove the moved block, and make Terraform forget the old "+
+				"resource. The next apply then adopts the object. "+
+				report.Choices("Add a removed block that has destroy = false.", "Run `terraform state rm` on the old resource."),
 		)}, nil
 	}
 	imported, err := s.ImportResourceState(ctx, &tfprotov5.ImportResourceStateRequest{TypeName: t.Name, ID: id})

@@ -14,8 +14,8 @@ import (
 	"terraform-provider-ensure/provider/internal/verbatim"
 )
 
-// PlanResourceChange adds to the SDK's plan the notes of CustomizeDiff, and those of
-// a destroy, for which the SDK calls nothing.
+// PlanResourceChange adds to the SDK's plan the diagnostics of CustomizeDiff, and
+// those of a destroy, for which the SDK calls nothing.
 func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanResourceChangeRequest) (*tfprotov5.PlanResourceChangeResponse, error) {
 	t, ok := s.types[req.TypeName]
 	if !ok {
@@ -27,35 +27,64 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 	}
 	creating, destroying := verbatim.IsNull(req.PriorState), verbatim.IsNull(req.ProposedNewState)
 	ctx, notes := report.Collect(ctx)
-	// Only the create half of a replacement inherits private state.
-	ctx = lifecycle.WithReplacing(ctx, creating && len(req.PriorPrivate) > 0)
+	if creating && len(req.PriorPrivate) > 0 { // Only the create half of a replacement inherits private state.
+		ctx = lifecycle.WithReplacement(ctx)
+	}
+	var saidStays bool
+	inner.PriorPrivate, saidStays = takeSaidStays(req.PriorPrivate)
 
 	resp, err := s.GRPCProviderServer.PlanResourceChange(ctx, &inner)
+	switch {
+	case err != nil, creating:
+	case destroying || len(resp.RequiresReplace) > 0:
+		saidStays, err = s.planDestroy(ctx, t, inner, resp.PlannedState)
+	case resp.PlannedState != inner.PriorState:
+		err = t.correctUpdate(inner.PriorState, &resp.PlannedState)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if !creating && !destroying && len(resp.RequiresReplace) == 0 && resp.PlannedState != inner.PriorState {
-		if err := t.correctUpdate(inner.PriorState, &resp.PlannedState); err != nil {
-			return nil, err
-		}
+	if saidStays {
+		resp.PlannedPrivate = withSaidStays(resp.PlannedPrivate)
 	}
-	if !creating && (destroying || len(resp.RequiresReplace) > 0) {
-		prior, err := t.data(inner.PriorState)
-		if err != nil {
-			return nil, err
-		}
-		t.PlanDestroy(ctx, prior, s.configuredOnDestroy(t, resp.PlannedState))
-		if !destroying {
-			if err := s.previewSuccessor(ctx, inner); err != nil {
-				return nil, err
-			}
-		}
-	}
-	for _, d := range notes.All() {
-		resp.Diagnostics = append(resp.Diagnostics, protoDiagnostic(d))
+	resp.Diagnostics = append(resp.Diagnostics, protoDiagnostics(notes.All())...)
+	if creating {
+		s.noteFailure(t, inner.Config, resp.Diagnostics)
 	}
 	refineReplace(t.Verbatim, resp.RequiresReplace)
 	return resp, t.Verbatim.Unpack(&resp.PlannedState)
+}
+
+// planDestroy plans a destroy or, if there is a planned state, a replacement.
+func (s *server) planDestroy(
+	ctx context.Context, t *registration, req tfprotov5.PlanResourceChangeRequest, planned *tfprotov5.DynamicValue,
+) (saidStays bool, err error) {
+	session, configured := s.provider.Meta().(*lifecycle.Session)
+	prior, err := t.data(req.PriorState)
+	if err != nil || !configured {
+		return false, err
+	}
+	if verbatim.IsNull(planned) {
+		return t.PlanDestroy(ctx, session, prior, session.Defaults.OnDestroy), nil
+	}
+	successor, err := t.value(planned)
+	if err != nil {
+		return false, err
+	}
+	saidStays = t.PlanDestroy(ctx, session, prior, adopt.OnDestroy(attr.KnownString(successor.GetAttr("on_destroy"))))
+	return saidStays, s.previewSuccessor(lifecycle.WithSuccessor(ctx, prior), req)
+}
+
+// noteFailure tells the lifecycle of a configuration that got an error. Apply
+// validates and plans each resource again, while others are being destroyed.
+func (s *server) noteFailure(t *registration, config *tfprotov5.DynamicValue, diagnostics []*tfprotov5.Diagnostic) {
+	session, configured := s.provider.Meta().(*lifecycle.Session)
+	if t == nil || !configured || !hasError(diagnostics) {
+		return
+	}
+	if value, err := t.value(config); err == nil {
+		t.NoteFailure(session, value)
+	}
 }
 
 // previewSuccessor adds the warnings about the create half of a replacement.
@@ -63,7 +92,7 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 func (s *server) previewSuccessor(ctx context.Context, req tfprotov5.PlanResourceChangeRequest) error {
 	const msgpackNull = 0xc0
 	req.PriorState, req.PriorIdentity, req.ProposedNewState = &tfprotov5.DynamicValue{MsgPack: []byte{msgpackNull}}, nil, req.Config
-	successor, notes := report.Collect(lifecycle.WithReplacing(ctx, true))
+	successor, notes := report.Collect(ctx)
 	_, err := s.GRPCProviderServer.PlanResourceChange(successor, &req)
 	for _, d := range notes.All() {
 		if d.Severity == diag.Warning {
@@ -71,19 +100,6 @@ func (s *server) previewSuccessor(ctx context.Context, req tfprotov5.PlanResourc
 		}
 	}
 	return err
-}
-
-// configuredOnDestroy returns a planned on_destroy or, for a destroy, the provider's.
-func (s *server) configuredOnDestroy(t *registration, planned *tfprotov5.DynamicValue) adopt.OnDestroy {
-	if !verbatim.IsNull(planned) {
-		if value, err := t.value(planned); err == nil {
-			return adopt.OnDestroy(attr.KnownString(value.GetAttr("on_destroy")))
-		}
-	}
-	if configured, ok := s.provider.Meta().(*lifecycle.Session); ok {
-		return configured.Defaults.OnDestroy
-	}
-	return ""
 }
 
 // data opens a state as the SDK would hand it to Delete.
@@ -96,5 +112,6 @@ func (t *registration) data(state *tfprotov5.DynamicValue) (*schema.ResourceData
 	if err != nil {
 		return nil, err
 	}
+	instance.RawState = value
 	return t.Resource.Data(instance), nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"terraform-provider-ensure/provider/internal/lifecycle"
 	"terraform-provider-ensure/provider/internal/report"
 	"terraform-provider-ensure/provider/internal/verbatim"
 )
@@ -28,7 +29,12 @@ func (s *server) ValidateResourceTypeConfig(ctx context.Context, req *tfprotov5.
 	if err := s.verbatimOf(req.TypeName).Pack(&inner.Config); err != nil {
 		return nil, err
 	}
-	return s.GRPCProviderServer.ValidateResourceTypeConfig(ctx, &inner)
+	resp, err := s.GRPCProviderServer.ValidateResourceTypeConfig(ctx, &inner)
+	if err != nil {
+		return nil, err
+	}
+	s.noteFailure(s.types[req.TypeName], inner.Config, resp.Diagnostics)
+	return resp, nil
 }
 
 func (s *server) ReadResource(ctx context.Context, req *tfprotov5.ReadResourceRequest) (*tfprotov5.ReadResourceResponse, error) {
@@ -47,6 +53,11 @@ func (s *server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyRe
 	v, inner := s.verbatimOf(req.TypeName), *req
 	if err := v.Pack(&inner.PriorState, &inner.PlannedState, &inner.Config); err != nil {
 		return nil, err
+	}
+	var saidStays bool
+	inner.PlannedPrivate, saidStays = takeSaidStays(req.PlannedPrivate)
+	if saidStays {
+		ctx = lifecycle.WithSaidStays(ctx)
 	}
 	resp, err := s.GRPCProviderServer.ApplyResourceChange(ctx, &inner)
 	if err != nil {
