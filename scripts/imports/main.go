@@ -1,5 +1,6 @@
 // Command imports checks that imports run one way: main, provider, a backend,
-// then adopt and wait; and that test equipment stays out of the binary.
+// then adopt and wait, and likewise within the provider and the Kubernetes backend.
+// It also keeps test equipment out of the binary.
 package main
 
 import (
@@ -13,8 +14,9 @@ import (
 
 const module = "terraform-provider-ensure"
 
-// format lists a package with all its dependencies, and its tests with their imports.
+// format lists a package with all its dependencies, then its own imports, then its tests'.
 const format = `{{.ImportPath}} {{join .Deps " "}}
+{{.ImportPath}}/_imports {{join .Imports " "}}
 {{.ImportPath}}/_test {{join .TestImports " "}} {{join .XTestImports " "}}`
 
 func main() {
@@ -49,6 +51,9 @@ func check(listing string) (problems []string) {
 
 // broken names the rule that forbids from to depend on to, if there is one.
 func broken(from, to string) string {
+	if importer, ok := strings.CutSuffix(from, "/_imports"); ok {
+		return brokenImport(importer, to)
+	}
 	owner, used := backend(from), backend(to)
 	switch {
 	case standard(to):
@@ -69,13 +74,18 @@ func broken(from, to string) string {
 		return "the typed clientset stays out of the binary"
 	case from == module && (under(to, "github.com/hashicorp/terraform-plugin-framework") || under(to, "github.com/hashicorp/terraform-plugin-mux")):
 		return "the provider is SDKv2 alone"
+	case !strings.HasSuffix(from, "/_test"):
+		return brokenLayer(from, to)
 	}
 	return ""
 }
 
 // backend returns the folder of backends/ that holds a package, or "".
-func backend(path string) string {
-	rest, ok := strings.CutPrefix(path, module+"/backends/")
+func backend(path string) string { return folderIn(module+"/backends", path) }
+
+// folderIn returns the folder of root that holds a package, or "".
+func folderIn(root, path string) string {
+	rest, ok := strings.CutPrefix(path, root+"/")
 	if !ok {
 		return ""
 	}

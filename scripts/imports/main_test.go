@@ -26,8 +26,28 @@ func TestRules(t *testing.T) {
 		"@ @/internal/faults":                                                             "test equipment",
 		"@ k8s.io/client-go/kubernetes/typed/apps/v1":                                     "typed clientset",
 		"@ github.com/hashicorp/terraform-plugin-framework/types":                         "SDKv2",
+
+		"K/merge K/tree K/object": "",
+		"K/tree K/merge":          "one way",
+		"K/readiness K/api":       "needs no cluster",
+		"K/api K/tree":            "object and rules only",
+		"K/api/_imports net/http k8s.io/client-go/rest":    "",
+		"K/object/_imports k8s.io/client-go/rest":          "only api speaks HTTP",
+		"@/backends/kubernetes/_imports net/http":          "only api speaks HTTP",
+		"@/backends/kubernetes/kubetest/_imports net/http": "",
+
+		"P/kubernetes/manifest P/kubernetes/common P/lifecycle @/backends/kubernetes": "",
+		"P/protocol P/lifecycle @/backends/adopt":                                     "",
+		"P/report P/lifecycle":            "one way",
+		"P/lifecycle @/backends/ovh":      "name no backend",
+		"P/protocol P/rancher":            "name no backend",
+		"P/rancher P/ovh":                 "another backend",
+		"P/rancher @/backends/kubernetes": "another backend",
+		"P/ovh P/protocol":                "do not use protocol",
+		"P/verbatim/_imports github.com/hashicorp/terraform-plugin-go/tfprotov5": "",
+		"P/ovh/_imports github.com/hashicorp/terraform-plugin-go/tfprotov5":      "wire protocol",
 	} {
-		problems := check(strings.ReplaceAll(line, "@", module))
+		problems := check(strings.NewReplacer("@", module, "K/", kubernetesInternal+"/", "P/", providerInternal+"/").Replace(line))
 		if rule == "" && len(problems) != 0 || rule != "" && (len(problems) != 1 || !strings.Contains(problems[0], rule)) {
 			t.Errorf("%s: got %q, want %q", line, problems, rule)
 		}

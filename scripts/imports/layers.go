@@ -1,0 +1,73 @@
+package main
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	kubernetesInternal = module + "/backends/kubernetes/internal"
+	providerInternal   = module + "/provider/internal"
+)
+
+// In each list, a package may depend only on those before it.
+var (
+	kubernetesLayers = []string{"object", "rules", "tree", "secret", "readiness", "export", "merge"}
+	providerLayers   = []string{"attr", "report", "verbatim", "lifecycle", "protocol"}
+)
+
+// brokenLayer names the rule within a backend or the provider that forbids from
+// to depend on to, if there is one.
+func brokenLayer(from, to string) string {
+	if owner, used := folderIn(kubernetesInternal, from), folderIn(kubernetesInternal, to); owner != "" && used != "" && owner != used {
+		switch {
+		case used == "api":
+			return "logic that needs no cluster does not use api"
+		case owner == "api" && used != "object" && used != "rules":
+			return "api uses object and rules only"
+		case before(kubernetesLayers, owner, used):
+			return "imports run one way: " + strings.Join(kubernetesLayers, " <- ")
+		}
+	}
+	owner, used := folderIn(providerInternal, from), folderIn(providerInternal, to)
+	shared, api := slices.Contains(providerLayers, owner), backend(to)
+	if slices.Contains([]string{"adopt", "wait", "internal"}, api) {
+		api = ""
+	}
+	if used != "" && !slices.Contains(providerLayers, used) {
+		api = used
+	}
+	switch {
+	case owner == "" || owner == used:
+	case before(providerLayers, owner, used):
+		return "imports run one way: " + strings.Join(providerLayers, " <- ")
+	case shared && api != "":
+		return "the provider's shared packages name no backend"
+	case api != "" && api != owner:
+		return "a backend's resources do not use another backend"
+	case used == "protocol":
+		return "resources do not use protocol"
+	}
+	return ""
+}
+
+// brokenImport names the rule that forbids from to import to itself, though it may
+// depend on it through others.
+func brokenImport(from, to string) string {
+	speaksHTTP := to == "net/http" || slices.ContainsFunc([]string{"rest", "transport", "dynamic", "discovery"},
+		func(name string) bool { return under(to, "k8s.io/client-go/"+name) })
+	mayUseWire := slices.Contains([]string{"protocol", "verbatim", "kubernetes/deployment/spec"}, strings.TrimPrefix(from, providerInternal+"/"))
+	switch {
+	case backend(from) == "kubernetes" && speaksHTTP && folderIn(kubernetesInternal, from) != "api" && !equipment(from):
+		return "only api speaks HTTP to Kubernetes"
+	case under(from, providerInternal) && under(to, "github.com/hashicorp/terraform-plugin-go/tfprotov5") && !mayUseWire:
+		return "only protocol, verbatim and spec use the wire protocol"
+	}
+	return ""
+}
+
+// before reports whether both are listed, and a comes first.
+func before(layers []string, a, b string) bool {
+	at := slices.Index(layers, a)
+	return at >= 0 && at < slices.Index(layers, b)
+}
