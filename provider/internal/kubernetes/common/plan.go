@@ -164,6 +164,8 @@ func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
 	switch {
 	case isImmutable && (!p.Prior.Deletes() || immutable.Field == "spec.selector"):
 		return p.ReplaceInPlace(k.Attribute, immutable.Error())
+	case isImmutable && attr.Get[string](p, "if_immutable") == "replace":
+		return k.Replace(ctx, p, target, immutable)
 	case isImmutable:
 		// Not an error, which would fail the very plan that -replace asks for.
 		report.Warn(ctx, "Apply will refuse to update "+subject, report.Sentence(err.Error())+

@@ -41,6 +41,10 @@ type Resource struct {
 	Customize func(ctx context.Context, p lifecycle.Plan) (renamed bool, err error)
 	// Line, if set, returns the line on which a raw plan declares a field, or 0.
 	Line func(resource cty.Value, path string) int
+	// Amend, if set, adds what the resource's own arguments ask for.
+	Amend func(d attr.Values, op lifecycle.Operation, want *kubernetes.Desired) error
+	// Replace plans if_immutable = "replace", for a resource that has that argument.
+	Replace func(context.Context, lifecycle.Plan, *kubernetes.Target, *kubernetes.ImmutableError) error
 	// Writers names, for the moved block in a warning, other providers' types.
 	Writers map[kubernetes.Writer]string
 }
@@ -156,22 +160,26 @@ func (f Resource) desired(ctx context.Context, d attr.Values, op lifecycle.Opera
 	if err != nil {
 		return want, err
 	}
-	if op == lifecycle.OpRead || op == lifecycle.OpDelete {
-		return want, nil
+	writes := op != lifecycle.OpRead && op != lifecycle.OpDelete
+	// Until its first apply, an import's state is the whole object, not a declaration.
+	if writes && lifecycle.PriorOf(d).Record.Claim != "" {
+		want.Prior, err = f.Content(d.GetRawState(), lifecycle.OpRead)
+		if err == nil {
+			want.PriorCreateOnly, err = CreateOnlyPaths(d.GetRawState())
+		}
+	}
+	if err == nil && f.Amend != nil {
+		err = f.Amend(d, op, &want)
+	}
+	if err != nil || !writes {
+		return want, err
 	}
 	if err := kubernetes.CheckCreateOnly(want.Content, want.CreateOnly); err != nil {
 		return want, &report.ConfigError{Err: err, Advice: report.Advice{
 			Text: "Spell it as the API does (containers, not container), and declare a value there.", Path: cty.GetAttrPath("create_only"),
 		}}
 	}
-	// Until its first apply, an import's state is the whole object, not a declaration.
-	if lifecycle.PriorOf(d).Record.Claim != "" {
-		want.Prior, err = f.Content(d.GetRawState(), lifecycle.OpRead)
-		if err == nil {
-			want.PriorCreateOnly, err = CreateOnlyPaths(d.GetRawState())
-		}
-	}
-	return want, err
+	return want, nil
 }
 
 func (f Resource) bind(ctx context.Context, s *lifecycle.Session, d attr.Values, op lifecycle.Operation) (adopt.Backend[kubernetes.Live], error) {
