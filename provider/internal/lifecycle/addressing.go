@@ -44,13 +44,14 @@ type Address struct {
 	Attributes map[string]any // What an import sets before the first Read.
 }
 
-func (a Addressing) identitySchema() *schema.ResourceIdentity {
+// IdentitySchema returns the identity for a schema.Resource.
+func (a Addressing) IdentitySchema() *schema.ResourceIdentity {
 	return &schema.ResourceIdentity{SchemaFunc: func() map[string]*schema.Schema { return a.Identity }}
 }
 
-// setID records the ID and, with it, the identity: a state with one and not the
+// SetID records the ID and, with it, the identity: a state with one and not the
 // other fails every later plan.
-func (a Addressing) setID(d *schema.ResourceData, id string) error {
+func (a Addressing) SetID(d *schema.ResourceData, id string) error {
 	d.SetId(id)
 	addr, err := a.Parse(id)
 	if err != nil {
@@ -66,8 +67,8 @@ func (a Addressing) setID(d *schema.ResourceData, id string) error {
 	return err
 }
 
-// importState is every resource's importer. It writes nothing.
-func (a Addressing) importState(ctx context.Context, d *schema.ResourceData, meta any) ([]*schema.ResourceData, error) {
+// ImportState is every resource's importer. It writes nothing.
+func (a Addressing) ImportState(ctx context.Context, d *schema.ResourceData, meta any) ([]*schema.ResourceData, error) {
 	s, _ := meta.(*Session)
 	id := d.Id()
 	if id == "" {
@@ -95,5 +96,5 @@ func (a Addressing) importState(ctx context.Context, d *schema.ResourceData, met
 		return nil, fmt.Errorf("cannot import: %w", err)
 	}
 	return []*schema.ResourceData{d}, errors.Join(
-		a.setID(d, addr.ID), attr.SetAll(d, addr.Attributes), d.Set("origin", string(adopt.Imported)))
+		a.SetID(d, addr.ID), attr.SetAll(d, addr.Attributes), d.Set("origin", string(adopt.Imported)))
 }

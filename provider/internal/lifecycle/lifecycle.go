@@ -35,11 +35,11 @@ func (rt *ResourceType[T]) run(
 		case op == OpRead && errors.Is(err, ErrUnknown):
 			report.Warn(ctx, "Not refreshed: "+subject, report.Sentence(err.Error())+
 				" Nothing was contacted, and the state is kept. So this plan cannot show changes made outside Terraform.")
-			err = rt.Addressing.setID(d, d.Id())
+			err = rt.Addressing.SetID(d, d.Id())
 		case err == nil:
 			subject = backend.Key()
 			err = step(ctx, d, adopt.Resource[T]{
-				Backend: backend, Traits: rt.Traits, Policy: rt.policyOf(s, d), Ledger: &s.ledger,
+				Backend: backend, Traits: rt.Traits, Policy: rt.policyOf(s, d), Ledger: s.Ledger(),
 			})
 		}
 		if err != nil {
@@ -152,7 +152,7 @@ func (rt *ResourceType[T]) store(ctx context.Context, d *schema.ResourceData, re
 	}
 	return errors.Join(
 		rt.Save(ctx, d, result.Object.Value, op),
-		rt.Addressing.setID(d, rt.ID(result.Object.Value)),
+		rt.Addressing.SetID(d, rt.ID(result.Object.Value)),
 		attr.SetAll(d, shared),
 	)
 }

@@ -20,49 +20,57 @@ import (
 type overlaps struct {
 	mu sync.Mutex
 	// Both are keyed by each name that the object is known by.
-	deletes map[string]plannedDelete
+	deletes map[string]PlannedDelete
 	creates map[string]string // The resource type.
 }
 
-type plannedDelete struct {
-	subject, typeName, claim string
-	// protected says that the object holds data, and nobody asked for its deletion.
-	protected bool
+// PlannedDelete is an object that a plan deletes.
+type PlannedDelete struct {
+	Subject, Claim string
+	TypeName       string // The resource type, or "" if a moved block cannot help.
+	// Protected says that the object holds data, and nobody asked for its deletion.
+	Protected bool
 }
 
-// overlap is what a delete and a create of one object would do.
-type overlap int
+// Overlap is what a delete and a create of one object would do.
+type Overlap int
 
+// The values of [Overlap].
 const (
-	noOverlap overlap = iota
-	recreates
-	losesData // The plan has been given an error.
+	NoOverlap Overlap = iota
+	Recreates
+	LosesData // The plan has been given an error.
 )
 
-func (o *overlaps) addDelete(ctx context.Context, names []string, planned plannedDelete) overlap {
+// PlanDelete notes that the plan deletes the object that has these names.
+func (s *Session) PlanDelete(ctx context.Context, names []string, planned PlannedDelete) Overlap {
+	o := &s.overlaps
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	createdAs, found := exchange(&o.deletes, o.creates, names, planned)
 	if !found {
-		return noOverlap
+		return NoOverlap
 	}
 	return planned.check(report.CollectorOf(ctx), createdAs)
 }
 
-func (o *overlaps) addCreate(ctx context.Context, names []string, typeName string) overlap {
+// PlanCreate notes that the plan creates or adopts the object that has these names.
+// typeName is as in [PlannedDelete].
+func (s *Session) PlanCreate(ctx context.Context, names []string, typeName string) Overlap {
+	o := &s.overlaps
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	diagnostics := report.CollectorOf(ctx)
 	if r := replacementOf(ctx); r != nil {
-		replacesItself := slices.ContainsFunc(names, func(name string) bool { return o.deletes[name].claim == r.priorClaim && r.priorClaim != "" })
+		replacesItself := slices.ContainsFunc(names, func(name string) bool { return o.deletes[name].Claim == r.priorClaim && r.priorClaim != "" })
 		if r.firstHalf == nil || replacesItself { // Only our own preview knows what it replaces.
-			return noOverlap
+			return NoOverlap
 		}
 		diagnostics = r.firstHalf
 	}
 	planned, found := exchange(&o.creates, o.deletes, names, typeName)
 	if !found {
-		return noOverlap
+		return NoOverlap
 	}
 	return planned.check(diagnostics, typeName)
 }
@@ -84,22 +92,26 @@ func exchange[V, W any](table *map[string]V, other map[string]W, names []string,
 	return match, found
 }
 
-func (d plannedDelete) check(diagnostics *report.Collector, createdAs string) overlap {
-	if !d.protected {
-		return recreates
+func (d PlannedDelete) check(diagnostics *report.Collector, createdAs string) Overlap {
+	if !d.Protected {
+		return Recreates
 	}
-	keep := "To keep the object, tell Terraform that the resource has moved:\n\n" + MovedBlock(d.typeName, createdAs) + "\n"
+	var ways []string
+	if d.TypeName != "" && createdAs != "" {
+		ways = append(ways, "To keep the object, tell Terraform that the resource has moved:\n\n"+MovedBlock(d.TypeName, createdAs)+"\n")
+	}
+	ways = append(ways,
+		`To keep the object without a moved block, undo the edit, apply on_destroy = "release", and then make the edit again.`,
+		`To delete and recreate it, undo the edit, apply on_destroy = "delete", and then make the edit again.`,
+		"If you are running `terraform destroy`, add -refresh=false.")
 	diagnostics.Add(diag.Diagnostic{
 		Severity: diag.Error,
-		Summary:  "This plan would delete and recreate " + d.subject,
+		Summary:  "This plan would delete and recreate " + d.Subject,
 		Detail: "One resource would delete this object, and another would create or adopt it. This happens when a block " +
 			"is renamed, or its for_each key or count index changes. Terraform usually deletes first, so the object's " +
-			"data would be lost. Nothing was changed.\n\n" + report.Choices(keep,
-			`To keep the object without a moved block, undo the edit, apply on_destroy = "release", and then make the edit again.`,
-			`To delete and recreate it, undo the edit, apply on_destroy = "delete", and then make the edit again.`,
-			"If you are running `terraform destroy`, add -refresh=false."),
+			"data would be lost. Nothing was changed.\n\n" + report.Choices(ways...),
 	})
-	return losesData
+	return LosesData
 }
 
 // namesInState returns the names by which a plan knows a resource's object.

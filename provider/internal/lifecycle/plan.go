@@ -88,7 +88,7 @@ func (rt *ResourceType[T]) plan(ctx context.Context, d *schema.ResourceDiff, met
 	defer cancel()
 	p := Plan{ResourceDiff: d, Session: s, Prior: PriorOf(d), Replacing: replacementOf(ctx) != nil}
 
-	err := planOnDestroy(p)
+	err := PlanOnDestroy(p)
 	if err == nil && d.Id() != "" {
 		s.instances.Store(rt.Name+" "+d.Id(), p.Prior)
 		err = planClaim(p)
@@ -104,7 +104,7 @@ func (rt *ResourceType[T]) plan(ctx context.Context, d *schema.ResourceDiff, met
 	}
 	subject := rt.subject(d)
 	if err == nil && d.Id() != "" && p.Prior.Record.Claim == "" { // An import, which the first apply claims.
-		s.overlaps.addCreate(ctx, rt.namesInState(d), rt.Name)
+		s.PlanCreate(ctx, rt.namesInState(d), rt.Name)
 	}
 	if err == nil && d.Id() == "" {
 		subject, err = rt.warnIfExists(ctx, p)
@@ -122,13 +122,13 @@ func (rt *ResourceType[T]) retain(ctx context.Context, p Plan) error {
 	if err != nil {
 		return nil // What cannot be bound cannot be deleted either.
 	}
-	r := adopt.Resource[T]{Backend: backend, Traits: rt.Traits, Policy: rt.policyOf(p.Session, p), Ledger: &p.Session.ledger}
+	r := adopt.Resource[T]{Backend: backend, Traits: rt.Traits, Policy: rt.policyOf(p.Session, p), Ledger: p.Session.Ledger()}
 	return r.Retain(ctx, p.Prior.Record)
 }
 
-// planOnDestroy puts the provider's default in the plan, so that a new default
+// PlanOnDestroy puts the provider's default in the plan, so that a new default
 // shows as a change, and counts only once it is applied.
-func planOnDestroy(p Plan) error {
+func PlanOnDestroy(p Plan) error {
 	switch fallback := p.Session.Defaults.OnDestroy; {
 	case !p.GetRawConfig().GetAttr("on_destroy").IsNull():
 		return nil

@@ -45,13 +45,13 @@ func (rt *ResourceType[T]) warnIfExists(ctx context.Context, p Plan) (subject st
 	if err == nil {
 		names = append(names, rt.foundName(preview.Found))
 	}
-	overlap := p.Session.overlaps.addCreate(ctx, names, rt.Name)
+	overlap := p.Session.PlanCreate(ctx, names, rt.Name)
 
 	_, isConfigError := errors.AsType[*report.ConfigError](err)
 	switch {
 	case isConfigError:
 		return subject, err
-	case overlap == losesData, errors.Is(err, wait.ErrNotFound), errors.Is(err, ErrUnknown):
+	case overlap == LosesData, errors.Is(err, wait.ErrNotFound), errors.Is(err, ErrUnknown):
 	case err != nil:
 		report.Warn(ctx, "Cannot tell whether it exists: "+subject, report.Sentence(err.Error())+
 			"\n\nApply will check again, and then adopt or create it.")
@@ -61,7 +61,7 @@ func (rt *ResourceType[T]) warnIfExists(ctx context.Context, p Plan) (subject st
 	default:
 		old, replaced := p.Replaced(rt.Name, rt.ID(preview.Found.Value))
 		if !replaced || !old.Deletes() {
-			rt.warnOfAdoption(ctx, p, subject, preview, overlap == recreates)
+			rt.warnOfAdoption(ctx, p, subject, preview, overlap == Recreates)
 		}
 	}
 	return subject, nil

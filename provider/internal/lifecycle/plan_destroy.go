@@ -61,14 +61,14 @@ func (rt *ResourceType[T]) previewDestroy(ctx context.Context, s *Session, d att
 
 func (rt *ResourceType[T]) planDelete(ctx context.Context, s *Session, d attr.Values, configured adopt.OnDestroy, notes []string) {
 	prior, subject := PriorOf(d), rt.subject(d)
-	overlap := s.overlaps.addDelete(ctx, rt.namesInState(d), plannedDelete{
-		subject: subject, typeName: rt.Name, claim: prior.Record.Claim,
-		protected: rt.HoldsData != nil && rt.HoldsData(d) && prior.OnDestroy != adopt.Delete,
+	overlap := s.PlanDelete(ctx, rt.namesInState(d), PlannedDelete{
+		Subject: subject, TypeName: rt.Name, Claim: prior.Record.Claim,
+		Protected: rt.HoldsData != nil && rt.HoldsData(d) && prior.OnDestroy != adopt.Delete,
 	})
 	switch {
-	case overlap == losesData:
+	case overlap == LosesData:
 		return
-	case overlap == recreates && rt.Traits.Markerless: // With no marker to go by, the create could not warn of this.
+	case overlap == Recreates && rt.Traits.Markerless: // With no marker to go by, the create could not warn of this.
 		report.Warn(ctx, "May recreate "+subject, recreationRisk(rt.Name, true))
 	}
 

@@ -92,7 +92,7 @@ type Registration struct {
 	AfterUpdate func(prior, planned cty.Value) (name string, value cty.Value)
 	// PlanDestroy gives the warnings of a destroy, and says whether one was that the object stays.
 	PlanDestroy func(ctx context.Context, s *Session, prior attr.Values, configured adopt.OnDestroy) (saidStays bool)
-	// NoteFailure records that this configuration failed to validate or plan.
+	// NoteFailure, if set, records that this configuration failed to validate or plan.
 	NoteFailure func(s *Session, config cty.Value)
 }
 
@@ -112,8 +112,8 @@ func (rt *ResourceType[T]) Register() *Registration {
 			Schema:         attributes,
 			SchemaVersion:  len(rt.Upgraders),
 			StateUpgraders: rt.Upgraders,
-			Identity:       rt.Addressing.identitySchema(),
-			Importer:       &schema.ResourceImporter{StateContext: rt.Addressing.importState},
+			Identity:       rt.Addressing.IdentitySchema(),
+			Importer:       &schema.ResourceImporter{StateContext: rt.Addressing.ImportState},
 			CustomizeDiff:  rt.plan,
 			CreateContext:  rt.run(OpCreate, rt.create),
 			ReadContext:    rt.run(OpRead, rt.read),

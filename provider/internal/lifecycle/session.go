@@ -58,6 +58,9 @@ func (s *Session) Configure(d attr.Values, backends []Backend) {
 	}
 }
 
+// Ledger returns what this run has claimed.
+func (s *Session) Ledger() *adopt.Ledger { return &s.ledger }
+
 // Knows reports whether the provider's argument or block is wholly known.
 func (s *Session) Knows(name string) bool {
 	return attr.At(s.Config, name).IsWhollyKnown()

@@ -79,7 +79,7 @@ func (s *server) planDestroy(
 // validates and plans each resource again, while others are being destroyed.
 func (s *server) noteFailure(t *registration, config *tfprotov5.DynamicValue, diagnostics []*tfprotov5.Diagnostic) {
 	session, configured := s.provider.Meta().(*lifecycle.Session)
-	if t == nil || !configured || !hasError(diagnostics) {
+	if t == nil || t.NoteFailure == nil || !configured || !hasError(diagnostics) {
 		return
 	}
 	if value, err := t.value(config); err == nil {

@@ -3,12 +3,10 @@
 package common
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -62,11 +60,7 @@ func (f Resource) Build(rt lifecycle.ResourceType[kubernetes.Live]) *lifecycle.R
 
 func (f Resource) objectName(resource cty.Value) string {
 	content, _ := f.Content(resource, lifecycle.OpPlan) // An error elsewhere in the content leaves the name.
-	ref := kubernetes.RefOf(content)
-	if ref.Name == "" {
-		return ""
-	}
-	return strings.Join([]string{ref.Group(), ref.Kind, cmp.Or(ref.Namespace, "default"), ref.Name}, "/")
+	return ObjectName(kubernetes.RefOf(content))
 }
 
 func attributes() map[string]*schema.Schema {

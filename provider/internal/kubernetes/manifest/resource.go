@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
@@ -168,13 +167,7 @@ func cascadingDeleteWarning(d attr.Values) string {
 	return ""
 }
 
-// kindsWithData are the built-in kinds whose deletion loses data, by group and kind.
-var kindsWithData = []string{
-	"/Namespace", "/PersistentVolume", "/PersistentVolumeClaim", "/Secret", "/ConfigMap",
-	"apps/StatefulSet", "apiextensions.k8s.io/CustomResourceDefinition",
-}
-
 func holdsData(d attr.Values) bool {
 	ref, _ := manifestRef(d.Id())
-	return ref.IsCustom() || slices.Contains(kindsWithData, ref.Group()+"/"+ref.Kind)
+	return common.HoldsData(ref)
 }
