@@ -123,7 +123,7 @@ func TestACancelledWaitSaysWhatItLastSaw(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	s.proxy.Once(faults.Skip(1, faults.On("GET", "/pods")), faults.Before(cancel))
 	result, err := s.resource(s.content(web{image: "unschedulable"})).Create(ctx)
-	expectError(t, err, "interrupted", "0 available", "pod web-", "Unschedulable")
+	expectError(t, err, "interrupted", "0 of 1 pods are ready", "pod web-", "Unschedulable")
 	if !result.Keep || !errors.Is(err, context.Canceled) {
 		t.Errorf("keep %t, error %v", result.Keep, err)
 	}

@@ -1,15 +1,12 @@
 // Package readiness says whether an object is ready, and if not, why. It contacts
-// nothing itself.
+// nothing itself. Its texts quote the cluster in full: the caller hides secrets in
+// them, and only then shortens them.
 package readiness
 
 import (
-	"fmt"
-	"strings"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"terraform-provider-ensure/backends/internal/redact"
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
@@ -29,94 +26,97 @@ type Status struct {
 	Text  string
 }
 
-// Compute judges an object. If waitFor names a condition, that replaces the rule for its kind.
-func Compute(o *unstructured.Unstructured, waitFor string) Status {
+// rules has the kinds that [standardStatus] would misjudge.
+var rules = map[schema.GroupKind]func(*unstructured.Unstructured) Status{
+	{Group: "apps", Kind: "Deployment"}:  deploymentStatus,
+	{Group: "apps", Kind: "StatefulSet"}: statefulSetStatus,
+	{Group: "apps", Kind: "DaemonSet"}:   daemonSetStatus,
+	{Group: "apps", Kind: "ReplicaSet"}:  replicaSetStatus,
+	{Kind: "ReplicationController"}:      replicaSetStatus,
+	{Group: "batch", Kind: "Job"}:        jobStatus,
+	{Kind: "Pod"}:                        podStatus,
+	{Kind: "PersistentVolume"}:           volumeStatus,
+	{Kind: "PersistentVolumeClaim"}:      volumeStatus,
+
+	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: crdStatus,
+	{Group: "apiregistration.k8s.io", Kind: "APIService"}:             apiServiceStatus,
+}
+
+// Compute judges an object. The goal's condition replaces the rule for its kind.
+// The goal's fields must match as well.
+func Compute(o *unstructured.Unstructured, goal Goal) Status {
+	return goal.withFields(o, compute(o, goal.condition))
+}
+
+func compute(o *unstructured.Unstructured, condition string) Status {
 	ref := object.RefOf(o.Object)
-	observed, reported, _ := unstructured.NestedInt64(o.Object, "status", "observedGeneration")
+	phase := object.String(o.Object, "status", "phase")
+	observed, reported := generationIn(object.Map(o.Object, "status"))
 	switch {
-	case waitFor == "" && IsCompleteJob(o): // Even if its time to live is up.
-		return Status{Ready, "complete"}
+	case condition == "" && IsCompleteJob(o): // Even if its time to live is up.
+		return Status{Ready, "it has completed"}
+	case condition == "" && IsFailedJob(o):
+		return Status{Failed, conditionOf(o, "Failed").cause()}
 	case o.GetDeletionTimestamp() != nil:
 		return Status{Failed, "it is being deleted"}
+	case ref.Is("", "Pod") && (phase == "Failed" || phase == "Succeeded" && condition == ""):
+		return podStatus(o) // No controller looks at it again.
 	case (reported || ref.IsWorkload()) && observed < o.GetGeneration():
 		return Status{Pending, "its controller has not yet seen the change"}
-	case waitFor != "":
-		return conditionStatus(o, waitFor)
-	case ref.IsDeployment():
-		return deploymentStatus(o)
-	case ref.Is("batch", "Job"): // kstatus is content once a Job has started.
-		if suspended, _, _ := unstructured.NestedBool(o.Object, "spec", "suspend"); suspended {
-			return Status{Ready, "suspended"}
-		}
-		return conditionStatus(o, "Complete")
-	case ref.Is("", "PersistentVolumeClaim"): // It may bind only once a pod uses it.
-		return Status{Ready, "accepted"}
+	case condition != "":
+		return conditionStatus(o, condition)
 	}
-	result, err := status.Compute(o)
-	switch {
-	case err != nil:
-		return Status{Pending, "its status cannot be read: " + redact.Truncate(err.Error())}
-	case result.Status == status.CurrentStatus:
-		return Status{Ready, result.Message}
-	case result.Status == status.FailedStatus:
-		return Status{Failed, redact.Truncate(result.Message)}
+	if rule, ok := rules[o.GroupVersionKind().GroupKind()]; ok {
+		return rule(o)
 	}
-	return Status{Pending, redact.Truncate(result.Message)}
+	return standardStatus(o)
 }
 
 // IsCompleteJob reports whether the object is a Job that has completed.
 func IsCompleteJob(o *unstructured.Unstructured) bool {
-	return object.RefOf(o.Object).Is("batch", "Job") && conditionOf(o.Object, "Complete").status == "True"
+	return object.RefOf(o.Object).Is("batch", "Job") && conditionOf(o, "Complete").isTrue()
 }
 
-func deploymentStatus(o *unstructured.Unstructured) Status {
-	if paused, _, _ := unstructured.NestedBool(o.Object, "spec", "paused"); paused {
-		return Status{Ready, "paused"}
-	}
-	wanted, all := object.Int(o.Object, "spec", "replicas"), object.Int(o.Object, "status", "replicas")
-	updated, available := object.Int(o.Object, "status", "updatedReplicas"), object.Int(o.Object, "status", "availableReplicas")
-	text := fmt.Sprintf("%d of %d replicas are updated and %d available", updated, wanted, available)
-	switch {
-	case all > updated:
-		return Status{Pending, fmt.Sprintf("%s, counting %d old", text, all-updated)}
-	case updated != wanted || available < updated:
-		return Status{Pending, text}
-	}
-	return Status{Ready, text}
+// IsFailedJob reports whether the object is a Job that Kubernetes has given up on.
+func IsFailedJob(o *unstructured.Unstructured) bool {
+	return object.RefOf(o.Object).Is("batch", "Job") && conditionOf(o, "Failed").isTrue()
 }
 
-func conditionStatus(o *unstructured.Unstructured, name string) Status {
-	c := conditionOf(o.Object, name)
-	if c.status == "True" && (c.generation == 0 || c.generation >= o.GetGeneration()) {
-		return Status{Ready, name + " is True"}
+// jobStatus is for a Job that has not ended.
+func jobStatus(o *unstructured.Unstructured) Status {
+	if object.Get(o.Object, "spec", "suspend") == true {
+		return Status{Ready, "it is suspended"}
 	}
-	for _, bad := range []string{"Failed", "Stalled"} {
-		if c := conditionOf(o.Object, bad); c.status == "True" && (c.generation == 0 || c.generation >= o.GetGeneration()) {
-			return Status{Failed, bad + ": " + c.String()}
-		}
-	}
-	if c.status == "" {
-		return Status{Pending, "it has no " + name + " condition yet"}
-	}
-	return Status{Pending, strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", name, c.status, c), ": ")}
+	return Status{Pending, "it has not completed yet"}
 }
 
-type condition struct {
-	status, reason, message, updated string
-	generation                       int64
-}
-
-func (c condition) String() string {
-	return redact.Truncate(strings.Trim(c.reason+": "+c.message, ": "))
-}
-
-func conditionOf(content map[string]any, name string) condition {
-	conditions, _, _ := unstructured.NestedFieldNoCopy(content, "status", "conditions")
-	for _, c := range object.MapsIn(conditions) {
-		if strings.EqualFold(object.String(c, "type"), name) {
-			generation, _ := c["observedGeneration"].(int64)
-			return condition{object.String(c, "status"), object.String(c, "reason"), object.String(c, "message"), object.String(c, "lastUpdateTime"), generation}
-		}
+func podStatus(o *unstructured.Unstructured) Status {
+	switch phase := object.String(o.Object, "status", "phase"); {
+	case phase == "Succeeded":
+		return Status{Ready, "it has completed"}
+	case phase == "Failed":
+		return Status{Failed, join(": ", "the pod failed", object.String(o.Object, "status", "reason"), object.String(o.Object, "status", "message"))}
+	case phase != "Running":
+		return Status{Pending, "it has not started yet"}
+	case conditionOf(o, "Ready").isTrue():
+		return Status{Ready, "it is running"}
 	}
-	return condition{}
+	return Status{Pending, "it is running, but is not ready"}
 }
+
+// volumeStatus does not wait until a claim is bound, which may need a pod.
+func volumeStatus(o *unstructured.Unstructured) Status {
+	if phase := object.String(o.Object, "status", "phase"); phase == "Lost" || phase == "Failed" {
+		return Status{Failed, join(": ", "its phase is "+phase, object.String(o.Object, "status", "message"))}
+	}
+	return Status{Ready, "it exists"}
+}
+
+func crdStatus(o *unstructured.Unstructured) Status {
+	if names := conditionOf(o, "NamesAccepted"); names.isFalse() {
+		return Status{Failed, join(": ", "its names were not accepted", names.cause())}
+	}
+	return conditionStatus(o, "Established")
+}
+
+func apiServiceStatus(o *unstructured.Unstructured) Status { return conditionStatus(o, "Available") }
