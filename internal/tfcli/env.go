@@ -1,11 +1,13 @@
 package tfcli
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing"
 
 	"terraform-provider-ensure/internal/tools"
 )
@@ -43,11 +45,17 @@ func DefaultCLI() string {
 
 // IsolateProcess readies this process for terraform-plugin-testing, whose
 // provider runs in-process and whose CLI inherits the environment. Call it in
-// TestMain, and start each step's Config with RequiredProviders.
+// TestMain, and start each step's Config with RequiredProviders. With -short it
+// leaves TF_ACC unset, so that terraform-plugin-testing skips its tests.
 func IsolateProcess() (cleanup func(), err error) {
-	cli, err := tools.Path(DefaultCLI())
-	if err != nil {
-		return nil, err
+	var acceptance []string
+	flag.Parse()
+	if !testing.Short() {
+		cli, err := tools.Path(DefaultCLI())
+		if err != nil {
+			return nil, err
+		}
+		acceptance = []string{"TF_ACC=1", "TF_ACC_TERRAFORM_PATH=" + cli}
 	}
 	home, err := os.MkdirTemp("", "tfcli")
 	if err != nil {
@@ -61,10 +69,9 @@ func IsolateProcess() (cleanup func(), err error) {
 		return nil, err
 	}
 	env := append(CleanEnv(home),
-		"TF_ACC=1", "TF_ACC_TERRAFORM_PATH="+cli, "TF_CLI_CONFIG_FILE="+config,
-		"TF_ACC_PROVIDER_HOST=terraform.local", "TF_ACC_PROVIDER_NAMESPACE=local")
+		"TF_CLI_CONFIG_FILE="+config, "TF_ACC_PROVIDER_HOST=terraform.local", "TF_ACC_PROVIDER_NAMESPACE=local")
 	os.Clearenv()
-	for _, pair := range env {
+	for _, pair := range append(env, acceptance...) {
 		name, value, _ := strings.Cut(pair, "=")
 		if err := os.Setenv(name, value); err != nil {
 			cleanup()

@@ -1,6 +1,7 @@
 package tfcli_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -9,10 +10,11 @@ import (
 	"terraform-provider-ensure/internal/tools"
 )
 
-// standIn offers another provider under our address, so that these tests check
+// otherProvider offers another provider under our address, so that these tests check
 // the harness alone.
-func standIn(t *testing.T) tfcli.Option {
+func otherProvider(t *testing.T) tfcli.Option {
 	t.Helper()
+	tfcli.SkipIfShort(t)
 	binary, err := tools.Path("terraform-provider-kubernetes")
 	if err != nil {
 		t.Fatal(err)
@@ -26,7 +28,7 @@ func TestWorkspaceRunsModulesAndReadsState(t *testing.T) {
 		for mode, install := range map[string]tfcli.Option{"overrides": tfcli.Env(), "mirror": tfcli.Mirror()} {
 			t.Run(cli+"/"+mode, func(t *testing.T) {
 				t.Parallel()
-				w := tfcli.New(t, tfcli.CLI(cli), install, standIn(t))
+				w := tfcli.New(t, tfcli.CLI(cli), install, otherProvider(t))
 				w.Config(`module "m" { source = "./child" }`)
 				w.Write("child/main.tf", `resource "terraform_data" "x" {
 					for_each = toset(["a"])
@@ -44,7 +46,7 @@ func TestWorkspaceRunsModulesAndReadsState(t *testing.T) {
 
 func TestKilledAndInterruptedJobs(t *testing.T) {
 	t.Parallel()
-	w := tfcli.New(t, tfcli.CLI("terraform"), standIn(t))
+	w := tfcli.New(t, tfcli.CLI("terraform"), otherProvider(t))
 	w.Config(`resource "terraform_data" "x" {
 		provisioner "local-exec" { command = "sleep 600" }
 	}`)
@@ -59,6 +61,34 @@ func TestKilledAndInterruptedJobs(t *testing.T) {
 	job.Wait().ExpectFailure()
 	if !w.Tainted("terraform_data.x") {
 		t.Error("the interrupted instance is not tainted")
+	}
+}
+
+// recorder keeps the errors that would fail a test.
+type recorder struct {
+	testing.TB
+	errors []string
+}
+
+func (r *recorder) Errorf(format string, args ...any) {
+	r.errors = append(r.errors, fmt.Sprintf(format, args...))
+}
+
+// The provisioner writes a report where the race detector would.
+func TestARaceReportFailsTheTest(t *testing.T) {
+	t.Parallel()
+	tfcli.SkipIfShort(t)
+	r := &recorder{}
+	t.Run("workspace", func(t *testing.T) {
+		r.TB = t
+		w := tfcli.New(r, tfcli.CLI("terraform"), otherProvider(t))
+		w.Config(`resource "terraform_data" "x" {
+			provisioner "local-exec" { command = "echo DATA RACE > $${GORACE##*log_path=}.7" }
+		}`)
+		w.Apply()
+	})
+	if len(r.errors) != 1 || !strings.Contains(r.errors[0], "DATA RACE") {
+		t.Errorf("the errors are %q", r.errors)
 	}
 }
 

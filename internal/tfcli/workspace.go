@@ -28,15 +28,36 @@ type Workspace struct {
 func New(t testing.TB, options ...Option) *Workspace {
 	t.Helper()
 	SkipIfShort(t)
-	// Both only save CPU: fewer collections, and no certificates to generate
-	// for the socket between the CLI and each provider process.
-	thrift := Env("GOGC=400", "TF_DISABLE_PLUGIN_TLS=1")
-	r, err := Open(append([]Option{thrift}, options...)...)
+	if os.Getenv(repeatsVariable) == "only" && !strings.Contains(t.Name()+"/", "/tofu/") {
+		t.Skip("this is not a repeat under OpenTofu")
+	}
+	// These only save CPU: fewer collections, no idle threads, and no certificates
+	// to generate for the socket between the CLI and each provider process.
+	saveCPU := Env("GOGC=400", "GOMAXPROCS=1", "TF_DISABLE_PLUGIN_TLS=1")
+	r, err := Open(append([]Option{saveCPU}, options...)...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(r.Close)
-	return &Workspace{Runner: r, t: t, stale: true}
+	w := &Workspace{Runner: r, t: t, stale: true}
+	w.failOnRaces()
+	return w
+}
+
+// failOnRaces fails the test if a provider that was built with -race reports one.
+// The CLI hides what a provider prints, and ignores its exit code.
+func (w *Workspace) failOnRaces() {
+	prefix := filepath.Join(w.root, "race")
+	w.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+prefix)
+	w.t.Cleanup(func() {
+		reports, err := filepath.Glob(prefix + ".*")
+		w.must(err)
+		for _, path := range reports {
+			report, err := os.ReadFile(path)
+			w.must(err)
+			w.t.Errorf("the provider has a data race:\n%s", report)
+		}
+	})
 }
 
 // SkipIfShort skips, under -short, a test that runs a CLI.
@@ -47,12 +68,19 @@ func SkipIfShort(t testing.TB) {
 	}
 }
 
-// EachCLI runs test in parallel under DefaultCLI and under OpenTofu; only under
-// the former where ENSURE_TEST_CLI is set.
+// repeatsVariable divides the work between make test, which sets it to "skip", and
+// make test-matrix, which sets it to "only".
+const repeatsVariable = "ENSURE_TEST_REPEATS"
+
+// EachCLI runs test under Terraform, and repeats it under OpenTofu, in parallel.
+// Where ENSURE_TEST_CLI is set, it uses that CLI alone.
 func EachCLI(t *testing.T, test func(t *testing.T, cli Option)) {
 	t.Helper()
-	for _, spec := range CLIs() {
+	for n, spec := range CLIs() {
 		t.Run(spec, func(t *testing.T) {
+			if n > 0 && os.Getenv(repeatsVariable) == "skip" {
+				t.Skip("make test-matrix runs the repeats under OpenTofu")
+			}
 			t.Parallel()
 			test(t, CLI(spec))
 		})

@@ -34,6 +34,7 @@ func check(t *testing.T, err error) {
 // provider fail, and checks at the end that it left no file behind.
 func start(t *testing.T, args ...string) *tfcli.Job {
 	t.Helper()
+	tfcli.SkipIfShort(t)
 	provider, err := tfcli.ProviderBinary()
 	check(t, err)
 	self, err := os.Executable()

@@ -111,6 +111,7 @@ func TestPortableAdoption(t *testing.T) {
 }
 
 func TestVariablesPointThePortableTestsElsewhere(t *testing.T) {
+	tfcli.SkipIfShort(t)
 	t.Parallel()
 	s := newStandIn(t, rke1, plain)
 	self, err := os.Executable()
