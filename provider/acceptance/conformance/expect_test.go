@@ -16,6 +16,9 @@ import (
 // ends the test.
 func (f *fixture) check(blocks []block, problem func(instance) string) {
 	f.t.Helper()
+	if !slices.ContainsFunc(blocks, func(b block) bool { return slices.ContainsFunc(subjects, b.appliesTo) }) {
+		f.t.Fatal("this check applies to no object of any subject")
+	}
 	for _, i := range f.instances(blocks...) {
 		if text := problem(i); text != "" {
 			f.t.Errorf("%s: %s", i.address(), text)
@@ -143,9 +146,15 @@ func (f *fixture) expectSaid(result tfcli.Result, b block, texts ...string) {
 	f.check([]block{b}, func(i instance) string { return unsaid(result, i, texts...) })
 }
 
+// expectSilence requires that no message about b has text. Some object of the same
+// subject must have a message, to show that said can still recognize one.
 func (f *fixture) expectSilence(result tfcli.Result, b block, text string) {
 	f.t.Helper()
 	f.check([]block{b}, func(i instance) string {
+		hasMessage := func(other instance) bool { return other.name == i.name && len(said(result, other)) > 0 }
+		if !slices.ContainsFunc(f.instances(f.written...), hasMessage) {
+			return "no message about this subject was recognized in:\n" + result.Text
+		}
 		return unless(unsaid(result, i, text) != "", "want no %q, got %q", text, said(result, i))
 	})
 }

@@ -179,12 +179,17 @@ func TestInterruptDuringAWait(t *testing.T) {
 		return unless(f.Has(i.address()) == i.has(keepsFailed), "in state: %t", f.Has(i.address()))
 	})
 
+	// The way forward that the errors give.
+	for _, i := range f.instances(created) {
+		if i.has(keepsFailed) {
+			f.Run("untaint", i.address())
+		}
+	}
 	resume()
 	f.Apply(wide)
 	f.expectHeld(adopt.Adopted, adopted)
-	f.check([]block{created}, func(i instance) string {
-		return unless(i.object().ready && i.object().made == 1 && !f.Tainted(i.address()), "it has not converged: %+v", i.object())
-	})
+	f.expectPresent(created)
+	f.expectMadeOnce(created, adopted)
 }
 
 // At the kill, a third of the creates have been answered, a third carried out

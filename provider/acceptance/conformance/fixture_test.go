@@ -3,6 +3,7 @@ package conformance_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,6 +22,9 @@ import (
 type target struct {
 	subject
 	server
+	// alias names its provider block. Subjects of different backends share one,
+	// because most of a command's time goes into starting provider processes.
+	alias string
 }
 
 // fixture is a workspace that describes objects on every subject's server.
@@ -28,6 +32,7 @@ type fixture struct {
 	*tfcli.Workspace
 	t       testing.TB
 	targets []target
+	written []block // The blocks of the current configuration.
 
 	// settings go in every provider block.
 	settings string
@@ -48,6 +53,8 @@ type block struct {
 	needs  trait
 	except []string // Subjects to leave out.
 }
+
+func (b block) appliesTo(s subject) bool { return s.has(b.needs) && !slices.Contains(b.except, s.name) }
 
 func (b block) with(extra string) block {
 	b.extra += "\n" + extra
@@ -107,22 +114,33 @@ func setupFor(t *testing.T, needs trait) *fixture {
 
 func newFixture(t testing.TB, options ...tfcli.Option) *fixture {
 	t.Helper()
-	f := &fixture{Workspace: tfcli.New(t, options...), t: t}
+	f := &fixture{Workspace: newWorkspace(t, options...), t: t}
+	perBackend := map[string]int{}
 	for _, s := range chosenSubjects(t) {
-		f.targets = append(f.targets, target{s, s.open(t)})
+		perBackend[s.backend]++
+		f.targets = append(f.targets, target{s, s.open(t), fmt.Sprint("p", perBackend[s.backend])})
 	}
 	return f
 }
 
+// newWorkspace uses the provider that make builds with the race detector, if there is one.
+func newWorkspace(t testing.TB, options ...tfcli.Option) *tfcli.Workspace {
+	t.Helper()
+	if binary := os.Getenv("ENSURE_TEST_RACE_PROVIDER"); binary != "" {
+		options = append(options, tfcli.Provider(tfcli.Source, "0.0.1", binary))
+	}
+	return tfcli.New(t, options...)
+}
+
 // rival returns another state on the same servers.
 func (f *fixture) rival(settings string) *fixture {
-	return &fixture{Workspace: tfcli.New(f.t), t: f.t, targets: f.targets, settings: settings}
+	return &fixture{Workspace: newWorkspace(f.t), t: f.t, targets: f.targets, settings: settings}
 }
 
 func (f *fixture) instances(blocks ...block) (all []instance) {
 	for _, b := range blocks {
 		for _, s := range f.targets {
-			if s.has(b.needs) && !slices.Contains(b.except, s.name) {
+			if b.appliesTo(s.subject) {
 				all = append(all, instance{s, b})
 			}
 		}
@@ -133,25 +151,31 @@ func (f *fixture) instances(blocks ...block) (all []instance) {
 // write replaces the configuration.
 func (f *fixture) write(blocks ...block) {
 	f.t.Helper()
+	f.written = blocks
 	var root []string
-	children := map[string]string{}
+	connections, children := map[string]string{}, map[string]string{}
 	for _, s := range f.targets {
 		credential := strconv.Quote(s.secret())
 		if f.credentialOf != nil {
 			credential = f.credentialOf(s)
 		}
-		root = append(root, fmt.Sprintf("provider \"ensure\" {\nalias = %q\n%s\n%s\n}", s.name, f.settings, s.connection(credential)))
+		connections[s.alias] += s.connection(credential) + "\n"
+	}
+	for _, alias := range slices.Sorted(maps.Keys(connections)) {
+		root = append(root, fmt.Sprintf("provider \"ensure\" {\nalias = %q\n%s\n%s}", alias, f.settings, connections[alias]))
 	}
 	for _, i := range f.instances(blocks...) {
 		if i.block.child {
 			children[i.name] += i.hcl("")
 		} else {
-			root = append(root, i.hcl("provider = ensure."+i.name))
+			root = append(root, i.hcl("provider = ensure."+i.alias))
 		}
 	}
-	for name, text := range children {
-		f.Write(name+"/main.tf", text)
-		root = append(root, fmt.Sprintf("module %[1]q {\nsource = \"./%[1]s\"\nproviders = { ensure = ensure.%[1]s }\n}", name))
+	for _, s := range f.targets {
+		if text := children[s.name]; text != "" {
+			f.Write(s.name+"/main.tf", text)
+			root = append(root, fmt.Sprintf("module %[1]q {\nsource = \"./%[1]s\"\nproviders = { ensure = ensure.%s }\n}", s.name, s.alias))
+		}
 	}
 	f.Config(root...)
 }

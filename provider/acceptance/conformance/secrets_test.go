@@ -3,6 +3,7 @@ package conformance_test
 import (
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,30 +16,41 @@ import (
 func (f *fixture) writeSecrets(value string) {
 	for _, s := range f.targets {
 		if c, ok := s.server.(manifestCluster); ok {
-			f.Write("secret.tf", fmt.Sprintf("resource %q \"secret\" {\nprovider = ensure.%s\nmanifest = sensitive(%q)\n}", s.resourceType, s.name,
+			f.Write("secret.tf", fmt.Sprintf("resource %q \"secret\" {\nprovider = ensure.%s\nmanifest = sensitive(%q)\n}", s.resourceType, s.alias,
 				fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: %s}, stringData: {key: %s}}", c.namespace, value)))
 		}
 	}
 }
 
+// encodings returns a secret, and the part of its base64 that does not depend on
+// the text around it, for each of the three positions that it can start at.
+func encodings(secret string) []string {
+	all := []string{secret}
+	for skip := range 3 {
+		rest := secret[skip:]
+		all = append(all, base64.StdEncoding.EncodeToString([]byte(rest[:len(rest)/3*3])))
+	}
+	return all
+}
+
 func TestTraceLogHoldsNoSecret(t *testing.T) {
 	f := setup(t)
-	created, adopted := block{name: "fresh", shape: shape{secret: "canary-1"}}, block{name: "found", shape: shape{secret: "canary-2"}}
-	f.put("", adopted.shaped(shape{secret: "canary-3"}))
-	f.Use(tfcli.Env("TF_LOG=TRACE", "TF_LOG_PATH=trace.log", "SOME_PASSWORD=canary-4"))
+	created, adopted := block{name: "fresh", shape: shape{secret: "canary-secret-1"}}, block{name: "found", shape: shape{secret: "canary-secret-2"}}
+	f.put("", adopted.shaped(shape{secret: "canary-secret-3"}))
+	f.Use(tfcli.Env("TF_LOG=TRACE", "TF_LOG_PATH=trace.log", "SOME_PASSWORD=canary-secret-4"))
 	f.eachProxy(func(p *faults.Proxy) { p.Once(faults.Writes, faults.Status(503)) })
-	f.writeSecrets("canary-5")
+	f.writeSecrets("canary-secret-5")
 	f.apply(created, adopted)
-	f.writeSecrets("canary-6")
-	f.apply(created.shaped(shape{secret: "canary-7", revision: "2"}))
+	f.writeSecrets("canary-secret-6")
+	f.apply(created.shaped(shape{secret: "canary-secret-7", revision: "2"}))
 
 	log := f.Read("trace.log")
 	if !strings.Contains(log, "trying again in") {
 		t.Fatal("the log lacks the provider's own lines")
 	}
-	secrets := []string{"canary-", base64.StdEncoding.EncodeToString([]byte("canary"))}
+	secrets := encodings("canary-secret")
 	for _, s := range f.targets {
-		secrets = append(secrets, s.secret())
+		secrets = append(secrets, encodings(s.secret())...)
 	}
 	for line := range strings.Lines(log) {
 		if slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(line, secret) }) {
@@ -46,6 +58,8 @@ func TestTraceLogHoldsNoSecret(t *testing.T) {
 		}
 	}
 }
+
+var refusesName = regexp.MustCompile(`(valid |backup |metadata\.)name`)
 
 // A name that a URL would read as syntax is refused, or stands for itself.
 func TestNamesStayData(t *testing.T) {
@@ -66,9 +80,13 @@ func TestNamesStayData(t *testing.T) {
 		before := len(f.instances(blocks...))
 		for n, b := range blocks {
 			for _, i := range f.instances(b) {
-				if unsaid(result, i, "Error: ", "with "+i.address()) == "" {
-					blocks[n].except = append(blocks[n].except, i.name)
+				if unsaid(result, i, "Error: ", "with "+i.address()) != "" {
+					continue
 				}
+				if !slices.ContainsFunc(said(result, i), refusesName.MatchString) {
+					t.Fatalf("%s failed, but not because of its name: %q", i.address(), said(result, i))
+				}
+				blocks[n].except = append(blocks[n].except, i.name)
 			}
 		}
 		if done = len(f.instances(blocks...)) == before; done {

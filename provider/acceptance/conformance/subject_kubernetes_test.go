@@ -4,11 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
+	"sync"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
@@ -39,6 +42,7 @@ func kubernetesSubject(name, resourceType, handOver string, spell func(*cluster)
 			c.namespace = c.Namespace(t)
 			c.faults, c.access = c.Proxy(t)
 			c.deployments = c.Dynamic.Resource(kubetest.Deployments).Namespace(c.namespace)
+			c.recordUIDs()
 			return spell(c)
 		},
 	}
@@ -52,6 +56,38 @@ type cluster struct {
 	faults      *faults.Proxy
 	access      kubetest.Access
 	deployments dynamic.ResourceInterface
+
+	mu   sync.Mutex
+	uids map[string][]types.UID // Of every Deployment that has had each name.
+}
+
+// recordUIDs watches the namespace, because an object that is deleted and created
+// again looks just like the first one.
+func (c *cluster) recordUIDs() {
+	c.uids = map[string][]types.UID{}
+	events, err := c.deployments.Watch(c.t.Context(), metav1.ListOptions{ResourceVersion: "0"})
+	must(c.t, err)
+	c.t.Cleanup(events.Stop)
+	go func() {
+		for event := range events.ResultChan() {
+			if o, ok := event.Object.(*unstructured.Unstructured); ok && event.Type == watch.Added {
+				c.mu.Lock()
+				c.uids[o.GetName()] = append(c.uids[o.GetName()], o.GetUID())
+				c.mu.Unlock()
+			}
+		}
+	}()
+}
+
+// predecessors counts the objects that had o's name before it.
+func (c *cluster) predecessors(o *unstructured.Unstructured) (n int) {
+	kubetest.Eventually(c.t, "the watch to see "+o.GetName(), func() bool {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		n = slices.Index(c.uids[o.GetName()], o.GetUID())
+		return n >= 0
+	})
+	return n
 }
 
 func (c *cluster) proxy() *faults.Proxy       { return c.faults }
@@ -95,7 +131,7 @@ func (c *cluster) look(name string) object {
 		return n
 	}
 	return object{
-		exists: true, uid: string(o.GetUID()), labels: o.GetLabels(), made: int(o.GetGeneration()),
+		exists: true, uid: string(o.GetUID()), labels: o.GetLabels(), made: c.predecessors(o) + int(o.GetGeneration()),
 		ready: status("observedGeneration") == o.GetGeneration() && status("updatedReplicas") == 1 &&
 			status("replicas") == 1 && status("availableReplicas") == 1,
 	}

@@ -1,8 +1,8 @@
 // Package conformance_test holds every resource to the same rules of adoption,
 // through the real CLI. A new resource joins by adding a subject to subjects.
 //
-// Each test puts all subjects in one configuration, each behind its own provider
-// alias and fault-injecting proxy.
+// Each test puts all subjects in one configuration, each behind its own
+// fault-injecting proxy.
 package conformance_test
 
 import (
