@@ -11,19 +11,25 @@ BENCH ?= .
 BENCHFLAGS ?=
 MATRIX ?= terraform@0.13.7 terraform@1.5.7 terraform@1.9.8 terraform@1.10.3 terraform@1.11.2 terraform tofu
 MATRIX_KUBERNETES ?= 1.30.3
-# Rancher's two further mechanisms. Their conformance run is in test-matrix, to keep test under ten minutes.
-MATRIX_SUBJECTS := save,counter
+# make test runs the conformance suite on one subject of each backend, and test-matrix on these others.
+MATRIX_SUBJECTS := deployment,save,counter
 
 PROVIDER := bin/terraform-provider-ensure
+RACE_PROVIDER := bin/race/terraform-provider-ensure
 TOOLS_BIN := $(or $(ENSURE_TOOLS_DIR),.tools)/bin
 PLUGIN_DIR = $(HOME)/.terraform.d/plugins/terraform.local/local/ensure/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
 NEED := go run ./scripts/tools
 BUILT := ENSURE_TEST_PROVIDER="$(CURDIR)/$(PROVIDER)"
-# Acceptance tests spend much of their time waiting, so more run at once than there are cores.
+BUILD_RACE_PROVIDER := go build -race -ldflags '-s -w' -o $(RACE_PROVIDER) .
+WITH_RACE_PROVIDER := ENSURE_TEST_RACE_PROVIDER="$(CURDIR)/$(RACE_PROVIDER)"
+# Tests spend much of their time waiting, so more run at once than there are cores.
 # The two variables only save time.
-TEST := $(BUILT) GOGC=300 GORACE=atexit_sleep_ms=0 go test -count=1 -parallel=6 -timeout=30m $(TESTFLAGS)
+TEST := $(BUILT) GOGC=300 GORACE=atexit_sleep_ms=0 go test -count=1 -p=3 -parallel=6 -timeout=30m $(TESTFLAGS)
+# These packages test other processes, so -race would watch only the tests' own code.
+# The conformance suite runs a provider that was built with it.
+CLI_PACKAGES := /(provider/acceptance|examples|scripts|internal/tfcli)(/|$$)
 
-.PHONY: help tools build install demo sandbox test test-matrix test-dist test-pulumi bench lint docs docs-check dist release-check clean
+.PHONY: help tools build install demo sandbox test-unit test test-matrix test-dist test-pulumi bench lint docs docs-check dist release-check clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -49,15 +55,27 @@ sandbox: build ## Keep the local backends up and print their variables (or RUN='
 	@go build -o bin/sandbox ./scripts/sandbox
 	@$(BUILT) exec bin/sandbox -env bin/sandbox.env $(RUN)
 
+test-unit: ## Run the tests that need no cluster and no CLI (PKG=, TESTFLAGS=)
+	go test -short $(TESTFLAGS) $(PKG)
+
+test: export ENSURE_TEST_SUBJECTS ?= !$(MATRIX_SUBJECTS)
+test: export ENSURE_TEST_REPEATS ?= skip
 test: build ## Run unit and acceptance tests with the race detector (PKG=, TESTFLAGS=)
 	@$(NEED) test
-	ENSURE_TEST_SUBJECTS='$(or $(ENSURE_TEST_SUBJECTS),!$(MATRIX_SUBJECTS))' $(TEST) -race $(PKG)
+	@all=$$(go list $(PKG)) || exit; failed=; \
+	own=$$(echo "$$all" | grep -Ev '$(CLI_PACKAGES)'); cli=$$(echo "$$all" | grep -E '$(CLI_PACKAGES)'); \
+	case "$$cli" in */conformance*) $(BUILD_RACE_PROVIDER) || exit;; esac; \
+	test -z "$$own" || $(TEST) -race $$own || failed=yes; \
+	test -z "$$cli" || $(WITH_RACE_PROVIDER) $(TEST) $$cli || failed=yes; \
+	test -z "$$failed"
 
-test-matrix: build ## Test under each CLI (MATRIX=), an older Kubernetes and each Rancher mechanism
+test-matrix: build ## Test under each CLI (MATRIX=), an older Kubernetes and the other conformance subjects
 	@$(NEED) test $(MATRIX) $(foreach v,$(MATRIX_KUBERNETES),kube-apiserver@$(v) kube-controller-manager@$(v))
+	$(BUILD_RACE_PROVIDER)
 	@failed=; for setting in $(addprefix ENSURE_TEST_CLI=,$(MATRIX)) $(addprefix ENSURE_TEST_KUBERNETES=,$(MATRIX_KUBERNETES)); do \
-	echo "== $$setting"; env $$setting $(TEST) -run '^TestPortable$$' ./provider/acceptance/conformance || failed="$$failed $$setting"; done; \
-	echo "== $(MATRIX_SUBJECTS)"; ENSURE_TEST_SUBJECTS=$(MATRIX_SUBJECTS) $(TEST) -race ./provider/acceptance/conformance || failed="$$failed $(MATRIX_SUBJECTS)"; \
+	echo "== $$setting"; env $$setting $(TEST) -run '^Test(Portable$$|Matrix)' ./provider/acceptance/... || failed="$$failed $$setting"; done; \
+	echo "== repeats under OpenTofu"; ENSURE_TEST_REPEATS=only $(TEST) ./provider/acceptance/... || failed="$$failed repeats"; \
+	echo "== $(MATRIX_SUBJECTS)"; ENSURE_TEST_REPEATS=skip ENSURE_TEST_SUBJECTS=$(MATRIX_SUBJECTS) $(WITH_RACE_PROVIDER) $(TEST) ./provider/acceptance/conformance || failed="$$failed $(MATRIX_SUBJECTS)"; \
 	test -z "$$failed" || { echo "Failed with:$$failed"; exit 1; }
 
 test-dist: ## Run the quickstart from a release zip, make install and a fresh clone
