@@ -26,7 +26,8 @@ import (
 // New returns the provider as a protocol 5 server, for plugin.Serve or for the
 // ProtoV5ProviderFactories of resource.Test. The version goes in the User-Agent.
 func New(version string) tfprotov5.ProviderServer {
-	return protocol.New(build(version))
+	all := backends()
+	return protocol.New(build(version, all), all)
 }
 
 func backends() []lifecycle.Backend {
@@ -37,24 +38,21 @@ func backends() []lifecycle.Backend {
 	}
 }
 
-func build(version string) (*schema.Provider, []*lifecycle.Registration) {
-	all := backends()
+func build(version string, all []lifecycle.Backend) *schema.Provider {
 	p := &schema.Provider{
 		Schema:               arguments(),
 		ResourcesMap:         map[string]*schema.Resource{},
 		DataSourcesMap:       map[string]*schema.Resource{},
 		ConfigureContextFunc: configure(version, all),
 	}
-	var types []*lifecycle.Registration
 	for _, b := range all {
 		p.Schema[b.Name] = b.Block
 		maps.Copy(p.DataSourcesMap, b.DataSources)
 		for _, t := range b.Resources {
 			p.ResourcesMap[t.Name] = t.Resource
 		}
-		types = append(types, b.Resources...)
 	}
-	return p, types
+	return p
 }
 
 func arguments() map[string]*schema.Schema {

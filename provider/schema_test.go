@@ -64,8 +64,7 @@ func readLines(t *testing.T, name string) []string {
 }
 
 func TestSchemaIsValidForTheSDK(t *testing.T) {
-	p, _ := build("test")
-	if err := p.InternalValidate(); err != nil {
+	if err := build("test", backends()).InternalValidate(); err != nil {
 		t.Error(err)
 	}
 }
@@ -86,15 +85,18 @@ func TestReleasedNamesAndTypesStay(t *testing.T) {
 	now := schemaLines("provider.", served.Provider.Block)
 	for prefix, schemas := range map[string]map[string]*tfprotov5.Schema{
 		"": served.ResourceSchemas, "data.": served.DataSourceSchemas, "list.": served.ListResourceSchemas,
+"ephemeral.": served.EphemeralResourceSchemas,
 	} {
 		for name, s := range schemas {
 			now = append(now, schemaLines(prefix+name+".", s.Block)...)
 		}
 	}
-	_, types := build("test")
-	for _, r := range types {
-		for name := range r.Addressing.Identity {
-			now = append(now, fmt.Sprintf("identity.%s.%s string", r.Name, name))
+	for typeName, r := range build("test", backends()).ResourcesMap {
+		if r.Identity == nil {
+			continue
+		}
+		for name := range r.Identity.SchemaMap() {
+			now = append(now, fmt.Sprintf("identity.%s.%s string", typeName, name))
 		}
 	}
 

@@ -84,6 +84,10 @@ func (rt *ResourceType[T]) create(ctx context.Context, d *schema.ResourceData, r
 
 func (rt *ResourceType[T]) read(ctx context.Context, d *schema.ResourceData, r adopt.Resource[T]) error {
 	result, err := r.Read(ctx, PriorOf(d).Record)
+	finished := func() bool { return rt.Finished != nil && rt.Finished(d) }
+	if errors.Is(err, wait.ErrNotFound) && finished() {
+		return errors.Join(d.Set("claim_status", string(Removed)), rt.Addressing.SetID(d, d.Id()))
+	}
 	if errors.Is(err, wait.ErrNotFound) {
 		d.SetId("")
 		return nil
@@ -94,10 +98,18 @@ func (rt *ResourceType[T]) read(ctx context.Context, d *schema.ResourceData, r a
 	if result.Standing == adopt.Taken {
 		warnOfOtherClaim(ctx, r.Backend.Key(), result.Object.Marker)
 	}
-	return rt.store(ctx, d, result, OpRead)
+	err = rt.store(ctx, d, result, OpRead)
+	if err == nil && result.Standing == adopt.Deleting && finished() {
+		return d.Set("claim_status", string(Removed))
+	}
+	return err
 }
 
 func (rt *ResourceType[T]) update(ctx context.Context, d *schema.ResourceData, r adopt.Resource[T]) error {
+	if PriorOf(d).Record.Seen == Removed {
+		d.Partial(false)
+		return rt.Addressing.SetID(d, attr.KnownString(d.GetRawState().GetAttr("id")))
+	}
 	result, err := r.Update(ctx, PriorOf(d).Record)
 	if !result.Keep {
 		return err

@@ -146,7 +146,7 @@ func planClaim(p Plan) error {
 	if p.Prior.Record.Seen == adopt.Deleting {
 		return errors.Join(p.SetNew("claim_status", string(adopt.Held)), p.ForceNew("claim_status"))
 	}
-	if p.Prior.Record.Claim == "" {
+	if p.Prior.Record.Claim == "" && p.Prior.Record.Seen != Removed {
 		return errors.Join(p.SetNewComputed("claim"), p.SetNew("claim_status", string(adopt.Held)))
 	}
 	if p.Prior.Record.Seen == adopt.Missing {

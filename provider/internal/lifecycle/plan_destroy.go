@@ -26,7 +26,7 @@ type DestroyPlan[T any] struct {
 // It reports whether it said that the object stays, so that apply need not repeat that.
 func (rt *ResourceType[T]) planDestroy(ctx context.Context, s *Session, d attr.Values, configured adopt.OnDestroy) (saidStays bool) {
 	prior, subject := PriorOf(d), rt.subject(d)
-	if prior.Record.Seen == adopt.Deleting {
+	if prior.Record.Seen == adopt.Deleting || prior.Record.Seen == Removed {
 		return false
 	}
 	notes, err := rt.previewDestroy(ctx, s, d)

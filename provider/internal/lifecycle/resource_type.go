@@ -29,6 +29,9 @@ const (
 	OpDelete
 )
 
+// Removed is the claim_status of a finished object that is gone.
+const Removed adopt.Standing = "removed"
+
 // ResourceType is all that a resource file supplies: a schema, and conversions
 // to and from a backend whose objects are T.
 type ResourceType[T any] struct {
@@ -73,6 +76,10 @@ type ResourceType[T any] struct {
 	// that it restores. With none, the plan says that nothing is restored. An error
 	// does not fail the plan.
 	PreviewDestroy func(context.Context, DestroyPlan[T]) ([]string, error)
+	// Finished reports whether the object in state has done its work, so that its
+	// removal is not drift. Its claim_status is then [Removed], an update writes
+	// nothing, and Customize must plan a replacement if it is needed again.
+	Finished func(d attr.Values) bool
 	// HoldsData reports whether deleting the object in state loses data.
 	HoldsData func(d attr.Values) bool
 	// ObjectName names the object in a raw configuration or state, or returns "". It
@@ -154,7 +161,7 @@ func sharedAttributes(traits adopt.Traits) map[string]*schema.Schema {
 			Type: schema.TypeString, Computed: true,
 			Description: "`held` is the normal value. `missing` means that the next apply will write the marker again. " +
 				"`taken` means that another resource has claimed the object. `deleting` means that the object is being deleted; " +
-				"the next apply waits for that and recreates it.",
+				"the next apply waits for that and recreates it. `removed` means that a Job with `run_once` has completed and is gone.",
 		},
 	}
 	if !traits.Markerless {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -22,9 +23,10 @@ type Backend struct {
 	Name  string
 	Block *schema.Schema
 	// Connect reads the block, and contacts nothing. d does not outlive the call.
-	Connect     func(s *Session, d attr.Values) Dial
-	Resources   []*Registration
-	DataSources map[string]*schema.Resource
+	Connect            func(s *Session, d attr.Values) Dial
+	Resources          []*Registration
+	DataSources        map[string]*schema.Resource
+	EphemeralResources map[string]*Ephemeral
 }
 
 // Dial makes a backend's client. It is called once, on first use. Resources get
@@ -46,8 +48,9 @@ type Session struct {
 	instances sync.Map
 	overlaps  overlaps
 	// failed holds the ObjectName of each resource that failed before it was bound.
-	failed      sync.Map
-	connections map[string]Dial
+	failed                  sync.Map
+	plannedChange, applying atomic.Bool
+	connections             map[string]Dial
 }
 
 // Configure lets each backend read its block.

@@ -21,10 +21,11 @@ import (
 )
 
 // thing is an object of a fake API. Its name says how it behaves: "data" holds
-// data, "slow" never gets ready, and "full" is kept by Delete.
+// data, "slow" never gets ready, "full" is kept by Delete, and "job" finishes.
 type thing struct {
 	name, uid string
 	marker    adopt.Marker
+	deleting  bool
 }
 
 type found = adopt.Object[thing]
@@ -59,12 +60,12 @@ func (v verbs) Find(context.Context) (found, error) {
 	case v.markerless:
 		return found{Value: t}, nil
 	}
-	return found{Value: t, UID: t.uid, Marker: t.marker}, nil
+	return found{Value: t, UID: t.uid, Marker: t.marker, Deleting: t.deleting}, nil
 }
 
 func (v verbs) write(ctx context.Context, verb, uid string, m adopt.Marker) (found, error) {
 	v.writes = append(v.writes, verb)
-	v.things[v.name] = thing{v.name, uid, m}
+	v.things[v.name] = thing{name: v.name, uid: uid, marker: m}
 	return v.Find(ctx)
 }
 
@@ -136,6 +137,7 @@ func (a *api) resourceType() *lifecycle.ResourceType[thing] {
 		Customize: func(_ context.Context, p lifecycle.Plan) error { return failAt("plan", attr.Get[string](p, "fail")) },
 		ID:        func(t thing) string { return t.name },
 		Save:      func(context.Context, *schema.ResourceData, thing, lifecycle.Operation) error { return nil },
+		Finished:  func(d attr.Values) bool { return d.Id() == "job" },
 		HoldsData: func(d attr.Values) bool { return strings.HasPrefix(d.Id(), "data") },
 		PreviewDestroy: func(_ context.Context, p lifecycle.DestroyPlan[thing]) ([]string, error) {
 			backend, err := p.Bind()
@@ -174,7 +176,7 @@ func (a *api) run(t *testing.T) *run {
 		Config: cty.NullVal(cty.DynamicPseudoType), Defaults: adopt.Policy{IfExists: adopt.Adopt, OnDestroy: adopt.Auto},
 	})
 	return &run{
-		T: t, server: protocol.New(provider, []*lifecycle.Registration{registration}),
+		T: t, server: protocol.New(provider, []lifecycle.Backend{{Resources: []*lifecycle.Registration{registration}}}),
 		valueType: registration.Resource.CoreConfigSchema().ImpliedType(),
 	}
 }
@@ -241,6 +243,16 @@ func (r *run) apply(prior, planned instance, block string) instance {
 	r.must(err)
 	r.said = append(r.said, resp.Diagnostics...)
 	return instance{resp.NewState, resp.Private}
+}
+
+// claimStatus refreshes a state. It returns "" for one that is dropped.
+func (r *run) claimStatus(state instance) string {
+	resp, err := r.server.ReadResource(r.Context(), &tfprotov5.ReadResourceRequest{TypeName: typeName, CurrentState: state.value})
+	r.must(err)
+	r.said = append(r.said, resp.Diagnostics...)
+	refreshed, err := msgpack.Unmarshal(resp.NewState.MsgPack, r.valueType)
+	r.must(err)
+	return attr.KnownString(attr.At(refreshed, "claim_status"))
 }
 
 func (r *run) create(block string) instance { return r.apply(none, r.plan(none, block), block) }

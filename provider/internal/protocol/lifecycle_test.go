@@ -174,3 +174,19 @@ func TestARenameWhoseNewBlockFailsEarlyDeletesNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyAFinishedObjectStaysInStateAfterItsRemoval(t *testing.T) {
+	for name, want := range map[string][2]string{"job": {"removed", "removed"}, "web": {"deleting", ""}} {
+		a := newAPI()
+		state, r := a.run(t).create(name), a.run(t)
+		going := a.things[name]
+		going.deleting = true
+		a.things[name] = going
+		during := r.claimStatus(state)
+		delete(a.things, name)
+		if got := [2]string{during, r.claimStatus(state)}; got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+		r.expect("")
+	}
+}

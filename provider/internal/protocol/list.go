@@ -2,24 +2,13 @@ package protocol
 
 import (
 	"context"
-	"slices"
 
-	"github.com/hashicorp/go-cty/cty/msgpack"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"terraform-provider-ensure/provider/internal/lifecycle"
 	"terraform-provider-ensure/provider/internal/report"
 	"terraform-provider-ensure/provider/internal/verbatim"
 )
-
-func listSchema(ctx context.Context, t *registration) *tfprotov5.Schema {
-	out := (&schema.Resource{Schema: t.Addressing.ListFilters}).ProtoSchema(ctx)()
-	out.Block.Attributes = slices.DeleteFunc(out.Block.Attributes, func(a *tfprotov5.SchemaAttribute) bool {
-		return a.Name == "id" // The SDK gives every resource one.
-	})
-	return out
-}
 
 // ValidateListResourceConfig has nothing to add to Terraform's check against the schema.
 func (s *server) ValidateListResourceConfig(context.Context, *tfprotov5.ValidateListResourceConfigRequest) (*tfprotov5.ValidateListResourceConfigResponse, error) {
@@ -56,7 +45,7 @@ func (s *server) ListResource(ctx context.Context, req *tfprotov5.ListResourceRe
 }
 
 func (s *server) listIDs(ctx context.Context, t *registration, config *tfprotov5.DynamicValue) ([]string, error) {
-	filters, err := msgpack.Unmarshal(config.MsgPack, schema.InternalMap(t.Addressing.ListFilters).CoreConfigSchema().ImpliedType())
+	filters, err := blockValue(t.Addressing.ListFilters, config)
 	if err != nil {
 		return nil, err
 	}

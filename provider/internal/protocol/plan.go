@@ -51,6 +51,9 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 	if creating {
 		s.noteFailure(t, inner.Config, resp.Diagnostics)
 	}
+	if session, ok := s.provider.Meta().(*lifecycle.Session); ok && !destroying && resp.PlannedState != inner.PriorState {
+		session.NotePlannedChange()
+	}
 	refineReplace(t.Verbatim, resp.RequiresReplace)
 	return resp, t.Verbatim.Unpack(&resp.PlannedState)
 }

@@ -3,6 +3,7 @@ package protocol
 
 import (
 	"context"
+	"maps"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -13,23 +14,31 @@ import (
 // registration adds the wire's conversions to a resource type.
 type registration struct{ *lifecycle.Registration }
 
-// New serves a provider. The types are those in its ResourcesMap.
-func New(provider *schema.Provider, types []*lifecycle.Registration) tfprotov5.ProviderServer {
-	s := &server{GRPCProviderServer: schema.NewGRPCProviderServer(provider), provider: provider, types: map[string]*registration{}}
-	for _, t := range types {
-		s.types[t.Name] = &registration{t}
-	}
-	return s
-}
-
 func init() { schema.DescriptionKind = schema.StringMarkdown }
 
 // server adds to the SDK's protocol server what the SDK lacks: warnings at plan,
-// moved blocks from other providers, terraform query, and verbatim blocks.
+// moved blocks from other providers, terraform query, ephemeral resources, and
+// verbatim blocks.
 type server struct {
 	*schema.GRPCProviderServer
-	provider *schema.Provider
-	types    map[string]*registration
+	provider   *schema.Provider
+	types      map[string]*registration
+	ephemerals map[string]*lifecycle.Ephemeral
+}
+
+// New serves a provider, whose ResourcesMap holds the backends' resources.
+func New(provider *schema.Provider, backends []lifecycle.Backend) tfprotov5.ProviderServer {
+	s := &server{
+		GRPCProviderServer: schema.NewGRPCProviderServer(provider), provider: provider,
+		types: map[string]*registration{}, ephemerals: map[string]*lifecycle.Ephemeral{},
+	}
+	for _, b := range backends {
+		maps.Copy(s.ephemerals, b.EphemeralResources)
+		for _, t := range b.Resources {
+			s.types[t.Name] = &registration{t}
+		}
+	}
+	return s
 }
 
 // capabilities leaves out GenerateResourceConfig: the SDK's emits an id, which
@@ -47,6 +56,9 @@ func (s *server) GetMetadata(ctx context.Context, req *tfprotov5.GetMetadataRequ
 	for name := range s.types {
 		resp.ListResources = append(resp.ListResources, tfprotov5.ListResourceMetadata{TypeName: name})
 	}
+	for name := range s.ephemerals {
+		resp.EphemeralResources = append(resp.EphemeralResources, tfprotov5.EphemeralResourceMetadata{TypeName: name})
+	}
 	return resp, nil
 }
 
@@ -60,7 +72,11 @@ func (s *server) GetProviderSchema(ctx context.Context, req *tfprotov5.GetProvid
 	for name, t := range s.types {
 		t.Verbatim.Describe(resp.ResourceSchemas[name].Block)
 		makeIDReadOnly(resp.ResourceSchemas[name].Block)
-		resp.ListResourceSchemas[name] = listSchema(ctx, t)
+		resp.ListResourceSchemas[name] = blockSchema(ctx, "", t.Addressing.ListFilters)
+	}
+	resp.EphemeralResourceSchemas = map[string]*tfprotov5.Schema{}
+	for name, e := range s.ephemerals {
+		resp.EphemeralResourceSchemas[name] = blockSchema(ctx, e.Description, e.Schema)
 	}
 	return resp, nil
 }

@@ -54,6 +54,9 @@ func (s *server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyRe
 	if err := v.Pack(&inner.PriorState, &inner.PlannedState, &inner.Config); err != nil {
 		return nil, err
 	}
+	if session, ok := s.provider.Meta().(*lifecycle.Session); ok {
+		session.NoteApply()
+	}
 	var saidStays bool
 	inner.PlannedPrivate, saidStays = takeSaidStays(req.PlannedPrivate)
 	if saidStays {

@@ -1,0 +1,84 @@
+package protocol
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/go-cty/cty/msgpack"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/terraform"
+
+	"terraform-provider-ensure/provider/internal/lifecycle"
+	"terraform-provider-ensure/provider/internal/report"
+)
+
+// blockSchema returns the schema of a block that is no resource.
+func blockSchema(ctx context.Context, description string, attributes map[string]*schema.Schema) *tfprotov5.Schema {
+	out := (&schema.Resource{Description: description, Schema: attributes}).ProtoSchema(ctx)()
+	out.Block.Attributes = slices.DeleteFunc(out.Block.Attributes, func(a *tfprotov5.SchemaAttribute) bool {
+		return a.Name == "id" // The SDK gives every resource one.
+	})
+	return out
+}
+
+func blockValue(attributes map[string]*schema.Schema, config *tfprotov5.DynamicValue) (cty.Value, error) {
+	return msgpack.Unmarshal(config.MsgPack, schema.InternalMap(attributes).CoreConfigSchema().ImpliedType())
+}
+
+func (s *server) ValidateEphemeralResourceConfig(
+	ctx context.Context, req *tfprotov5.ValidateEphemeralResourceConfigRequest,
+) (*tfprotov5.ValidateEphemeralResourceConfigResponse, error) {
+	e, ok := s.ephemerals[req.TypeName]
+	if !ok {
+		return s.GRPCProviderServer.ValidateEphemeralResourceConfig(ctx, req)
+	}
+	config, err := blockValue(e.Schema, req.Config)
+	if err != nil {
+		return nil, err
+	}
+	attributes := schema.InternalMap(e.Schema)
+	diagnostics := attributes.Validate(terraform.NewResourceConfigShimmed(config, attributes.CoreConfigSchema()))
+	return &tfprotov5.ValidateEphemeralResourceConfigResponse{Diagnostics: protoDiagnostics(diagnostics)}, nil
+}
+
+func (s *server) OpenEphemeralResource(
+	ctx context.Context, req *tfprotov5.OpenEphemeralResourceRequest,
+) (*tfprotov5.OpenEphemeralResourceResponse, error) {
+	e, ok := s.ephemerals[req.TypeName]
+	if !ok {
+		return s.GRPCProviderServer.OpenEphemeralResource(ctx, req)
+	}
+	config, err := blockValue(e.Schema, req.Config)
+	if err != nil {
+		return nil, err
+	}
+	ctx, _ = report.Collect(s.StopContext(ctx))
+	var computed map[string]cty.Value
+	err = lifecycle.ErrUnknown
+	if session, ok := s.provider.Meta().(*lifecycle.Session); ok && config.IsWhollyKnown() {
+		computed, err = e.Open(ctx, session, config)
+	}
+	unknown := errors.Is(err, lifecycle.ErrUnknown)
+	resp := &tfprotov5.OpenEphemeralResourceResponse{}
+	if err != nil && !unknown {
+		resp.Diagnostics = append(resp.Diagnostics, protoDiagnostic(e.Diagnose(config, err)))
+		return resp, nil
+	}
+	result := config.AsValueMap()
+	maps.Copy(result, computed)
+	for name, attribute := range e.Schema {
+		if unknown && attribute.Computed {
+			result[name] = cty.UnknownVal(result[name].Type())
+		}
+	}
+	return resp, encode(&resp.Result, cty.ObjectVal(result))
+}
+
+// CloseEphemeralResource has nothing to do, since opening only reads.
+func (s *server) CloseEphemeralResource(context.Context, *tfprotov5.CloseEphemeralResourceRequest) (*tfprotov5.CloseEphemeralResourceResponse, error) {
+	return &tfprotov5.CloseEphemeralResourceResponse{}, nil
+}
