@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
 	"terraform-provider-ensure/backends/kubernetes"
 	"terraform-provider-ensure/provider/internal/attr"
@@ -22,9 +21,9 @@ import (
 
 // Resource returns ensure_kubernetes_manifest.
 func Resource() *lifecycle.ResourceType[kubernetes.Live] {
-	return common.Resource{
+	rt := common.Resource{
 		Attribute: "manifest", Content: manifestContent, SetContent: showManifest, Outputs: manifestOutputs,
-		Customize: planManifest,
+		Customize: planManifest, Amend: amend, Replace: replaceImmutable,
 		Line: func(resource cty.Value, path string) int {
 			return text.Line(attr.KnownString(resource.GetAttr("manifest")), path)
 		},
@@ -41,14 +40,13 @@ func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 			// configuration's nor the state's, and it may be a Secret.
 			"manifest": {
 				Type: schema.TypeString, Required: true, ValidateDiagFunc: validateManifest, DiffSuppressFunc: sameManifest,
-				Description: "One object, as YAML or JSON. Only the fields that it declares are managed. Changing its " +
-					"group, kind, namespace or name replaces the resource. Wrap a Secret in `sensitive()`.",
+				Description: "One object, as YAML or JSON. Only the fields in it are managed. Changing its group, kind, namespace " +
+					"or name replaces the resource. For a Secret's values, use `data_wo`, or wrap the manifest in `sensitive()`.",
 			},
-			"wait_for": {
-				Type: schema.TypeString, Optional: true, ValidateFunc: validation.StringIsNotWhiteSpace,
-				Description: "The type of a condition, such as `Ready`, that must be `True` for the object to count as " +
-					"ready, in place of the rule for its kind.",
-			},
+			"wait_for": common.WaitFor("A condition to wait for, such as `Ready`. The object is ready when its status is `True`. " +
+				"This replaces the rule for the object's kind."),
+			"wait_for_fields": common.WaitForFields(),
+			"fields":          common.Fields(),
 			"id": {
 				Type: schema.TypeString, Computed: true,
 				Description: "`apiVersion/kind/namespace/name`, without the namespace where there is none.",
@@ -63,7 +61,38 @@ func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 		AfterUpdate:   manifestIDAfterUpdate,
 		HoldsData:     holdsData,
 		DeleteWarning: cascadingDeleteWarning,
+		Finished:      hasRunOnce,
 	})
+	maps.Copy(rt.Schema, writeOnlyAttributes())
+	maps.Copy(rt.Schema, rerunAttributes())
+	sharedPlan, sharedSave := rt.Customize, rt.Save
+	rt.Customize = func(ctx context.Context, p lifecycle.Plan) error {
+		if err := planOwnAttributes(p); err != nil {
+			return err
+		}
+		if p.Prior.Record.Seen == lifecycle.Removed {
+			return planRemovedJob(ctx, p)
+		}
+		return sharedPlan(ctx, p)
+	}
+	rt.Save = func(ctx context.Context, d *schema.ResourceData, live kubernetes.Live, op lifecycle.Operation) error {
+		return errors.Join(sharedSave(ctx, d, live, op), saveWriteOnlyKeys(d, live, op), saveFields(d, live, op))
+	}
+	return rt
+}
+
+func amend(d attr.Values, op lifecycle.Operation, want *kubernetes.Desired) error {
+	addFieldWaits(d, op, want)
+	return addWriteOnlyData(d, op, want)
+}
+
+// planOwnAttributes comes before the shared plan, which asks whether anything changes.
+func planOwnAttributes(p lifecycle.Plan) error {
+	err := errors.Join(checkRunOnce(p), planWriteOnlyKeys(p))
+	if p.Id() != "" { // The SDK plans a computed map that is null as unknown.
+		err = errors.Join(err, p.Clear("fields"))
+	}
+	return err
 }
 
 func validateManifest(value any, path cty.Path) diag.Diagnostics {
@@ -116,8 +145,18 @@ func withoutNamespace(content map[string]any) map[string]any {
 	return content
 }
 
+// unknownAtPlan ends the warning about a replacement. Apply plans again, and a
+// provider cannot tell that from a first plan. If the replacement is new by then,
+// Terraform stops with words that blame the provider.
+const unknownAtPlan = `If the manifest was unknown when this change was planned, apply stops with "inconsistent final plan" ` +
+	"and writes nothing. Then plan and apply again."
+
 func planManifest(ctx context.Context, p lifecycle.Plan) (renamed bool, err error) {
-	if err := p.SetNewComputed("status"); err != nil {
+	err = p.SetNewComputed("status")
+	if fieldsMayChange(p) {
+		err = errors.Join(err, p.SetNewComputed("fields"))
+	}
+	if err != nil {
 		return false, err
 	}
 	content, err := manifestContent(p.GetRawPlan(), lifecycle.OpPlan)
@@ -133,11 +172,8 @@ func planManifest(ctx context.Context, p lifecycle.Plan) (renamed bool, err erro
 	if namesObject(declared, held) {
 		return false, nil
 	}
-	// Apply plans again, and a provider cannot tell that from a first plan. If this
-	// replacement is news, Terraform stops there with words that blame the provider.
-	report.Warn(ctx, "The manifest names another object than "+held.String(), fmt.Sprintf(
-		"It now names %s, which takes a replacement.\n\nIf the manifest was unknown when this change was planned, "+
-			`apply stops with "inconsistent final plan" and writes to neither object. Plan and apply again.`, declared))
+	report.Warn(ctx, "The manifest names another object than "+held.String(),
+		fmt.Sprintf("It now names %s, so the resource will be replaced.\n\n%s", declared, unknownAtPlan))
 	return true, p.ForceNew("manifest")
 }
 
@@ -158,7 +194,8 @@ func manifestOutputs(d *schema.ResourceData, live kubernetes.Live) error {
 
 func cascadingDeleteWarning(d attr.Values) string {
 	const spare = `, including objects that were released or that Terraform never managed. To keep it, apply on_destroy = "release" first.`
-	switch ref, _ := manifestRef(d.Id()); {
+	ref, _ := manifestRef(d.Id())
+	switch {
 	case ref.Kind == "Namespace" && ref.Group() == "":
 		return "Deleting a Namespace deletes everything in it" + spare
 	case ref.Kind == "CustomResourceDefinition" && ref.Group() == "apiextensions.k8s.io":

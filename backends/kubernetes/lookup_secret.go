@@ -1,0 +1,33 @@
+package kubernetes
+
+import (
+	"maps"
+	"regexp"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"terraform-provider-ensure/backends/internal/redact"
+)
+
+// WithoutSecrets returns a copy of the object that is fit for state. A Secret keeps
+// its keys, with null for each value, and loses the annotations that may copy one.
+func (f Found) WithoutSecrets() *unstructured.Unstructured {
+	o := f.Object.DeepCopy()
+	if !RefOf(o.Object).IsSecret() {
+		return o
+	}
+	annotations := o.GetAnnotations()
+	maps.DeleteFunc(annotations, func(_, text string) bool { return copiesValue(f.Object.Object, text) })
+	o.SetAnnotations(annotations)
+	data, _ := o.Object["data"].(map[string]any)
+	for key := range data {
+		data[key] = nil
+	}
+	return o
+}
+
+var embeddedObject = regexp.MustCompile(`"(data|stringData)"\s*:|^[A-Za-z0-9+/=]{100,}$`)
+
+func copiesValue(content map[string]any, text string) bool {
+	return embeddedObject.MatchString(text) || redact.New(secretsIn(RefOf(content), "", content)...).Hide(text) != text
+}

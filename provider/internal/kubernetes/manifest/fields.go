@@ -1,0 +1,67 @@
+package manifest
+
+import (
+	"maps"
+	"reflect"
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/provider/internal/attr"
+	"terraform-provider-ensure/provider/internal/kubernetes/common"
+	"terraform-provider-ensure/provider/internal/lifecycle"
+)
+
+// addFieldWaits puts wait_for_fields in what a resource wants.
+func addFieldWaits(d attr.Values, op lifecycle.Operation, want *kubernetes.Desired) {
+	prior := common.FieldsToWaitFor(d.GetRawState())
+	want.WaitForFields = prior
+	if op != lifecycle.OpRead && op != lifecycle.OpDelete {
+		want.WaitForFields = common.FieldsToWaitFor(d.GetRawConfig())
+	}
+	want.WasReady = want.WasReady && maps.Equal(prior, want.WaitForFields)
+}
+
+// waitsForFields reports whether a raw value has wait_for_fields, known or not.
+func waitsForFields(resource cty.Value) bool {
+	fields := attr.At(resource, "wait_for_fields")
+	return !fields.IsKnown() || !fields.IsNull() && fields.LengthInt() > 0
+}
+
+// fieldsMayChange reports whether a planned update may give fields other values.
+func fieldsMayChange(p lifecycle.Plan) bool {
+	state, config := p.GetRawState(), p.GetRawConfig()
+	if !waitsForFields(state) && !waitsForFields(config) {
+		return false
+	}
+	for _, name := range []string{"wait_for_fields", "wait_for", "create_only"} {
+		if !attr.At(state, name).RawEquals(attr.At(config, name)) {
+			return true
+		}
+	}
+	prior, priorErr := manifestContent(state, lifecycle.OpRead)
+	planned, plannedErr := manifestContent(config, lifecycle.OpPlan)
+	if priorErr != nil || plannedErr != nil || !attr.GetPrior[bool](p, "ready") {
+		return true
+	}
+	for path := range common.FieldsToWaitFor(config) {
+		if strings.Contains(path, "metadata") {
+			return true
+		}
+	}
+	prior, planned = maps.Clone(prior), maps.Clone(planned) // Parsed content is shared.
+	delete(prior, "metadata")
+	delete(planned, "metadata")
+	return !reflect.DeepEqual(prior, planned)
+}
+
+func saveFields(d *schema.ResourceData, live kubernetes.Live, op lifecycle.Operation) error {
+	// Other resources were planned with known values, so those stay until a refresh.
+	planned := op == lifecycle.OpUpdate && attr.At(d.GetRawPlan(), "fields").IsKnown()
+	if planned || !waitsForFields(d.GetRawState()) && !waitsForFields(d.GetRawConfig()) {
+		return nil
+	}
+	return d.Set("fields", live.Fields())
+}

@@ -1,0 +1,99 @@
+package manifest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
+
+	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/wait"
+	"terraform-provider-ensure/provider/internal/attr"
+	"terraform-provider-ensure/provider/internal/lifecycle"
+	"terraform-provider-ensure/provider/internal/report"
+)
+
+func rerunAttributes() map[string]*schema.Schema {
+	return map[string]*schema.Schema{
+		"if_immutable": {
+			Type: schema.TypeString, Optional: true, ValidateFunc: validation.StringInSlice([]string{"fail", "replace"}, false),
+			Description: "What to do if an edit changes a field that the server does not allow to change, such as a Job's image. " +
+				"`fail` (the default) gives an error. `replace` deletes and recreates the object, but only if destroy would delete it.",
+		},
+		"run_once": {
+			Type: schema.TypeBool, Optional: true,
+			Description: "For a Job: whether it stays done after it has completed and was removed, for example by " +
+				"`ttlSecondsAfterFinished`. It then runs again only when the manifest changes. Defaults to `false`.",
+		},
+	}
+}
+
+// replaceImmutable plans a replacement for an update that the server has refused.
+func replaceImmutable(ctx context.Context, p lifecycle.Plan, target *kubernetes.Target, refusal *kubernetes.ImmutableError) error {
+	notReplaced := func(err error, advice string) error {
+		return &report.ConfigError{Err: err, Advice: report.Advice{Text: advice, Path: cty.GetAttrPath("manifest")}}
+	}
+	if refusal.Field == "" { // A policy's message, which may merely use the same words.
+		return notReplaced(refusal, "The server named no field, so the object is not replaced. To replace it, plan with -replace.")
+	}
+	_, err := wait.Retry(ctx, lifecycle.PreviewRetryLimit, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, target.CheckCreate(ctx)
+	})
+	if err != nil {
+		return notReplaced(err, "The object needs a replacement, but the new one could not be created. So nothing is deleted.")
+	}
+	report.Warn(ctx, "Will replace "+target.Key(), report.Sentence(refusal.Error())+
+		` Because if_immutable is "replace", apply will delete the object and recreate it.`+"\n\n"+unknownAtPlan)
+	return forceNew(p)
+}
+
+// forceNew plans a replacement. The SDK needs an attribute that changes for that.
+func forceNew(p lifecycle.Plan) error {
+	for _, name := range []string{"manifest", "data_wo_revision", "create_only", "run_once"} {
+		if len(p.GetChangedKeysPrefix(name)) > 0 {
+			return p.ForceNew(name)
+		}
+	}
+	return errors.Join(p.SetNewComputed("uid"), p.ForceNew("uid"))
+}
+
+func checkRunOnce(p lifecycle.Plan) error {
+	if !attr.Get[bool](p, "run_once") {
+		return nil
+	}
+	content, err := manifestContent(p.GetRawConfig(), lifecycle.OpPlan)
+	if ref := kubernetes.RefOf(content); err == nil && (ref.Group() != "batch" || ref.Kind != "Job") {
+		return &report.ConfigError{
+			Err:    fmt.Errorf("run_once works only for a Job, and the manifest is a %s", ref.Kind),
+			Advice: report.Advice{Text: "Remove run_once.", Path: cty.GetAttrPath("run_once")},
+		}
+	}
+	return nil
+}
+
+// hasRunOnce reports whether the resource is a Job that was seen to complete, and
+// need not run again.
+func hasRunOnce(d attr.Values) bool {
+	type condition struct{ Type, Status string }
+	var status struct{ Conditions []condition }
+	return attr.Get[bool](d, "run_once") && json.Unmarshal([]byte(attr.Get[string](d, "status")), &status) == nil &&
+		slices.Contains(status.Conditions, condition{"Complete", "True"})
+}
+
+// planRemovedJob runs a completed Job again if its manifest has changed.
+func planRemovedJob(ctx context.Context, p lifecycle.Plan) error {
+	config := p.GetRawConfig()
+	edited := len(p.GetChangedKeysPrefix("manifest")) > 0 && config.GetAttr("manifest").IsKnown()
+	if !edited && (attr.Get[bool](p, "run_once") || !config.GetAttr("run_once").IsKnown()) {
+		return nil
+	}
+	ref, err := manifestRef(p.Id())
+	report.Warn(ctx, "Will run a new Job in place of "+ref.String(),
+		"The Job has completed and was removed. Its manifest or run_once has changed, so apply will create it again.\n\n"+unknownAtPlan)
+	return errors.Join(err, forceNew(p))
+}
