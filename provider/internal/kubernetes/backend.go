@@ -7,6 +7,7 @@ import (
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/kubernetes/deployment"
 	"terraform-provider-ensure/provider/internal/kubernetes/manifest"
+	"terraform-provider-ensure/provider/internal/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
@@ -18,8 +19,10 @@ func Backend() lifecycle.Backend {
 			deployment.Resource().Register(),
 			manifest.Resource().Register(),
 		},
+		EphemeralResources: map[string]*lifecycle.Ephemeral{"ensure_kubernetes_object": object.Ephemeral()},
 		DataSources: map[string]*schema.Resource{
 			"ensure_kubernetes_documents": manifest.Documents(),
+			"ensure_kubernetes_object":    object.DataSource(),
 		},
 	}
 }
