@@ -35,7 +35,9 @@ type Result[T any] struct {
 }
 
 // Create creates or adopts the object, and waits until it is ready.
-func (r Resource[T]) Create(ctx context.Context) (Result[T], error) {
+func (r Resource[T]) Create(ctx context.Context) (Result[T], error) { return r.create(ctx, newClaim()) }
+
+func (r Resource[T]) create(ctx context.Context, claim string) (Result[T], error) {
 	e, err := r.Ledger.lock(ctx, r.Backend.Key())
 	if err != nil {
 		return Result[T]{}, err
@@ -45,7 +47,7 @@ func (r Resource[T]) Create(ctx context.Context) (Result[T], error) {
 		return Result[T]{}, ErrDuplicate
 	}
 
-	c := creation[T]{Resource: r, marker: Marker{Owner: r.Policy.Owner, Claim: newClaim()}}
+	c := creation[T]{Resource: r, marker: Marker{Owner: r.Policy.Owner, Claim: claim}}
 	written, err := converge(ctx, c.attempt)
 	if err != nil {
 		e.createFailed = true
