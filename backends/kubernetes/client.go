@@ -28,6 +28,10 @@ func NewClient(c Config) (*Client, error) {
 	return &Client{api: client, released: &sync.Map{}}, nil
 }
 
+// API returns the connection itself, for package bundle. Its type is internal, and
+// may change in any release.
+func (c *Client) API() *api.Client { return c.api }
+
 // List returns the objects of a kind that a label selector picks, in one
 // namespace or, if that is empty, in all.
 func (c *Client) List(ctx context.Context, of Ref, selector string) ([]Ref, error) {
