@@ -40,10 +40,10 @@ func (c *Client) List(ctx context.Context, of Ref, selector string) ([]Ref, erro
 		if err != nil {
 			return nil, err
 		}
-		items, err := c.api.List(ctx, k, of.Namespace, selector)
-		refs := make([]Ref, len(items))
-		for i, item := range items {
-			refs[i] = Ref{APIVersion: k.APIVersion, Kind: of.Kind, Namespace: item.GetNamespace(), Name: item.GetName()}
+		listing, err := c.api.ListWith(ctx, k, api.ListOptions{Namespace: of.Namespace, Selector: selector, MetadataOnly: true})
+		refs := make([]Ref, len(listing.Items))
+		for i, item := range listing.Items {
+			refs[i] = RefOf(item.Object)
 		}
 		return refs, err
 	})

@@ -18,19 +18,23 @@ const readCacheTTL = 5 * time.Second
 // nothing: if the read is stale, the write is refused and followed by a real one.
 type readCache struct{ reads sync.Map }
 
-type cachedRead struct {
-	at     time.Time
-	object *unstructured.Unstructured
-}
+// cachedRead is a pointer of its own for each read, so that a timer removes only that one.
+type cachedRead struct{ object *unstructured.Unstructured }
 
 // Remember keeps an object, or nil for its absence, for the next [Client.Recall].
+// It is dropped after a few seconds: it may be large, or a Secret.
 func (c *Client) Remember(ref object.Ref, o *unstructured.Unstructured) {
-	c.cache.reads.Store(ref, cachedRead{time.Now(), o})
+	read := &cachedRead{o}
+	c.cache.reads.Store(ref, read)
+	time.AfterFunc(readCacheTTL, func() { c.cache.reads.CompareAndDelete(ref, read) })
 }
 
 // Recall returns what was remembered a moment ago, once.
 func (c *Client) Recall(ref object.Ref) (o *unstructured.Unstructured, ok bool) {
 	stored, _ := c.cache.reads.LoadAndDelete(ref)
-	read, ok := stored.(cachedRead)
-	return read.object, ok && time.Since(read.at) < readCacheTTL
+	read, ok := stored.(*cachedRead)
+	if !ok {
+		return nil, false
+	}
+	return read.object, true
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,24 +20,22 @@ import (
 
 	"terraform-provider-ensure/backends/internal/redact"
 	"terraform-provider-ensure/backends/internal/transport"
-	"terraform-provider-ensure/backends/kubernetes/internal/object"
 	"terraform-provider-ensure/backends/wait"
 )
 
-const (
-	// DefaultQPS is high on purpose. Terraform's parallelism already bounds the
-	// load, and the server's own flow control answers 429 if need be.
-	DefaultQPS = 500
-
-	pageSize = "500"
-)
+// DefaultQPS is high on purpose. Terraform's parallelism already bounds the load,
+// and the server's own flow control answers 429 if need be.
+const DefaultQPS = 500
 
 // Client is a connection to one cluster, shared by all resources.
 type Client struct {
 	rest   *rest.RESTClient
 	server string
-	kinds  kindCache
-	cache  readCache
+	plugin *execPlugin // Nil unless a command prints the credentials.
+
+	kinds   kindCache
+	cache   readCache
+	watches watchTable
 }
 
 // New checks the configuration. It contacts nothing.
@@ -63,7 +62,7 @@ func New(c Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("check cluster_ca_certificate, client_certificate, client_key and exec: %w", err)
 	}
-	return &Client{rest: client, server: origin.Scheme + "://" + origin.Host}, nil
+	return &Client{rest: client, server: origin.Scheme + "://" + origin.Host, plugin: newExecPlugin(config)}, nil
 }
 
 func isWatch(req *http.Request) bool { return req.URL.Query().Get("watch") == "true" }
@@ -73,10 +72,10 @@ func statusMessage(_ http.Header, body []byte) string {
 	if json.Unmarshal(body, &status) != nil {
 		return ""
 	}
-	return redact.Truncate(status.Message)
+	return status.Message
 }
 
-// request starts a request that is sent once: retrying is the poller's business.
+// request starts a request that is sent once: retrying is the waiter's job.
 func (c *Client) request(method string) *rest.Request { return c.rest.Verb(method).MaxRetries(0) }
 
 // reply is a successful answer.
@@ -85,10 +84,16 @@ type reply struct {
 	warnings []string
 }
 
+// send returns the server's message whole. After a write it may quote secrets, which
+// the caller must hide before it shortens the text.
 func (c *Client) send(ctx context.Context, req *rest.Request) (reply, error) {
 	result := req.Do(ctx)
+	if c.plugin != nil && apierrors.IsUnauthorized(result.Error()) {
+		// The 401 made client-go ask the plugin for a new token. The old one must not stay set.
+		result = req.SetHeader("Authorization").Do(ctx)
+	}
 	if err := result.Error(); err != nil {
-		return reply{}, c.failure(err)
+		return reply{}, c.failure(c.plugin.explain(ctx, transport.UnwrapURLError(err)))
 	}
 	var r reply
 	r.body, _ = result.Raw()
@@ -98,11 +103,24 @@ func (c *Client) send(ctx context.Context, req *rest.Request) (reply, error) {
 	return r, nil
 }
 
+// read is send for a request that holds no secret, so that its error can be shortened.
+func (c *Client) read(ctx context.Context, req *rest.Request) (reply, error) {
+	r, err := c.send(ctx, req)
+	return r, redact.Redactor{}.Error(err)
+}
+
+// proxyRefusal matches how net/http reports that a proxy refused the credentials.
+// It has no error type for that.
+var proxyRefusal = regexp.MustCompile(`(?i)^((proxy )?(authentication|authorization) ?required|unauthorized|forbidden)$|^socks connect .*authentication`)
+
 // failure names the server that was reached, and the setting that may be wrong.
 func (c *Client) failure(err error) error {
-	err = transport.UnwrapURLError(err)
 	hint := ""
+	status, isStatus := errors.AsType[*apierrors.StatusError](err)
 	switch {
+	case wait.IsTransient(err) && proxyRefusal.MatchString(err.Error()), isStatus && status.ErrStatus.Code == http.StatusProxyAuthRequired:
+		err = fmt.Errorf("the proxy refused the connection (%s)", err.Error()) // No longer transient.
+		hint = ": check the user name and password in proxy_url, in the kubeconfig's proxy-url, or in HTTPS_PROXY"
 	case apierrors.IsUnauthorized(err):
 		hint = " (401): check token, client_certificate, exec or the user in config_path, in the provider's kubernetes block"
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), `"system:anonymous"`):
@@ -123,36 +141,11 @@ func (r reply) object() (*unstructured.Unstructured, error) {
 }
 
 func (c *Client) fetch(ctx context.Context, req *rest.Request) (*unstructured.Unstructured, error) {
-	r, err := c.send(ctx, req)
+	r, err := c.read(ctx, req)
 	if err != nil {
 		return nil, err
 	}
 	return r.object()
-}
-
-// List returns every object in a collection that the label selector picks.
-func (c *Client) List(ctx context.Context, k Kind, namespace, selector string) ([]unstructured.Unstructured, error) {
-	var items []unstructured.Unstructured
-	for token, more := "", true; more; more = token != "" {
-		req := c.collection(http.MethodGet, k, namespace).Param("limit", pageSize)
-		for name, value := range map[string]string{"labelSelector": selector, "continue": token} {
-			if value != "" {
-				req.Param(name, value)
-			}
-		}
-		page, err := c.fetch(ctx, req)
-		if err != nil {
-			return nil, err
-		}
-		for _, item := range object.MapsIn(page.Object["items"]) {
-			items = append(items, unstructured.Unstructured{Object: item})
-		}
-		if page.GetContinue() == token && token != "" {
-			return nil, c.failure(errors.New("a list gave the same page twice"))
-		}
-		token = page.GetContinue()
-	}
-	return items, nil
 }
 
 func (c *Client) collection(method string, k Kind, namespace string) *rest.Request {

@@ -14,10 +14,12 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/homedir"
 )
 
 // Config says how to reach a cluster. Nothing is implied: with no Paths, Host or
-// InCluster there is no cluster. Single settings override a kubeconfig's.
+// InCluster there is no cluster. Single settings override a kubeconfig's, and
+// credentials replace its user's.
 type Config struct {
 	Paths                      []string // Kubeconfig files; earlier ones win.
 	Context, AuthInfo, Cluster string
@@ -43,25 +45,85 @@ type Exec struct {
 }
 
 func (c Config) rest() (*rest.Config, error) {
-	kubeconfig, err := c.load()
+	files, err := c.files()
 	if err != nil {
 		return nil, err
+	}
+	kubeconfig, err := c.load(files)
+	if err != nil {
+		return nil, err
+	}
+	for _, user := range kubeconfig.AuthInfos {
+		c.dropOtherCredentials(user)
 	}
 	overrides, err := c.overrides()
 	if err != nil {
 		return nil, err
 	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*kubeconfig, "", overrides, nil).ClientConfig()
+	config, err := clientcmd.NewNonInteractiveClientConfig(*kubeconfig, "", overrides, files).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("the kubeconfig selects no cluster: set config_context, or its current-context")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("check config_context and the credentials: %w", err)
 	}
+	if config.AuthConfigPersister != nil {
+		config.AuthConfigPersister = tokenSaver{config.AuthConfigPersister}
+	}
 	return config, nil
 }
 
-func (c Config) load() (*clientcmdapi.Config, error) {
+// tokenSaver writes refreshed OIDC tokens to the kubeconfig, because the old
+// refresh token may no longer work.
+type tokenSaver struct {
+	file rest.AuthProviderConfigPersister
+}
+
+// Persist ignores a file that is read-only or locked: this run has its token either way.
+func (s tokenSaver) Persist(tokens map[string]string) error {
+	_ = s.file.Persist(tokens)
+	return nil
+}
+
+// dropOtherCredentials makes credentials in c win over a kubeconfig user's. client-go
+// would use both, and the server would then pick the identity. A user name or a
+// certificate may still find its password or key in the kubeconfig.
+func (c Config) dropOtherCredentials(user *clientcmdapi.AuthInfo) {
+	basic, certificate := c.Username+c.Password != "", c.ClientCertificate+c.ClientKey != ""
+	if !basic && !certificate && c.Token == "" && c.Exec == nil {
+		return
+	}
+	user.Token, user.TokenFile, user.Exec, user.AuthProvider = "", "", nil, nil
+	if !basic {
+		user.Username, user.Password = "", ""
+	}
+	if !certificate || c.ClientCertificate != "" {
+		user.ClientCertificate, user.ClientCertificateData = "", nil
+	}
+	if !certificate || c.ClientKey != "" {
+		user.ClientKey, user.ClientKeyData = "", nil
+	}
+}
+
+func (c Config) files() (*clientcmd.ClientConfigLoadingRules, error) {
+	files := &clientcmd.ClientConfigLoadingRules{}
+	if c.InCluster {
+		return files, nil
+	}
+	for _, path := range c.Paths {
+		if below, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
+			path = homedir.HomeDir() + string(filepath.Separator) + below
+		}
+		// One of several may be absent, as with KUBECONFIG.
+		if _, err := os.Stat(path); err != nil && len(c.Paths) == 1 {
+			return nil, fmt.Errorf("config_path: %w", err)
+		}
+		files.Precedence = append(files.Precedence, path)
+	}
+	return files, nil
+}
+
+func (c Config) load(files *clientcmd.ClientConfigLoadingRules) (*clientcmdapi.Config, error) {
 	switch {
 	case c.InCluster:
 		return inClusterKubeconfig()
@@ -69,19 +131,8 @@ func (c Config) load() (*clientcmdapi.Config, error) {
 		return nil, errors.New("no cluster is configured: in the provider's kubernetes block set config_path " +
 			"(or KUBE_CONFIG_PATH), host (or KUBE_HOST), or in_cluster = true")
 	}
-	rules := clientcmd.ClientConfigLoadingRules{}
-	for _, path := range c.Paths {
-		path, err := expandHome(path)
-		if err == nil && len(c.Paths) == 1 { // One of several may be absent, as with KUBECONFIG.
-			_, err = os.Stat(path)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("config_path: %w", err)
-		}
-		rules.Precedence = append(rules.Precedence, path)
-	}
-	kubeconfig, err := rules.Load()
-	if err != nil { // The parser's message may quote the file, credentials and all.
+	kubeconfig, err := files.Load()
+	if err != nil { // The parser's message may quote the file, with its credentials.
 		return nil, fmt.Errorf("config_path: cannot read %s as a kubeconfig; `kubectl config view` will say why",
 			strings.Join(c.Paths, " or "))
 	}
@@ -136,13 +187,4 @@ func (c Config) overrides() (*clientcmd.ConfigOverrides, error) {
 		}
 	}
 	return o, nil
-}
-
-func expandHome(path string) (string, error) {
-	below, ok := strings.CutPrefix(filepath.ToSlash(path), "~/")
-	if !ok {
-		return path, nil
-	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, below), err
 }

@@ -1,17 +1,11 @@
 package api
 
 import (
-	"bufio"
 	"context"
-	"io"
-	"net/http"
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
 	"terraform-provider-ensure/backends/wait"
@@ -24,131 +18,156 @@ const (
 	resyncAfter = 15 * time.Second
 	// rewatchAfter keeps a watch that breaks at once from doubling the requests.
 	rewatchAfter = 5 * time.Second
-	maxEvent     = 32 << 20
+
+	// ownWatches is how many waits on one kind and namespace each watch their own object.
+	// More share one watch, which costs a list and also hears of all other objects.
+	ownWatches = 4
+	// keepSharedFor keeps a shared watch open between one wait and the next.
+	keepSharedFor = 2 * time.Second
 )
+
+// watchTable knows the waits on each kind and namespace.
+type watchTable struct {
+	mu     sync.Mutex
+	groups map[object.Ref]*watchGroup // The Ref has no name.
+}
+
+type watchGroup struct {
+	waits  int
+	shared *stream // The latest, which may have ended.
+}
 
 // Watcher keeps up with one object: by a watch while it can, by reading if not.
 type Watcher struct {
 	client *Client
 	ref    object.Ref
-	uid    string
+	group  *watchGroup
 	wake   chan struct{}
 
-	watchedAt time.Time
-	stop      context.CancelFunc
-
-	mu      sync.Mutex
-	current *watched
-}
-
-// watched is what one watch has told.
-type watched struct {
-	latest    *unstructured.Unstructured // Nil once the object is gone.
-	final     *unstructured.Unstructured // As it was when it went, if the watch saw that.
-	at        time.Time
-	broken    bool
-	forbidden bool
+	last   *unstructured.Unstructured
+	stream *stream
 }
 
 // Watch starts from an object that was just seen. The caller must close the watcher.
 func (c *Client) Watch(ctx context.Context, from *unstructured.Unstructured) *Watcher {
-	f := &Watcher{client: c, ref: object.RefOf(from.Object), uid: string(from.GetUID()), wake: make(chan struct{}, 1), stop: func() {}}
-	f.watch(ctx, from)
-	return f
+	w := &Watcher{client: c, ref: object.RefOf(from.Object), wake: make(chan struct{}, 1), last: from}
+	key := w.ref
+	key.Name = ""
+
+	c.watches.mu.Lock()
+	if c.watches.groups == nil {
+		c.watches.groups = map[object.Ref]*watchGroup{}
+	}
+	if c.watches.groups[key] == nil {
+		c.watches.groups[key] = &watchGroup{}
+	}
+	w.group = c.watches.groups[key]
+	w.group.waits++
+	c.watches.mu.Unlock()
+
+	w.follow(ctx)
+	return w
 }
 
 // Wake gets a value whenever [Watcher.Next] has news.
-func (f *Watcher) Wake() <-chan struct{} { return f.wake }
+func (w *Watcher) Wake() <-chan struct{} { return w.wake }
 
 // Close ends the watch.
-func (f *Watcher) Close() { f.stop() }
+func (w *Watcher) Close() {
+	w.stream.leave(w)
+	table, group := &w.client.watches, w.group
+	table.mu.Lock()
+	defer table.mu.Unlock()
+	group.waits--
+	if group.waits > 0 || group.shared == nil {
+		return
+	}
+	time.AfterFunc(keepSharedFor, func() {
+		table.mu.Lock()
+		defer table.mu.Unlock()
+		if group.waits == 0 && group.shared != nil {
+			group.shared.stop()
+			group.shared = nil
+		}
+	})
+}
 
 // Next returns the object as it is now, or wait.ErrNotFound once it is gone,
 // with its final content if that is known.
-func (f *Watcher) Next(ctx context.Context) (*unstructured.Unstructured, error) {
-	f.mu.Lock()
-	w := *f.current
-	f.mu.Unlock()
-	switch {
-	case w.latest == nil:
-		return w.final, wait.ErrNotFound
-	case !w.broken && time.Since(w.at) < resyncAfter:
-		return w.latest, nil
+func (w *Watcher) Next(ctx context.Context) (*unstructured.Unstructured, error) {
+	o, gone := w.stream.lookup(w.last)
+	if gone {
+		return o, wait.ErrNotFound
+	}
+	w.last = o
+	health := w.stream.health()
+	if health.current {
+		return o, nil
+	}
+	if w.stream.isShared() { // One new list serves every wait. If that cannot work, each watches alone.
+		w.follow(ctx)
+		return o, nil
 	}
 
-	o, err := f.client.Get(ctx, f.ref)
-	switch {
-	case err != nil:
+	read, err := w.client.Get(ctx, w.ref)
+	if err != nil {
 		return nil, err
-	case string(o.GetUID()) != f.uid:
+	}
+	if read.GetUID() != o.GetUID() {
 		return nil, wait.ErrNotFound
-	case !w.broken && o.GetResourceVersion() == w.latest.GetResourceVersion():
-		f.update(f.current, func(w *watched) { w.at = time.Now() })
-	case !w.forbidden && time.Since(f.watchedAt) > rewatchAfter:
-		f.watch(ctx, o)
 	}
-	return o, nil
-}
-
-func (f *Watcher) update(w *watched, change func(*watched)) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	change(w)
-}
-
-// watch replaces the watch by one that starts at an object's version. It opens in
-// the background, so that a server that never answers it holds nothing up.
-func (f *Watcher) watch(ctx context.Context, from *unstructured.Unstructured) {
-	f.stop()
-	ctx, f.stop = context.WithCancel(ctx)
-	w := &watched{latest: from, at: time.Now()}
-	f.update(w, func(w *watched) { f.current = w })
-	f.watchedAt = time.Now()
-
-	client, ref := f.client, f.ref
-	go func() {
-		var stream io.ReadCloser
-		k, err := client.AnyKind(ctx, ref)
-		if err == nil {
-			stream, err = client.collection(http.MethodGet, k, ref.Namespace).Param("watch", "true").
-				Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", ref.Name).String()).
-				Param("resourceVersion", from.GetResourceVersion()).Stream(ctx)
-		}
-		if err == nil {
-			f.read(stream, w)
-			_ = stream.Close()
-		}
-		f.update(w, func(w *watched) { w.broken, w.forbidden = true, apierrors.IsForbidden(err) })
-		f.notify()
-	}()
-}
-
-func (f *Watcher) read(stream io.Reader, w *watched) {
-	lines := bufio.NewScanner(stream)
-	lines.Buffer(nil, maxEvent)
-	for lines.Scan() {
-		var event map[string]any
-		if utiljson.Unmarshal(lines.Bytes(), &event) != nil || event["type"] == "ERROR" {
-			return
-		}
-		content, _ := event["object"].(map[string]any)
-		o := &unstructured.Unstructured{Object: content}
-		if event["type"] == "DELETED" || string(o.GetUID()) != f.uid {
-			f.update(w, func(w *watched) {
-				if w.latest = nil; string(o.GetUID()) == f.uid {
-					w.final = o
-				}
-			})
-			return
-		}
-		f.update(w, func(w *watched) { w.latest, w.at = o, time.Now() })
-		f.notify()
+	w.last = read
+	switch {
+	case !health.ended && read.GetResourceVersion() == o.GetResourceVersion():
+		w.stream.confirm()
+	case !health.forbidden && health.age > rewatchAfter:
+		w.follow(ctx)
 	}
+	return read, nil
 }
 
-func (f *Watcher) notify() {
+// follow moves to a new stream, which opens in the background so that a server that
+// never answers it holds nothing up.
+func (w *Watcher) follow(ctx context.Context) {
+	if w.stream != nil {
+		w.stream.leave(w)
+	}
+	w.stream = w.sharedStream(ctx)
+	if w.stream == nil {
+		w.stream = w.client.watchObject(ctx, w.last)
+	}
+	w.stream.join(w)
+}
+
+// sharedStream returns the watch of the whole kind and namespace, or nil if this
+// wait should have its own.
+func (w *Watcher) sharedStream(ctx context.Context) *stream {
+	// A Job with a time to live may be gone before a list. Only its own watch tells how it ended.
+	if object.Get(w.last.Object, "spec", "ttlSecondsAfterFinished") != nil || !hasOrderedVersion(w.last) {
+		return nil
+	}
+	w.client.watches.mu.Lock()
+	defer w.client.watches.mu.Unlock()
+	group := w.group
+	if group.shared != nil {
+		switch health := group.shared.health(); {
+		case health.current:
+			return group.shared
+		case health.failed:
+			return nil
+		}
+		group.shared.stop()
+	}
+	group.shared = nil
+	if group.waits > ownWatches {
+		group.shared = w.client.watchCollection(context.WithoutCancel(ctx), w.ref)
+	}
+	return group.shared
+}
+
+func (w *Watcher) notify() {
 	select {
-	case f.wake <- struct{}{}:
+	case w.wake <- struct{}{}:
 	default:
 	}
 }

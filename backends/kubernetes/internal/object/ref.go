@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -29,10 +30,8 @@ func RefOf(fields map[string]any) Ref {
 
 // Group returns the API group, which is empty for the core one.
 func (r Ref) Group() string {
-	if group, _, ok := strings.Cut(r.APIVersion, "/"); ok {
-		return group
-	}
-	return ""
+	version, _ := schema.ParseGroupVersion(r.APIVersion) // Validate reports a bad one.
+	return version.Group
 }
 
 // Validate refuses a part that could not stand for itself in a URL. An empty

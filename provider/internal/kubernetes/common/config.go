@@ -37,6 +37,12 @@ var settings = map[string]struct {
 	"client_key":               {"KUBE_CLIENT_KEY_DATA", "The client certificate's key, as PEM.", true},
 }
 
+// loginMethods groups the credentials. If the block uses one method, the variables
+// of the others are ignored, since they would change who is logged in.
+var loginMethods = map[string]string{
+	"token": "token", "username": "password", "password": "password", "client_certificate": "certificate", "client_key": "certificate",
+}
+
 // Block returns the schema of the provider's block.
 func Block() *schema.Schema {
 	arguments := map[string]*schema.Schema{
@@ -55,13 +61,13 @@ func Block() *schema.Schema {
 		},
 		"qps": {
 			Type: schema.TypeFloat, Optional: true, ValidateFunc: validation.FloatAtLeast(0.1),
-			Description: fmt.Sprintf("The most requests a second, with bursts of twice that. Defaults to %d.", kubernetes.DefaultQPS),
+			Description: fmt.Sprintf("The limit on requests per second. Short bursts may be twice as large. Defaults to %d.", kubernetes.DefaultQPS),
 		},
 		"exec": {
 			Type: schema.TypeList, Optional: true, MaxItems: 1, Description: "A command that prints credentials.",
 			Elem: &schema.Resource{Schema: map[string]*schema.Schema{
-				"api_version": {Type: schema.TypeString, Required: true, Description: "Such as `client.authentication.k8s.io/v1`."},
-				"command":     {Type: schema.TypeString, Required: true, Description: "The program. No shell is involved."},
+				"api_version": {Type: schema.TypeString, Required: true, Description: "The version of `ExecCredential` that the command prints, such as `client.authentication.k8s.io/v1`."},
+				"command":     {Type: schema.TypeString, Required: true, Description: "The program to run. It is not run in a shell."},
 				"args": {
 					Type: schema.TypeList, Optional: true, Sensitive: true, Elem: &schema.Schema{Type: schema.TypeString},
 					Description: "Its arguments.",
@@ -81,7 +87,7 @@ func Block() *schema.Schema {
 	}
 	return &schema.Schema{
 		Type: schema.TypeList, Optional: true, MaxItems: 1, Elem: &schema.Resource{Schema: arguments},
-		Description: "How to reach a Kubernetes cluster. Nothing is implied: `KUBECONFIG` and `~/.kube/config` are not read.",
+		Description: "How to connect to a Kubernetes cluster. There is no default: `KUBECONFIG` and `~/.kube/config` are not read.",
 	}
 }
 
@@ -93,7 +99,22 @@ func Client(s *lifecycle.Session) (*kubernetes.Client, error) {
 // Configure reads the provider's block.
 func Configure(s *lifecycle.Session, d attr.Values) lifecycle.Dial {
 	const block = "kubernetes.0."
-	setting := func(name string) string { return attr.StringOr(d, block+name, os.Getenv(settings[name].variable)) }
+	hasExec := len(attr.Get[[]any](d, block+"exec")) > 0
+	methods := map[string]bool{} // The ways to log in that the block itself uses.
+	if hasExec {
+		methods["exec"] = true
+	}
+	for name, method := range loginMethods {
+		if attr.Get[string](d, block+name) != "" {
+			methods[method] = true
+		}
+	}
+	setting := func(name string) string {
+		if method, ok := loginMethods[name]; ok && len(methods) > 0 && !methods[method] {
+			return ""
+		}
+		return attr.StringOr(d, block+name, os.Getenv(settings[name].variable))
+	}
 	c := kubernetes.Config{
 		Paths:   attr.StringList(attr.Get[[]any](d, block+"config_paths")),
 		Context: setting("config_context"), AuthInfo: setting("config_context_auth_info"), Cluster: setting("config_context_cluster"),
@@ -112,7 +133,7 @@ func Configure(s *lifecycle.Session, d attr.Values) lifecycle.Dial {
 	default:
 		c.Paths = filepath.SplitList(os.Getenv("KUBE_CONFIG_PATHS"))
 	}
-	if len(attr.Get[[]any](d, block+"exec")) > 0 {
+	if hasExec {
 		c.Exec = &kubernetes.Exec{
 			APIVersion: attr.Get[string](d, block+"exec.0.api_version"), Command: attr.Get[string](d, block+"exec.0.command"),
 			Args: attr.StringList(attr.Get[[]any](d, block+"exec.0.args")), Env: attr.StringMap(attr.Get[map[string]any](d, block+"exec.0.env")),
