@@ -25,8 +25,8 @@ type session struct {
 // it is stale. Callers take turns, so parallel resources share one fetch.
 func (c *Client) authenticate(ctx context.Context, stale *session) (*session, error) {
 	select {
-	case c.sessionTurn <- struct{}{}:
-		defer func() { <-c.sessionTurn }()
+	case c.sessionLock <- struct{}{}:
+		defer func() { <-c.sessionLock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -56,8 +56,8 @@ func (c *Client) fetchClockOffset(ctx context.Context) (time.Duration, error) {
 	var seconds int64
 	err = c.send(req, &seconds)
 	if refusal, ok := errors.AsType[*apiError](err); ok {
-		// Not wrapped: its status must never pass for that of the call being signed.
-		return 0, fmt.Errorf("reading OVHcloud's clock at %s: %s. Check endpoint (or OVH_ENDPOINT): a URL ends in /1.0",
+		// Not wrapped: its status must not be taken for that of the call being signed.
+		return 0, fmt.Errorf("reading OVHcloud's clock at %s: %s. Check endpoint (or OVH_ENDPOINT). If it is a URL, it must end in /1.0",
 			c.endpoint, refusal.answer())
 	} else if err != nil {
 		return 0, err
@@ -77,7 +77,7 @@ func (c *Client) fetchToken(ctx context.Context) (*oauth2.Token, error) {
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		// Its own text quotes the whole reply.
 		return nil, fmt.Errorf("%w: %s answered %s %s. Check client_id and client_secret (or OVH_CLIENT_ID and OVH_CLIENT_SECRET)",
-			ErrCredentials, grant.TokenURL, refusal.Response.Status, c.printable(refusal.ErrorCode))
+			ErrCredentials, grant.TokenURL, refusal.Response.Status, c.sanitize(refusal.ErrorCode))
 	} else if err != nil {
 		return nil, fmt.Errorf("getting an OAuth2 token for OVHcloud: %w", err)
 	}
@@ -118,8 +118,8 @@ func (offset knownClock) RoundTrip(*http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(now))}, nil
 }
 
-// outlived reports whether a new session could mend a refusal.
-func (s *session) outlived(err error) bool {
+// needsRefresh reports whether a new session could fix a refusal.
+func (s *session) needsRefresh(err error) bool {
 	refusal, ok := errors.AsType[*apiError](err)
 	return ok &&
 		(refusal.Code == "QUERY_TIME_OUT" || s.token != nil && refusal.status == http.StatusUnauthorized)

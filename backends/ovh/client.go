@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,14 +11,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"terraform-provider-ensure/backends/internal/transport"
 	"terraform-provider-ensure/backends/wait"
 )
-
-// readPatience is how long the API may fail on end before a read gives up.
-const readPatience = 30 * time.Second
 
 // Client calls the API of one OVHcloud account. It is safe for concurrent use.
 type Client struct {
@@ -28,23 +23,18 @@ type Client struct {
 	http      *http.Client
 	tokenHTTP *http.Client
 
-	sessionTurn chan struct{} // Held to read or write session.
+	sessionLock chan struct{} // Held to read or write session.
 	session     *session
 	issuedToken atomic.Pointer[string] // The session's, to keep out of errors.
 
 	tasksMu sync.Mutex
-	tasks   map[taskKey]task // The last sight of each task.
+	tasks   map[taskKey]task // Each task as it was last seen.
 }
 
 // NewClient checks the configuration and contacts nothing. It reads no ambient
 // credentials: see [Config.WithAmbient].
 func NewClient(config Config) (*Client, error) {
-	return newClient(config, &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		ForceAttemptHTTP2:   true,
-		MaxIdleConnsPerHost: 16,
-		IdleConnTimeout:     30 * time.Second,
-	})
+	return newClient(config, transport.NewHTTPTransport(nil))
 }
 
 func newClient(config Config, network http.RoundTripper) (*Client, error) {
@@ -58,7 +48,7 @@ func newClient(config Config, network http.RoundTripper) (*Client, error) {
 	c := &Client{
 		config:      config,
 		endpoint:    endpoint.String(),
-		sessionTurn: make(chan struct{}, 1),
+		sessionLock: make(chan struct{}, 1),
 		tasks:       map[taskKey]task{},
 	}
 	c.http = c.guarded(endpoint, network)
@@ -101,7 +91,7 @@ func (c *Client) call(ctx context.Context, method, path string, body, reply any)
 		return s, c.send(req, reply)
 	}
 	s, err := try(nil)
-	if s != nil && s.outlived(err) {
+	if s != nil && s.needsRefresh(err) {
 		_, err = try(s)
 	}
 	return err
@@ -112,11 +102,8 @@ func (c *Client) call(ctx context.Context, method, path string, body, reply any)
 func (c *Client) send(req *http.Request, reply any) error {
 	route := req.Method + " " + strings.TrimPrefix(req.URL.String(), c.endpoint)
 	resp, err := c.http.Do(req)
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapper.Err // Without the URL, which after a redirect is the server's text.
-	}
-	if err != nil {
-		return fmt.Errorf("calling OVHcloud at %s (%s): %w", c.endpoint, route, err)
+	if err != nil { // After a redirect the URL is the server's text, so it is left out.
+		return fmt.Errorf("calling OVHcloud at %s (%s): %w", c.endpoint, route, transport.UnwrapURLError(err))
 	}
 	defer func() { _ = resp.Body.Close() }()
 	body, err := io.ReadAll(resp.Body)
@@ -132,7 +119,7 @@ func (c *Client) send(req *http.Request, reply any) error {
 		return nil
 	}
 	if empty || json.Unmarshal(body, reply) != nil {
-		return wait.Transient(fmt.Errorf("OVHcloud's reply to %s is not the JSON that it should be%s",
+		return wait.Transient(fmt.Errorf("OVHcloud's reply to %s is not the expected JSON%s",
 			route, c.queryNote(resp.Header)), 0)
 	}
 	return nil

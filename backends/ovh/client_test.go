@@ -79,6 +79,18 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 	}
 }
 
+// A 429 says that nothing was done, so an attachment that then appears is someone else's.
+func TestThrottledAttachIsNotOurs(t *testing.T) {
+	inWorld(t, slow, func(w *world) {
+		w.faults.Once(faults.Writes, func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+			w.Attach(vrack, member(project))
+			faults.Status(http.StatusTooManyRequests)(rw, r, next)
+		})
+		w.ensure(project, adopt.Adopted)
+		w.expectTasks(0)
+	})
+}
+
 func TestOutageDuringATask(t *testing.T) {
 	inWorld(t, slow, func(w *world) {
 		time.AfterFunc(5*time.Second, func() { w.faults.Outage(5 * time.Minute) })
@@ -100,11 +112,11 @@ func TestOnlyADefinite404IsAbsence(t *testing.T) {
 		"proxy's 404":      {members, faults.Reply(404, "text/plain", "404 page not found"), "answered 404"},
 		"listed all along": {faults.PathContains("/cloudProject/"), faults.Status(404), "lists cloud project p1"},
 		"401":              {members, faults.Status(401), "refused the credentials"},
-		"403":              {members, faults.Status(403), "lack a right"},
+		"403":              {members, faults.Status(403), "lack a permission"},
 		"500":              {members, faults.Status(500), "500"},
 		"code in the body": {members, jsonReply(403, `{"code":404,"message":"no"}`), "answered 403"},
-		"not JSON":         {members, jsonReply(200, `[1,2]`), "not the JSON that it should be"},
-		"empty list":       {faults.PathContains("/task"), jsonReply(200, ``), "not the JSON that it should be"},
+		"not JSON":         {members, jsonReply(200, `[1,2]`), "not the expected JSON"},
+		"empty list":       {faults.PathContains("/task"), jsonReply(200, ``), "not the expected JSON"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, slow, func(w *world) {
@@ -144,15 +156,19 @@ func TestRefusalsAreExplainedAndNotRetried(t *testing.T) {
 		"expired vRack":  {func(w *world) { w.Expire(vrack) }, ovh.ErrExpired, []string{"Renew", queryID}},
 		"expired member": {func(w *world) { w.Expire("p1") }, ovh.ErrExpired, []string{"460", queryID}},
 		"IAM": {
-			func(w *world) { w.Deny("vrack:apiovh:cloudProject/attach", "publicCloudProject:apiovh:vrack/attach") },
-			ovh.ErrDenied, []string{"vrack:apiovh:cloudProject/attach and publicCloudProject:apiovh:vrack/attach", queryID},
+			func(w *world) { w.Deny("vrack:apiovh:cloudProject/attach") },
+			ovh.ErrDenied, []string{"POST /vrack/pn-1000/cloudProject", "IAM policy", queryID},
 		},
-		"IAM on tasks": {func(w *world) { w.Deny("vrack:apiovh:task/get") }, ovh.ErrDenied, []string{"vrack:apiovh:task/get"}},
+		"IAM on tasks": {func(w *world) { w.Deny("vrack:apiovh:task/get") }, ovh.ErrDenied, []string{"GET /vrack/pn-1000/task", "IAM policy"}},
+		"IAM's details": {
+			answer(`{"message":"no","details":{"unauthorizedActionsByIAM":"a:b,c:d"}}`), ovh.ErrDenied, []string{"Allow a:b and c:d"},
+		},
+		"unknown 403": {answer(`{"class":"Client::Forbidden","message":"no"}`), ovh.ErrDenied, []string{"IAM policies and access rules"}},
 		"token's scope": {
 			answer(`{"message":"no","details":{"unauthorizedActionsByAuthentication":"a:b"}}`), ovh.ErrDenied, []string{"Allow a:b"},
 		},
 		"access rules": {
-			answer(`{"message":"no","errorCode":"NOT_GRANTED_CALL"}`), ovh.ErrDenied,
+			func(w *world) { w.DenyCalls("POST /vrack") }, ovh.ErrDenied,
 			[]string{"access rules include POST /vrack/pn-1000/cloudProject"},
 		},
 		"key":      {with(keyConfig, func(c *ovh.Config) { c.ApplicationKey = "x" }), ovh.ErrCredentials, []string{"OVH_APPLICATION_KEY"}},
@@ -163,7 +179,7 @@ func TestRefusalsAreExplainedAndNotRetried(t *testing.T) {
 		"token":    {with(ovh.Config{Endpoint: endpoint}, func(c *ovh.Config) { c.AccessToken = "x" }), ovh.ErrCredentials, []string{"access_token"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inWorld(t, slow, func(w *world) {
+			inBothErrorForms(t, slow, func(w *world) {
 				tc.spoil(w)
 				expectIs(w.t, w.create(project), tc.is, tc.texts...)
 				w.expectWithin(0)
@@ -203,7 +219,7 @@ func TestParallelCallsShareOneSession(t *testing.T) {
 
 func TestSessionIsRenewed(t *testing.T) {
 	for _, config := range []ovh.Config{keyConfig, oauth2Config} {
-		inWorld(t, ovhtest.Options{TaskDuration: 90 * time.Minute}, func(w *world) { // Longer than a token lives.
+		inBothErrorForms(t, ovhtest.Options{TaskDuration: 90 * time.Minute}, func(w *world) { // Longer than a token lives.
 			w.connect(config)
 			w.timeout = 2 * time.Hour
 			w.faults.Once(faults.On("POST", "/vrack"), faults.Before(func() {
@@ -285,8 +301,8 @@ func TestEchoedCredentialsAreRedacted(t *testing.T) {
 					jsonReply(status, fmt.Sprintf(`{"message":%q}`, echo))(rw, r, next)
 				})
 				err := w.read(project)
-				expectError(w.t, err, "[redacted]")
-				if strings.Contains(err.Error(), "ovhtest-") || len(err.Error()) > 600 {
+				expectError(w.t, err, "(hidden)")
+				if strings.Contains(err.Error(), "ovhtest-") || len(err.Error()) > 1300 {
 					w.t.Errorf("the error is %v", err)
 				}
 			})

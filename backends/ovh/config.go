@@ -79,7 +79,8 @@ func (c Config) with(getenv func(string) string, paths []string) (Config, error)
 		{"the environment", func(name string) string { return getenv("OVH_" + strings.ToUpper(name)) }},
 	}
 	// A file that is not needed may be unreadable.
-	if err := c.fill(sources); err != nil || c.Endpoint != "" && c.checkCredentials() == nil {
+	err := c.fill(sources)
+	if err != nil || c.Endpoint != "" && c.checkCredentials() == nil {
 		return c, err
 	}
 	for _, path := range paths {
@@ -87,14 +88,14 @@ func (c Config) with(getenv func(string) string, paths []string) (Config, error)
 		if _, unreadable := errors.AsType[*os.PathError](err); unreadable {
 			return c, fmt.Errorf("reading OVHcloud credentials: %w", err)
 		} else if err != nil { // The parser's error quotes the line, which may hold a secret.
-			return c, fmt.Errorf("reading OVHcloud credentials: %s is not a valid INI file; mend or remove it", path)
+			return c, fmt.Errorf("reading OVHcloud credentials: %s is not a valid INI file. Fix it or remove it", path)
 		}
 		c.Endpoint = cmp.Or(c.Endpoint, file.Section("default").Key("endpoint").String())
 		sources = append(sources, source{path, func(name string) string {
 			return file.Section(c.endpointName()).Key(name).String()
 		}})
 	}
-	err := c.fill(sources)
+	err = c.fill(sources)
 	return c, err
 }
 
@@ -109,7 +110,7 @@ func (c *Config) fill(sources []source) error {
 			}
 		}
 		if len(names) > 1 {
-			return fmt.Errorf("%s gives OVHcloud credentials of more than one kind (%s); keep one",
+			return fmt.Errorf("%s gives OVHcloud credentials of more than one kind (%s). Keep only one",
 				from.name, strings.Join(names, ", "))
 		}
 		for _, s := range chosen {

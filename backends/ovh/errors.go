@@ -9,23 +9,36 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"terraform-provider-ensure/backends/internal/redact"
 )
 
-// Refusals that waiting does not mend. Each comes wrapped, with what to do next.
+// Refusals that a retry does not fix. Each comes wrapped, with what to do next.
 var (
 	ErrCredentials  = errors.New("OVHcloud refused the credentials")
-	ErrDenied       = errors.New("the OVHcloud credentials lack a right")
+	ErrDenied       = errors.New("the OVHcloud credentials lack a permission")
 	ErrExpired      = errors.New("the OVHcloud service has expired")
 	ErrUnknownVRack = errors.New("this OVHcloud account has no such vRack")
 )
 
 const (
-	statusExpired = 460
-	maxQuoted     = 300 // How much of the server's text an error repeats.
-	minSecret     = 8   // A shorter credential is a placeholder, and would match ordinary words.
+	statusExpired    = 460
+	checkPermissions = "Check the IAM policies and access rules of these credentials"
 )
 
-// apiError is a reply that is neither a success nor a passing fault.
+// codesByMessage supplies the errorCode of a reply that has only a class and a message.
+var codesByMessage = map[string]string{
+	"this application key is invalid":   "INVALID_KEY",
+	"invalid application key":           "INVALID_KEY",
+	"invalid signature":                 "INVALID_SIGNATURE",
+	"this credential does not exist":    "NOT_CREDENTIAL",
+	"this credential is not valid":      "INVALID_CREDENTIAL",
+	"query out of time":                 "QUERY_TIME_OUT",
+	"this call has not been granted":    "NOT_GRANTED_CALL",
+	"user not granted for this request": "FORBIDDEN",
+}
+
+// apiError is a reply that is neither a success nor a transient error.
 type apiError struct {
 	Message string `json:"message"`
 	Code    string `json:"errorCode"`
@@ -61,27 +74,33 @@ func (e *apiError) answer() string {
 func (c *Client) refusal(route string, resp *http.Response, body []byte) *apiError {
 	e := &apiError{route: route, status: resp.StatusCode, queryNote: c.queryNote(resp.Header)}
 	_ = json.Unmarshal(body, e) // The status speaks for a body that is not the API's.
-	e.Message = c.printable(e.Message)
-	missing := c.printable(strings.Trim(e.Details.Authentication+","+e.Details.IAM, ","))
+	e.Code = cmp.Or(e.Code, codesByMessage[strings.ToLower(strings.TrimSuffix(e.Message, "."))])
+	e.Message = c.sanitize(e.Message)
+	missing := c.sanitize(strings.Trim(e.Details.Authentication+","+e.Details.IAM, ","))
 
-	switch settings := c.blamedSettings(e); {
+	settings := c.refusedSettings(e)
+	switch {
 	case e.status == statusExpired:
 		e.cause, e.advice = ErrExpired, "Renew the vRack or the member in the OVHcloud Control Panel, or remove the resource"
 	case missing != "":
-		e.cause, e.advice = ErrDenied, "Allow "+strings.ReplaceAll(missing, ",", " and ")+" in an IAM policy for this identity"
+		e.cause, e.advice = ErrDenied, "Allow "+strings.ReplaceAll(missing, ",", " and ")+" in an IAM policy for these credentials"
 	case e.Code == "NOT_GRANTED_CALL":
-		e.cause, e.advice = ErrDenied, "Make a consumer_key whose access rules include "+route
+		e.cause, e.advice = ErrDenied, "Create a consumer_key whose access rules include "+route
+	case e.Code == "FORBIDDEN":
+		e.cause, e.advice = ErrDenied, "Allow this call in an IAM policy for these credentials. The provider's vRack guide lists the actions"
+	case e.Code == "QUERY_TIME_OUT":
+		e.cause, e.advice = ErrCredentials, "The time in the request's signature is too far from OVHcloud's. Check this machine's clock"
 	case settings != "":
 		e.cause, e.advice = ErrCredentials, "Check "+settings+", and that endpoint is the region that issued them"
-	case e.status == http.StatusForbidden && (e.Code == "FORBIDDEN" || strings.HasPrefix(route, http.MethodGet)):
-		// A bare 403 to a write may only be a collision with another task.
-		e.cause, e.advice = ErrDenied, "Check the IAM policies and access rules of this identity"
+	case e.status == http.StatusForbidden && strings.HasPrefix(route, http.MethodGet):
+		// Any other 403 to a write may be a collision with a task. The caller finds out.
+		e.cause, e.advice = ErrDenied, checkPermissions
 	}
 	return e
 }
 
-// blamedSettings names the credentials that a refusal is about, if it is.
-func (c *Client) blamedSettings(e *apiError) string {
+// refusedSettings names the credentials that a refusal is about, if it is.
+func (c *Client) refusedSettings(e *apiError) string {
 	switch {
 	case e.Code == "INVALID_KEY":
 		return "application_key (or OVH_APPLICATION_KEY)"
@@ -97,6 +116,11 @@ func (c *Client) blamedSettings(e *apiError) string {
 		return "client_id and client_secret (or their OVH_ variables)"
 	}
 	return "access_token (or OVH_ACCESS_TOKEN)"
+}
+
+func hasStatus(err error, status int) bool {
+	e, ok := errors.AsType[*apiError](err)
+	return ok && e.status == status
 }
 
 // as404 returns the API's own 404, or nil. It may mean an unknown object,
@@ -122,39 +146,33 @@ func mayBeCollision(err error) bool {
 		[]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusConflict}, e.status)
 }
 
-// explain words a passing fault for package transport.
+// explain words a transient error for package transport.
 func (c *Client) explain(header http.Header, body []byte) string {
 	var e apiError
 	_ = json.Unmarshal(body, &e) // Then there is no message.
-	return strings.TrimSpace(c.printable(e.Message) + c.queryNote(header))
+	return strings.TrimSpace(c.sanitize(e.Message) + c.queryNote(header))
 }
 
 func (c *Client) queryNote(header http.Header) string {
-	if id := c.printable(header.Get("X-Ovh-QueryID")); id != "" {
+	if id := c.sanitize(header.Get("X-Ovh-QueryID")); id != "" {
 		return " (query ID " + id + ")"
 	}
 	return ""
 }
 
-// printable makes the server's text safe to show: short, on one line, and free
+// sanitize makes the server's text safe to show: short, on one line, and free
 // of any credential that it echoes.
-func (c *Client) printable(text string) string {
+func (c *Client) sanitize(text string) string {
 	secrets := []string{
 		c.config.ApplicationKey, c.config.ApplicationSecret, c.config.ConsumerKey, c.config.ClientSecret, c.config.AccessToken,
 	}
 	if token := c.issuedToken.Load(); token != nil {
 		secrets = append(secrets, *token)
 	}
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, secret := range secrets {
-		if len(secret) >= minSecret {
-			text = strings.ReplaceAll(text, secret, "[redacted]")
-		}
-	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
 		}
 		return r
-	}, fmt.Sprintf("%.*s", maxQuoted, text))
+	}, redact.New(secrets...).Text(text))
 }

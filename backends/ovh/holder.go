@@ -12,11 +12,11 @@ import (
 	"terraform-provider-ensure/backends/wait"
 )
 
-// Finding the holder takes rights that attaching does not, so nothing here is an
-// error: what cannot be learnt soon is not known.
+// Finding the holder needs permissions that attaching does not. So nothing here is
+// an error: if a lookup fails or is slow, the holder is unknown.
 const (
-	holderPatience = 5 * time.Second
-	searchWidth    = 8
+	holderRetryLimit = 5 * time.Second
+	searchWidth      = 8
 )
 
 // askHolder returns the other vRack that the member's own API names, or "".
@@ -26,7 +26,7 @@ func (c *Client) askHolder(ctx context.Context, ref Ref) string {
 	if route == "" {
 		return ""
 	}
-	holder, err := wait.Retry(ctx, holderPatience, func(ctx context.Context) (string, error) {
+	holder, err := wait.Retry(ctx, holderRetryLimit, func(ctx context.Context) (string, error) {
 		var reply struct {
 			ID    string `json:"id"`
 			VRack string `json:"vrack"`
@@ -46,7 +46,7 @@ func (c *Client) askHolder(ctx context.Context, ref Ref) string {
 // searchHolder looks in the account's other vRacks for the one that the member
 // is in, entering or leaving. It returns "" if it finds none.
 func (c *Client) searchHolder(ctx context.Context, ref Ref) string {
-	vracks, err := wait.Retry(ctx, holderPatience, func(ctx context.Context) ([]string, error) {
+	vracks, err := wait.Retry(ctx, holderRetryLimit, func(ctx context.Context) ([]string, error) {
 		var names []string
 		err := c.get(ctx, "/vrack", &names)
 		return names, err
@@ -62,8 +62,8 @@ func (c *Client) searchHolder(ctx context.Context, ref Ref) string {
 			continue
 		}
 		group.Go(func() error {
-			look := func(ctx context.Context) (Membership, error) { return c.look(ctx, ref.In(vrack)) }
-			if _, err := wait.Retry(ctx, holderPatience, look); err == nil {
+			find := func(ctx context.Context) (Membership, error) { return c.find(ctx, ref.In(vrack)) }
+			if _, err := wait.Retry(ctx, holderRetryLimit, find); err == nil {
 				holders[i] = vrack
 			}
 			return nil

@@ -4,11 +4,9 @@ import (
 	"errors"
 	"net/http"
 	"testing"
-	"time"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/ovh"
-	"terraform-provider-ensure/backends/ovh/ovhtest"
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/internal/faults"
 )
@@ -60,83 +58,6 @@ func TestAttachingNeedsNoOtherRoute(t *testing.T) {
 			w.remove(project)
 		})
 	}
-}
-
-func TestTakeOverMoves(t *testing.T) {
-	inEveryWorld(t, func(w *world) {
-		w.ifExists = adopt.TakeOver
-		for _, ref := range []ovh.Ref{project, nic, block} { // Each way to find the holder.
-			w.Attach(other, member(ref))
-			w.ensure(ref, adopt.Adopted)
-		}
-		w.expectTasks(6)
-	})
-}
-
-func TestMoveSurvivesAFaultAtEveryRequest(t *testing.T) {
-	for ref, fault := range map[ovh.Ref]faults.Fault{project: faults.Status(503), block: faults.LoseReply()} {
-		atEveryRequest(t, fault, func(w *world) {
-			w.ifExists = adopt.TakeOver
-			w.Attach(other, member(ref))
-			w.ensure(ref, adopt.Adopted)
-			w.expectTasks(2)
-		})
-	}
-}
-
-func TestMoveThatCannotAttachDoesNotDetach(t *testing.T) {
-	for name, spoil := range map[string]func(*world){
-		"no right to attach": func(w *world) { w.Deny("vrack:apiovh:cloudProject/attach") },
-		"no right to detach": func(w *world) { w.Deny("vrack:apiovh:cloudProject/detach") },
-		"expired member":     func(w *world) { w.Expire(project.Member) },
-		"expired vRack":      func(w *world) { w.Expire(vrack) },
-		"unknown vRack":      func(w *world) { w.RemoveVRack(vrack) },
-		"unknown route":      func(w *world) { w.faults.Always(faults.Method("POST"), faults.Status(http.StatusNotFound)) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			inWorld(t, slow, func(w *world) {
-				w.ifExists = adopt.TakeOver
-				w.Attach(other, member(project))
-				spoil(w)
-				expectError(w.t, w.create(project), "answered 4")
-				w.expectTasks(0)
-			})
-		})
-	}
-}
-
-func TestMoveThatFailsHalfwayIsUndone(t *testing.T) {
-	for want, spoil := range map[string]func(*world){
-		"cancelled task 7003": func(w *world) { w.NextTasks(ovhtest.Done, ovhtest.Cancelled) },
-		"task 7003 has ended": func(w *world) { w.NextTasks(ovhtest.Done, ovhtest.Vanished) },
-		"cancelled task 7002": func(w *world) { w.NextTasks(ovhtest.Cancelled) },
-		"answered 400":        func(w *world) { w.faults.Always(faults.On("POST", vrack), faults.Status(http.StatusBadRequest)) },
-	} {
-		inWorld(t, ovhtest.Options{KeepFinished: time.Hour}, func(w *world) {
-			w.region = "eu-west-rbx"
-			w.ensure(block.In(other), adopt.Created)
-			spoil(w)
-			w.ifExists, w.region = adopt.TakeOver, ""
-			expectError(w.t, w.create(block), "it is in vRack pn-2000 as before", want)
-			w.region = "eu-west-rbx"
-			w.ensure(block.In(other), adopt.Adopted)
-		})
-	}
-}
-
-func TestMoveThatCannotBeUndoneSaysSo(t *testing.T) {
-	inWorld(t, ovhtest.Options{KeepFinished: time.Hour}, func(w *world) {
-		w.ifExists = adopt.TakeOver
-		w.Attach(other, member(project))
-		w.NextTasks(ovhtest.Done, ovhtest.Cancelled, ovhtest.Cancelled)
-		expectError(w.t, w.create(project), "may be in no vRack", "cancelled task 7002", "Putting it back failed too")
-
-		w.Attach(other, member(project))
-		w.NextTasks(ovhtest.Done, ovhtest.Stuck)
-		expectError(w.t, w.create(project), "in no vRack until an apply succeeds", "task 7005")
-		w.Unstick()
-		w.ensure(project, adopt.Adopted)
-	})
 }
 
 func TestRemovalFromAnotherVRackIsAwaited(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"terraform-provider-ensure/backends/internal/transport"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -37,7 +38,7 @@ var (
 func ParseID(id string) ([]Ref, error) {
 	vrack, kinds, member := splitID(id)
 	var refs []Ref
-	reason := errors.New("it has none of the known forms")
+	reason := errors.New("its format is unknown")
 	for i, kind := range kinds {
 		ref, err := NewRef(vrack, kind, member)
 		if err == nil {
@@ -82,20 +83,21 @@ func splitID(id string) (vrack string, kinds []Kind, member string) {
 	return "", nil, ""
 }
 
-// Resolve returns the first of the candidates that exists. It needs no right on
+// Resolve returns the first of the candidates that exists. It needs no permission on
 // the kinds of the others, and asks nothing if there is only one.
 func (c *Client) Resolve(ctx context.Context, candidates []Ref) (Ref, error) {
 	if len(candidates) == 1 {
 		return candidates[0], nil
 	}
-	failure := errors.New("the vRack has no member of that name, of any kind; check the name")
+	failure := errors.New("the vRack has no member of that name, of any kind. Check the name")
 	for _, ref := range candidates {
-		_, err := wait.Retry(ctx, readPatience, func(ctx context.Context) (Membership, error) { return c.look(ctx, ref) })
+		_, err := wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) (Membership, error) { return c.find(ctx, ref) })
 		switch {
 		case err == nil:
 			return ref, nil
 		case errors.Is(err, ErrDenied):
-			failure = fmt.Errorf("the ID does not give the member's kind, so write it as vrack/kind/member, or: %w", err)
+			failure = fmt.Errorf("the ID does not give the member's kind, and looking it up failed: %w. "+
+				"With an ID of the form vrack/kind/member, this lookup is not needed", err)
 		case !errors.Is(err, wait.ErrNotFound):
 			return Ref{}, err
 		}

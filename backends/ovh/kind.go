@@ -2,7 +2,7 @@
 // do the work. It supplies the verbs that package adopt needs.
 package ovh
 
-// Kind is a kind of vRack member, spelled as in the API's paths.
+// Kind is a kind of vRack member, named as in the API's paths.
 type Kind string
 
 // The kinds of member.
@@ -26,7 +26,7 @@ type kindSpec struct {
 	noun string
 	// parameter names the member in the body of an attach request.
 	parameter string
-	// canonical checks a member's name and returns its one spelling.
+	// canonical checks a member's name and returns its canonical form.
 	canonical func(string) (string, error)
 	// holderRoute, with the member for %s, tells which vRack holds it. Optional.
 	holderRoute string
@@ -41,7 +41,7 @@ var kindSpecs = []kindSpec{
 	},
 	{
 		kind: Server, noun: "server", parameter: "dedicatedServer", canonical: canonicalName,
-		hint: "Only older servers attach by name: for any other, attach its vRack interface with interface_id.",
+		hint: "Only older servers attach by name. For other servers, set interface_id to the UUID of the vRack interface",
 	},
 	{
 		kind: ServerInterface, noun: "server interface", parameter: "dedicatedServerInterface", canonical: canonicalName,

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-ensure/backends/internal/transport"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -19,14 +20,19 @@ type Details struct {
 	VLAN    int    `json:"vlanId"`
 }
 
-// Membership is one sight of an attachment.
+// Membership is an attachment as it was last seen.
 type Membership struct {
 	Ref Ref
 	Details
+	// MovedFrom is where the member was, if this operation has moved it.
+	MovedFrom Place
+	// Detached says that the member is not in the vRack. See [Attachment.Restorable].
+	Detached bool
 
 	holder     string // The other vRack that the member is in, if it is.
 	listed     bool   // Whether the vRack shows the member. It may do so mid-task.
 	submitted  bool   // Whether we have just asked for it.
+	confirmed  bool   // Whether a wait has just seen its task take effect.
 	task       task   // The pending task that adds or removes it, if any.
 	otherTasks []task // Pending tasks that do something else to it, or name no member.
 }
@@ -49,15 +55,15 @@ func (m Membership) CheckRegion(wanted string) error {
 type RegionError struct{ Actual, Wanted string }
 
 func (e *RegionError) Error() string {
-	return fmt.Sprintf("region is immutable, and is %q where the configuration has %q. "+
-		"Set it to %[1]q, leave it out, or detach the block first", e.Actual, e.Wanted)
+	return fmt.Sprintf("the block is attached in region %q, but the configuration has %q. "+
+		"The region of an attachment cannot change", e.Actual, e.Wanted)
 }
 
 func (m Membership) exists() bool { return m.listed || m.task.ID > 0 }
 
-// look is observe, with wait.ErrNotFound for a member that is neither in the
+// find is observe, with wait.ErrNotFound for a member that is neither in the
 // vRack nor on its way in or out.
-func (c *Client) look(ctx context.Context, ref Ref) (Membership, error) {
+func (c *Client) find(ctx context.Context, ref Ref) (Membership, error) {
 	m, err := c.observe(ctx, ref)
 	if err == nil && !m.exists() {
 		return m, fmt.Errorf("%s is not in vRack %s: %w", ref.Service(), ref.VRack, wait.ErrNotFound)
@@ -85,14 +91,20 @@ func (c *Client) observe(ctx context.Context, ref Ref) (Membership, error) {
 	return m, err
 }
 
+func (c *Client) observeWithRetry(ctx context.Context, ref Ref) (Membership, error) {
+	return wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) (Membership, error) { return c.observe(ctx, ref) })
+}
+
 // details believes a 404 only if the vRack's list agrees, since an unknown
 // route answers 404 too.
 func (c *Client) details(ctx context.Context, ref Ref) (d Details, listed bool, err error) {
-	if err := c.get(ctx, ref.path(), &d); as404(err) == nil {
+	err = c.get(ctx, ref.path(), &d)
+	if as404(err) == nil {
 		return d, err == nil, err
 	}
 	var members []string
-	if err := c.get(ctx, ref.kindPath(), &members); as404(err) != nil {
+	err = c.get(ctx, ref.kindPath(), &members)
+	if as404(err) != nil {
 		return d, false, fmt.Errorf("this OVHcloud endpoint does not serve members of kind %s: %w", ref.Kind, err)
 	} else if err != nil {
 		return d, false, err
@@ -101,7 +113,7 @@ func (c *Client) details(ctx context.Context, ref Ref) (d Details, listed bool, 
 	if at < 0 {
 		return d, false, nil
 	}
-	// It has just arrived, or the API knows it only by its own spelling.
+	// It has just arrived, or the API knows it only as the list writes it.
 	err = c.get(ctx, ref.kindPath()+"/"+url.PathEscape(members[at]), &d)
 	if as404(err) != nil {
 		err = wait.Transient(fmt.Errorf("vRack %s lists %s, but %w", ref.VRack, ref.Service(), err), 0)
@@ -113,8 +125,8 @@ func (c *Client) details(ctx context.Context, ref Ref) (d Details, listed bool, 
 // absence, as credentials for the wrong account get the same answer.
 func unknownVRack(err error, vrack string) error {
 	if e := as404(err); e != nil {
-		return e.because(ErrUnknownVRack, fmt.Sprintf("Check the name %q, and that endpoint and the credentials are "+
-			"those of its account. If the vRack has been terminated, remove its attachments from state", vrack))
+		return e.because(ErrUnknownVRack, fmt.Sprintf("Check the name %q, the endpoint and the account of the credentials. "+
+			"If the vRack was terminated, remove its attachments with `terraform state rm`", vrack))
 	}
 	return err
 }
@@ -124,7 +136,7 @@ func (c *Client) Members(ctx context.Context, vrack string, kind Kind) ([]Ref, e
 	if err := errors.Join(CheckVRack(vrack), kind.Check()); err != nil {
 		return nil, err
 	}
-	names, err := wait.Retry(ctx, readPatience, func(ctx context.Context) ([]string, error) {
+	names, err := wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) ([]string, error) {
 		var names []string
 		err := c.get(ctx, Ref{VRack: vrack, Kind: kind}.kindPath(), &names)
 		if as404(err) == nil {
@@ -139,7 +151,8 @@ func (c *Client) Members(ctx context.Context, vrack string, kind Kind) ([]Ref, e
 	slices.Sort(names)
 	refs := make([]Ref, len(names))
 	for i, name := range names {
-		if refs[i], err = NewRef(vrack, kind, withPrefixLength(kind, name)); err != nil {
+		refs[i], err = NewRef(vrack, kind, withPrefixLength(kind, name))
+		if err != nil {
 			return nil, fmt.Errorf("vRack %s lists a member that cannot be read: %w", vrack, err)
 		}
 	}

@@ -14,14 +14,14 @@ import (
 const maxName = 255
 
 // Ref names one attachment. Two that [NewRef] returns are equal if they name
-// the same attachment, however it was spelled.
+// the same attachment, however it was written.
 type Ref struct {
 	VRack  string
 	Kind   Kind
 	Member string
 }
 
-// NewRef checks the parts of a name and spells them as the API does.
+// NewRef checks the parts of a name and writes them as the API does.
 func NewRef(vrack string, kind Kind, member string) (Ref, error) {
 	if err := CheckVRack(vrack); err != nil {
 		return Ref{}, fmt.Errorf("the vRack's name: %w", err)
@@ -53,7 +53,7 @@ func (r Ref) In(vrack string) Ref {
 	return r
 }
 
-// is reports whether the API's spelling of a member names this one.
+// is reports whether the API's name for a member names this one.
 func (r Ref) is(member string) bool {
 	return r.Kind.Same(r.Member, withPrefixLength(r.Kind, member))
 }
@@ -65,12 +65,12 @@ func (r Ref) path() string          { return r.kindPath() + "/" + url.PathEscape
 // Check returns an error that lists the kinds, unless k is one.
 func (k Kind) Check() error {
 	if k.spec().kind == "" {
-		return fmt.Errorf("%.80q is not a kind of vRack member, which are %v", k, Kinds())
+		return fmt.Errorf("%.80q is not a kind of vRack member. The kinds are %v", k, Kinds())
 	}
 	return nil
 }
 
-// Canonical checks a member's name and returns its one spelling, so that blocks
+// Canonical checks a member's name and returns its canonical form, so that blocks
 // and UUIDs compare by value.
 func (k Kind) Canonical(member string) (string, error) {
 	if err := k.Check(); err != nil {
@@ -95,7 +95,7 @@ func CheckVRack(name string) error {
 		return err
 	}
 	if strings.Contains(name, "/") {
-		return fmt.Errorf("%q holds a slash; a vRack is named like pn-12345", name)
+		return fmt.Errorf("%q contains a slash. A vRack has a name such as pn-12345", name)
 	}
 	return nil
 }
@@ -110,7 +110,7 @@ func checkName(name string) error {
 	case name == "." || name == "..":
 		return fmt.Errorf("%q is not a name", name)
 	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return fmt.Errorf("%q holds a character that is not text", name)
+		return fmt.Errorf("%q contains a control character or invalid UTF-8", name)
 	}
 	return nil
 }
@@ -139,7 +139,7 @@ func canonicalBlock(version int) func(string) (string, error) {
 		case err != nil || block.Addr().Is4() != (version == 4) || block.Addr().Is4In6():
 			return "", fmt.Errorf("%q is not an IPv%d block in CIDR notation, such as %s", cidr, version, example)
 		case block != block.Masked():
-			return "", fmt.Errorf("%q is an address inside a block; the block is %s", cidr, block.Masked())
+			return "", fmt.Errorf("%q is an address inside a block. The block is %s", cidr, block.Masked())
 		}
 		return block.String(), nil
 	}

@@ -12,8 +12,8 @@ import (
 const (
 	// longestPoll bounds how late the end of a task is noticed.
 	longestPoll = 3 * time.Second
-	// confirmPatience is how long membership may lag behind the end of its task.
-	confirmPatience = 10 * time.Second
+	// confirmTimeout is how long membership may lag behind the end of its task.
+	confirmTimeout = 10 * time.Second
 )
 
 // The statuses of a task, and the two that a wait adds once it has ended.
@@ -56,7 +56,7 @@ func (c *Client) fetchTask(ctx context.Context, vrack string, id int64) (task, e
 	} else if err != nil {
 		return task{}, err
 	}
-	t.ID, t.Function, t.Status = id, c.printable(t.Function), c.printable(t.Status)
+	t.ID, t.Function, t.Status = id, c.sanitize(t.Function), c.sanitize(t.Status)
 	c.tasksMu.Lock()
 	defer c.tasksMu.Unlock()
 	c.tasks[taskKey{vrack, id}] = t
@@ -91,8 +91,8 @@ func (c *Client) pendingTasks(ctx context.Context, ref Ref) ([]task, error) {
 	return pending, nil
 }
 
-// follower waits for a task to end and then confirms its effect.
-type follower struct {
+// taskWaiter waits for a task to end and then confirms its effect.
+type taskWaiter struct {
 	client   *Client
 	ref      Ref
 	attaches bool
@@ -103,7 +103,7 @@ type follower struct {
 
 // follow waits until the member is in the vRack or, unless attaches, out of it.
 func (c *Client) follow(ctx context.Context, ref Ref, t task, attaches bool) (Membership, error) {
-	f := follower{client: c, ref: ref, attaches: attaches, task: t}
+	f := taskWaiter{client: c, ref: ref, attaches: attaches, task: t}
 	conf := wait.StateChangeConf[Membership, string]{
 		Pending:     []string{statusInit, statusTodo, statusDoing, stateConfirming},
 		Target:      []string{stateConfirmed},
@@ -115,7 +115,7 @@ func (c *Client) follow(ctx context.Context, ref Ref, t task, attaches bool) (Me
 	return conf.WaitForStateContext(ctx)
 }
 
-func (f *follower) refresh(ctx context.Context) (Membership, string, error) {
+func (f *taskWaiter) refresh(ctx context.Context) (Membership, string, error) {
 	if f.task.ID > 0 && f.endedAt.IsZero() {
 		t, err := f.client.fetchTask(ctx, f.ref.VRack, f.task.ID)
 		if err != nil {
@@ -133,23 +133,24 @@ func (f *follower) refresh(ctx context.Context) (Membership, string, error) {
 		return f.running(m.task) // The reply named no task, or the 404 was not its end.
 	case f.attaches && m.listed && !m.task.removes(), !f.attaches && (!m.listed || m.task.adds()):
 		if f.task.ID > 0 || len(m.otherTasks) == 0 {
+			m.confirmed = true
 			return m, stateConfirmed, nil
 		}
 	}
 	return f.confirming(m)
 }
 
-func (f *follower) running(t task) (Membership, string, error) {
+func (f *taskWaiter) running(t task) (Membership, string, error) {
 	f.task, f.endedAt = t, time.Time{}
 	f.seen = fmt.Sprintf("task %d (%s) of vRack %s is %s", t.ID, t.Function, f.ref.VRack, t.Status)
 	if t.Status == statusCancelled {
 		f.seen = fmt.Sprintf("OVHcloud cancelled task %d (%s) of vRack %s and gives no reason. "+
-			"Apply again, and if it is cancelled again give that number to OVHcloud's support", t.ID, t.Function, f.ref.VRack)
+			"If that happens again, give the task's number to OVHcloud support", t.ID, t.Function, f.ref.VRack)
 	}
 	return Membership{Ref: f.ref}, t.Status, nil
 }
 
-func (f *follower) confirming(m Membership) (Membership, string, error) {
+func (f *taskWaiter) confirming(m Membership) (Membership, string, error) {
 	if f.task.ID <= 0 && len(m.otherTasks) > 0 { // Ours may be any of them.
 		f.endedAt = time.Time{}
 		f.seen = fmt.Sprintf("task %d of vRack %s is %s", m.otherTasks[0].ID, f.ref.VRack, m.otherTasks[0].Status)
@@ -166,10 +167,10 @@ func (f *follower) confirming(m Membership) (Membership, string, error) {
 		where = "not in"
 	}
 	f.seen = fmt.Sprintf("%s has ended, but %s is %s vRack %s", which, f.ref.Service(), where, f.ref.VRack)
-	if time.Since(f.endedAt) < confirmPatience {
+	if time.Since(f.endedAt) < confirmTimeout {
 		return m, stateConfirming, nil
 	}
-	f.seen += ". It was probably cancelled: apply again, and if that fails too ask OVHcloud's support"
+	f.seen += ". The task was probably cancelled. If that happens again, ask OVHcloud support"
 	return m, stateUnconfirmed, nil
 }
 
@@ -184,7 +185,7 @@ func (c *Client) awaitOtherTasks(ctx context.Context, ref Ref, tasks []task) err
 				return t, t.Status, err
 			},
 			Describe: func(t task) string {
-				return fmt.Sprintf("task %d (%s) of vRack %s is %s, and in the way", t.ID, t.Function, ref.VRack, t.Status)
+				return fmt.Sprintf("task %d (%s) of vRack %s is %s, and must end first", t.ID, t.Function, ref.VRack, t.Status)
 			},
 		}
 		if _, err := conf.WaitForStateContext(ctx); err != nil {

@@ -21,14 +21,19 @@ var slow = ovhtest.Options{TaskDuration: taskTime}
 // leaves undocumented.
 func inEveryWorld(t *testing.T, test func(*world)) {
 	t.Helper()
+	inWorldsWithConflicts(t, []int{400, 403, 409}, test)
+}
+
+func inWorldsWithConflicts(t *testing.T, statuses []int, test func(*world)) {
+	t.Helper()
 	for _, keep := range []time.Duration{0, time.Hour} {
 		for _, early := range []bool{false, true} {
-			for _, status := range []int{400, 403, 409} {
+			for _, status := range statuses {
 				opts := ovhtest.Options{TaskDuration: taskTime, KeepFinished: keep, EarlyMembership: early, ConflictStatus: status}
 				if early {
 					opts.TaskNoun, opts.NullServiceName = "ServiceToVrack", true
 				}
-				t.Run(fmt.Sprintf("keep=%s,early=%t,conflict=%d", keep, early, status), func(t *testing.T) { inWorld(t, opts, test) })
+				t.Run(fmt.Sprintf("keep=%s,early=%t,conflict=%d", keep, early, status), func(t *testing.T) { inBothErrorForms(t, opts, test) })
 			}
 		}
 	}

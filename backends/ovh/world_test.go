@@ -75,6 +75,15 @@ func inWorld(t *testing.T, opts ovhtest.Options, test func(*world)) {
 	})
 }
 
+// inBothErrorForms runs a test against errors with a code, and errors without.
+func inBothErrorForms(t *testing.T, opts ovhtest.Options, test func(*world)) {
+	t.Helper()
+	for name, bare := range map[string]bool{"coded": false, "bare": true} {
+		opts.BareErrors = bare
+		t.Run(name, func(t *testing.T) { inWorld(t, opts, test) })
+	}
+}
+
 func (w *world) connect(config ovh.Config) {
 	w.t.Helper()
 	var err error

@@ -41,6 +41,12 @@ func (s *Simulator) authenticate(c call) *reply {
 	case c.Header.Get("X-Ovh-Signature") != signature(c):
 		return coded(http.StatusBadRequest, "INVALID_SIGNATURE", "Invalid signature")
 	}
+	route := c.Method + " " + strings.TrimPrefix(c.URL.Path, apiRoot)
+	for _, denied := range s.deniedCall {
+		if strings.HasPrefix(route, denied) {
+			return coded(http.StatusForbidden, "NOT_GRANTED_CALL", "This call has not been granted")
+		}
+	}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package ovhtest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -45,6 +46,22 @@ func failure(status int, class, message string) *reply {
 
 func coded(status int, code, message string) *reply {
 	return &reply{status, errorBody{ErrorCode: code, Message: message}}
+}
+
+// classes are the API's names for its statuses.
+var classes = map[int]string{
+	http.StatusBadRequest: "Client::BadRequest",
+	http.StatusForbidden:  "Client::Forbidden",
+	http.StatusConflict:   "Client::Conflict",
+}
+
+// bare returns the reply as it is under Options.BareErrors.
+func (r *reply) bare() *reply {
+	body, isError := r.body.(errorBody)
+	if !isError {
+		return r
+	}
+	return failure(r.status, cmp.Or(body.Class, classes[r.status]), body.Message)
 }
 
 func badRequest(message string) *reply {
@@ -124,6 +141,9 @@ func (s *Simulator) serve(answer route) http.Handler {
 		logged := Request{Method: r.Method, Path: strings.TrimPrefix(r.URL.RequestURI(), apiRoot), Body: string(body)}
 		s.locked(func() {
 			out := answer(call{r, body})
+			if s.opts.BareErrors {
+				out = out.bare()
+			}
 			encoded, err := json.Marshal(out.body)
 			if err != nil {
 				panic(err) // Only this package's own types are encoded.

@@ -152,10 +152,5 @@ func (s *Simulator) detach(kind string) route {
 
 func (s *Simulator) conflict(message string) *reply {
 	status := cmp.Or(s.opts.ConflictStatus, http.StatusConflict)
-	class := map[int]string{
-		http.StatusBadRequest: "Client::BadRequest",
-		http.StatusForbidden:  "Client::Forbidden",
-		http.StatusConflict:   "Client::Conflict",
-	}[status]
-	return failure(status, class, message)
+	return failure(status, classes[status], message)
 }

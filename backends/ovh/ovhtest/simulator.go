@@ -53,6 +53,9 @@ type Options struct {
 	TaskNoun string
 	// NullServiceName and NullTargetDomain null those fields of every task.
 	NullServiceName, NullTargetDomain bool
+	// BareErrors leaves errorCode and details out of every error, so that only
+	// its class and message tell the cause. The API uses both forms.
+	BareErrors bool
 	// ClockSkew is how far the API's clock is ahead of this machine's.
 	ClockSkew time.Duration
 	// Middleware, if set, wraps the handler that Start serves.
@@ -97,6 +100,7 @@ type Simulator struct {
 	terminated map[Member]bool
 	expired    map[string]bool
 	denied     map[string]bool
+	deniedCall []string
 	revoked    bool
 	tokens     map[string]time.Time // OAuth2 tokens and when they expire
 	tasks      []*task
@@ -235,6 +239,13 @@ func (s *Simulator) Deny(actions ...string) {
 			s.denied[action] = true
 		}
 	})
+}
+
+// DenyCalls takes calls out of the consumer key's access rules. Each is a method
+// and the start of a path, such as "POST /vrack/pn-1000". With none, every call
+// is allowed again.
+func (s *Simulator) DenyCalls(calls ...string) {
+	s.locked(func() { s.deniedCall = slices.Clone(calls) })
 }
 
 // Revoke makes every credential invalid, or valid again.
