@@ -17,7 +17,7 @@ var attachment = subject{
 	name: "attachment", resourceType: "ensure_ovh_vrack_attachment",
 	traits:     immutable | lingering,
 	credential: "application_secret", backend: "OVHcloud",
-	foresees:       []string{"Nothing will be written", "hand it over with a moved block"},
+	foresees:       []string{"Nothing will be written", "use a moved block"},
 	immutableField: "region", immutableValues: regions,
 	open: func(t testing.TB) server {
 		api := ovhtest.New(ovhtest.Options{TaskDuration: 50 * time.Millisecond})

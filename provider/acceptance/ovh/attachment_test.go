@@ -52,7 +52,7 @@ func TestInvalidArguments(t *testing.T) {
 	)
 	r.Fails("validate").Expect(
 		`"server_id": conflicts with project_id`, `"vrack_id": conflicts with service_name`,
-		"the block is 192.0.2.0/28", "is not an IPv6 block", `"paris" is not a UUID`,
+		"The block is 192.0.2.0/28", "is not an IPv6 block", `"paris" is not a UUID`,
 		"invalid vrack_id: it must not be empty", "invalid project_id: it must not be empty", `".." is not a name`)
 
 	r.Setenv("OVH_VRACK_ID", "")
@@ -62,7 +62,7 @@ func TestInvalidArguments(t *testing.T) {
 		attachment("no_member", inVRack(vrack)),
 		attachment("region", inVRack(vrack), block6.argument(), `region = "eu-west-gra"`),
 	)
-	r.PlanFails().Expect("OVH_VRACK_ID or OVH_VRACK_SERVICE", "Set exactly one of project_id, server_id", "for an ip_block only")
+	r.PlanFails().Expect("OVH_VRACK_ID or OVH_VRACK_SERVICE", "Set exactly one of project_id, server_id", "only for an ip_block")
 	r.expectNoContact()
 }
 
@@ -87,7 +87,7 @@ func TestEnvironmentSuppliesTheVRackAndProject(t *testing.T) {
 	r.ExpectAttr(address, "id", vrack+"/cloudProject/next")
 }
 
-func TestRespellingReplacesNothing(t *testing.T) {
+func TestWritingANameDifferentlyReplacesNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, ovhtest.Options{})
 	upper := `ovh_cloud_connect = "` + strings.ToUpper(connect.ID) + `"`
@@ -168,7 +168,7 @@ func TestAdoptedAttachmentInTheWayOfItsReplacement(t *testing.T) {
 	r := newRig(t, ovhtest.Options{})
 	r.attach(vrack, project, block)
 	r.Config(attachment("block", inVRack(vrack), block.argument(), `region = "eu-west-rbx"`))
-	r.ApplyFails().Expect("Apply will refuse", `is "eu-west-gra" where the configuration has "eu-west-rbx"`)
+	r.ApplyFails().Expect("Apply will refuse", `in region "eu-west-gra", but the configuration has "eu-west-rbx"`)
 	r.ExpectState()
 
 	r.Config(attachment("x", inVRack(vrack), project.argument()), attachment("block", inVRack(vrack), block.argument()))
@@ -186,20 +186,52 @@ func TestMemberOfAnotherVRack(t *testing.T) {
 	r := newRig(t, ovhtest.Options{TaskDuration: 50 * time.Millisecond})
 	r.attach(otherVRack, project, balancer)
 	r.Config(`provider "ensure" { if_exists = "take_over" }`, attachments(vrack, []member{project, balancer}))
-	r.ApplyFails().Expect("Apply will refuse", "The provider's if_exists never moves one").
-		ExpectMatch(`Cannot create or adopt the attachment of cloud project [^|]*?this one is in vRack pn-2000`).
-		ExpectMatch(`Cannot create or adopt the attachment of load balancer [^|]*?this one is in vRack pn-2000`)
+	r.ApplyFails().Expect("Apply will refuse", "on this resource, not on the provider").
+		ExpectMatch(`Cannot create or adopt the attachment of cloud project [^|]*?Detach it from vRack pn-2000`).
+		ExpectMatch(`Cannot create or adopt the attachment of load balancer [^|]*?Detach it from vRack pn-2000`)
 	r.expectIn(otherVRack, project, balancer)
 	r.ExpectState()
 
 	r.Config(readFile(t, examples+"ovh/take-over/main.tf"), attachment("x", inVRack(vrack), balancer.argument(), `if_exists = "take_over"`))
 	r.Apply().Expect(
 		"Will move cloud project "+project.ID+" from vRack pn-2000 to vRack pn-1000",
-		"Will move load balancer "+balancer.ID+" from vRack pn-2000", "cuts its private network")
+		"Will move load balancer "+balancer.ID+" from vRack pn-2000", "no private network during the move",
+		"Destroy will move it back to vRack pn-2000", "Destroy will leave it in vRack pn-1000")
 	r.ExpectAttr(address, "origin", "adopted")
-	r.ExpectAttr(resourceType+".project", "origin", "adopted")
-	r.Destroy()
-	r.expectIn(vrack, project, balancer)
+	r.ExpectAttr(resourceType+".project", "previous_vrack_id", otherVRack)
+	r.Destroy().Expect("Will restore", "from vRack pn-1000 back to vRack pn-2000")
+	r.expectIn(otherVRack, project)
+	r.expectIn(vrack, balancer)
+}
+
+func TestKilledRestoreIsContinued(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, ovhtest.Options{})
+	r.api.AddVRack("pn-3000")
+	r.attach(otherVRack, block)
+	config := func(vrack string) {
+		r.Config(attachment("x", inVRack(vrack), block.argument(), `if_exists = "take_over"`, `on_destroy = "restore"`))
+	}
+	config("pn-3000")
+	r.Apply()
+	config(vrack)
+	r.Apply().Expect("Will restore", "from vRack pn-2000 to vRack pn-1000")
+	r.ExpectAttr(address, "previous_vrack_id", otherVRack)
+
+	r.api.NextTasks(ovhtest.Stuck)
+	r.faults.ClearLog()
+	destroy := r.Start("destroy", "-auto-approve")
+	destroy.Until(func() bool { return r.faults.Count(faults.On("GET", "/task/")) > 0 })
+	destroy.Kill()
+	r.api.Unstick()
+	r.expectIn("", block)
+	r.Apply().Expect("In no vRack", "0 added, 1 changed")
+	r.expectIn(vrack, block)
+	r.ExpectEmptyPlan().ExpectNot("Warning")
+
+	r.api.Detach(block.Member)
+	r.Destroy().Expect("attach the member to its old vRack pn-2000")
+	r.expectIn(otherVRack, block)
 }
 
 func TestOneMemberInTwoVRacks(t *testing.T) {
@@ -221,7 +253,7 @@ func TestTimedOutTasksAreJoined(t *testing.T) {
 			"timeouts {", `create = "`+limit+`"`, "}"))
 	}
 	r.api.NextTasks(ovhtest.Stuck, ovhtest.Stuck)
-	r.ApplyTimesOut(config).Expect("task 7001 (addCloudProject) of vRack pn-1000 is doing", "Apply again to join it")
+	r.ApplyTimesOut(config).Expect("task 7001 (addCloudProject) of vRack pn-1000 is doing", "This waits for the same task")
 	r.ExpectState()
 
 	config("1m")

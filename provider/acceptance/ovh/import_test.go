@@ -111,7 +111,7 @@ func TestQuery(t *testing.T) {
 
 	r.Remove("generated.tf")
 	r.api.Deny("vrack:apiovh:ip/get")
-	r.Fails("query").Expect("Allow vrack:apiovh:ip/get", "or set kind")
+	r.Fails("query").Expect("Allow vrack:apiovh:ip/get", "set kind")
 }
 
 // testdata/v0.tfstate was written by the first release. Never regenerate it: add

@@ -26,6 +26,8 @@ type connection struct {
 	*ovh.Client
 	// vrackOf holds the vRack that a Create of this run has chosen for each service.
 	vrackOf sync.Map
+	// restoresTo holds, by attachment ID, the vRack that destroy would move its member back to.
+	restoresTo sync.Map
 }
 
 func connect(s *lifecycle.Session) (*connection, error) {
@@ -36,7 +38,7 @@ func block() *schema.Schema {
 	return &schema.Schema{
 		Type: schema.TypeList, Optional: true, MaxItems: 1,
 		Description: "How to reach OVHcloud, with an application key, an OAuth2 client or an access token. " +
-			"What is left out comes from the `OVH_*` variables, then from `./ovh.conf`, `~/.ovh.conf` and `/etc/ovh.conf`.",
+			"A setting that is not in this block comes from the `OVH_*` variables, then from `./ovh.conf`, `~/.ovh.conf` and `/etc/ovh.conf`.",
 		Elem: &schema.Resource{Schema: map[string]*schema.Schema{
 			"endpoint": {
 				Type: schema.TypeString, Optional: true,
@@ -51,7 +53,7 @@ func block() *schema.Schema {
 			"access_token":       attr.Secret("A bearer token. Defaults to `OVH_ACCESS_TOKEN`."),
 			"token_url": {
 				Type: schema.TypeString, Optional: true,
-				Description: "Where the OAuth2 client gets its token. Needed only if `endpoint` is not `ovh-eu`, `ovh-ca` or `ovh-us`.",
+				Description: "The URL where the OAuth2 client gets its token. Needed only if `endpoint` is not `ovh-eu`, `ovh-ca` or `ovh-us`.",
 			},
 		}},
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -29,11 +30,11 @@ type vrackMember struct {
 
 var vrackMembers = []vrackMember{
 	{"project_id", ovh.CloudProject, "The ID of a Public Cloud project. " +
-		"If no member is given, defaults to `OVH_PROJECT_ID` or `OVH_CLOUD_PROJECT_SERVICE`."},
-	{"server_id", ovh.Server, "The name of an older dedicated server. Any that has a vRack interface takes `interface_id`."},
+		"If no member is set, defaults to `OVH_PROJECT_ID` or `OVH_CLOUD_PROJECT_SERVICE`."},
+	{"server_id", ovh.Server, "The name of an older dedicated server. For a server that has a vRack interface, use `interface_id`."},
 	{"interface_id", ovh.ServerInterface, "The UUID of a dedicated server's vRack interface."},
 	{"ip_block", ovh.IPBlock, "An IPv4 block in CIDR notation, such as `192.0.2.0/28`."},
-	{"ipv6_block", ovh.IPv6Block, "An IPv6 block in CIDR notation, such as `2001:db8::/56`. Compared by value."},
+	{"ipv6_block", ovh.IPv6Block, "An IPv6 block in CIDR notation, such as `2001:db8::/56`. Writing the same block differently changes nothing."},
 	{"ip_loadbalancing", ovh.LoadBalancer, "The service name of an OVHcloud Load Balancer."},
 	{"dedicated_cloud", ovh.DedicatedCloud, "The service name of a Hosted Private Cloud (VMware)."},
 	{"ovh_cloud_connect", ovh.CloudConnect, "The UUID of an OVHcloud Connect service."},
@@ -49,18 +50,19 @@ func vrackAttachment() *lifecycle.ResourceType[ovh.Membership] {
 	return &lifecycle.ResourceType[ovh.Membership]{
 		Name: vrackAttachmentType,
 		Description: "Makes sure that a service is in an OVHcloud vRack. It adopts the attachment if it exists, " +
-			"joins a task that is already making it, or attaches the service, and then confirms the membership.",
-		Schema:        vrackAttachmentSchema(),
-		Timeout:       time.Hour,
-		Traits:        adopt.Traits{Markerless: true},
-		OwnTakeOver:   true,
-		Addressing:    vrackAttachmentAddressing(),
-		Bind:          bindVRackAttachment,
-		ID:            func(m ovh.Membership) string { return m.Ref.ID() },
-		Save:          saveVRackAttachment,
-		Customize:     planVRackAttachment,
-		PreviewCreate: previewVRackAttachment,
-		Advise:        adviseVRackAttachment,
+			"and attaches the service if not. Then it waits until the service is in the vRack.",
+		Schema:         vrackAttachmentSchema(),
+		Timeout:        time.Hour,
+		Traits:         adopt.Traits{Markerless: true},
+		OwnTakeOver:    true,
+		Addressing:     vrackAttachmentAddressing(),
+		Bind:           bindVRackAttachment,
+		ID:             func(m ovh.Membership) string { return m.Ref.ID() },
+		Save:           saveVRackAttachment,
+		Customize:      planVRackAttachment,
+		PreviewCreate:  previewVRackAttachment,
+		PreviewDestroy: previewRestore,
+		Advise:         adviseVRackAttachment,
 	}
 }
 
@@ -73,7 +75,7 @@ func vrackAttachmentSchema() map[string]*schema.Schema {
 		},
 		"service_name": {
 			Type: schema.TypeString, Optional: true, ValidateFunc: attr.ValidateWith(ovh.CheckVRack),
-			Description: "Another name for `vrack_id`, as the ovh/ovh provider spells it.",
+			Description: "Another name for `vrack_id`, as in the ovh/ovh provider.",
 		},
 		"region": {
 			Type: schema.TypeString, Optional: true, Computed: true,
@@ -82,12 +84,13 @@ func vrackAttachmentSchema() map[string]*schema.Schema {
 				return planned != "" && strings.EqualFold(prior, planned)
 			},
 			Description: "The region in which an `ip_block` is routed, such as `eu-west-gra`. Changing it detaches the " +
-				"block and attaches it again. For an `ipv6_block` it is reported and cannot be chosen.",
+				"block and attaches it again. For an `ipv6_block` it is read-only.",
 		},
 		"gateway": {Type: schema.TypeString, Computed: true, Description: "The gateway of an `ip_block`."},
 		"zone":    {Type: schema.TypeString, Computed: true, Description: "The zone in which an `ip_block` is announced."},
 		"vlan_id": {Type: schema.TypeInt, Computed: true, Description: "The VLAN of a `dedicated_cloud` or a `legacy_vrack`."},
 	}
+	maps.Copy(attributes, restoreSchema())
 	for i, member := range vrackMembers {
 		attribute := &schema.Schema{
 			Type: schema.TypeString, Optional: true, ForceNew: true, Description: member.description,
@@ -110,12 +113,12 @@ func vrackAttachmentSchema() map[string]*schema.Schema {
 
 func checkRegion(region string) error {
 	if strings.TrimSpace(region) == "" {
-		return errors.New("it must not be empty; leave it out for OVHcloud to choose")
+		return errors.New("it must not be empty. To let OVHcloud choose, remove it")
 	}
 	return nil
 }
 
-// plannedAttachment names the attachment that is planned, as against the one in state.
+// plannedAttachment names the attachment that is planned, which may differ from the one in state.
 func plannedAttachment(d attr.Values) (ovh.Ref, error) {
 	vrack := attr.Get[string](d, "vrack_id")
 	// Backwards, as project_id comes first and keeps its prior value when it is removed.
@@ -141,24 +144,32 @@ func bindVRackAttachment(_ context.Context, s *lifecycle.Session, d attr.Values,
 	}
 	if op == lifecycle.OpCreate {
 		// A member is in one vRack at most, so two resources must not both report it theirs.
-		if first, _ := client.vrackOf.LoadOrStore(ref.Service(), ref.VRack); first != ref.VRack {
+		first, _ := client.vrackOf.LoadOrStore(ref.Service(), ref.VRack)
+		if first != ref.VRack {
 			return nil, &report.ConfigError{
 				Err:    fmt.Errorf("another resource in this run attaches %s to vRack %s", ref.Service(), first),
-				Advice: report.Advice{Text: "A service can be in one vRack only. Remove one of the two.", Path: cty.GetAttrPath(vrackMemberAttribute(ref.Kind))},
+				Advice: report.Advice{Text: "A service can be in only one vRack. Remove one of the two resources.", Path: cty.GetAttrPath(vrackMemberAttribute(ref.Kind))},
 			}
 		}
 	}
-	return client.Attachment(ref, attr.Get[string](d, "region")), nil
+	attachment := client.Attachment(ref, attr.Get[string](d, "region"))
+	if previous, restores := restoresTo(d); restores && op != lifecycle.OpPlan && op != lifecycle.OpCreate {
+		return attachment.Restorable(previous), nil
+	}
+	return attachment, nil
 }
 
 func saveVRackAttachment(ctx context.Context, d *schema.ResourceData, m ovh.Membership, _ lifecycle.Operation) error {
 	if m.Detaching() {
 		report.Warn(ctx, "Being detached: "+m.Ref.String(),
-			"A task is taking it out of the vRack. The next apply waits for that, and attaches it again.")
+			"A task is taking it out of the vRack. The next apply waits for that task, and then attaches it again.")
+	}
+	if err := saveRestore(ctx, d, m); err != nil || m.Detached {
+		return err
 	}
 	attributes := map[string]any{"vrack_id": m.Ref.VRack}
 	if attribute := vrackMemberAttribute(m.Ref.Kind); !m.Ref.Kind.Same(attr.Get[string](d, attribute), m.Ref.Member) {
-		attributes[attribute] = m.Ref.Member // Otherwise the user's spelling stays.
+		attributes[attribute] = m.Ref.Member // Otherwise it stays as the user wrote it.
 	}
 	// What a kind does not have stays null, so that generated configuration leaves it out.
 	for attribute, value := range map[string]string{"gateway": m.Gateway, "zone": m.Zone} {
@@ -177,21 +188,22 @@ func saveVRackAttachment(ctx context.Context, d *schema.ResourceData, m ovh.Memb
 
 func adviseVRackAttachment(err error) report.Advice {
 	if owned, ok := errors.AsType[*adopt.OwnerError](err); ok {
-		return report.Advice{Text: fmt.Sprintf(`A service can be in one vRack only, and this one is in %s. Detach it there first, or `+
-			`set if_exists = "take_over" on this resource to move it, which cuts its private network meanwhile. `+
-			`The provider's if_exists never moves one.`, owned.Owner), Path: cty.GetAttrPath("if_exists")}
+		return report.Advice{Path: cty.GetAttrPath("if_exists"), Text: "A service can be in only one vRack. " + report.Choices(
+			"Detach it from "+owned.Owner+" first.",
+			`Set if_exists = "take_over" on this resource, not on the provider. This moves it, and it has no private network during the move.`)}
 	}
-	if _, ok := errors.AsType[*ovh.RegionError](err); ok {
-		return report.Advice{Text: "Nothing was written.", Path: cty.GetAttrPath("region")}
+	if region, ok := errors.AsType[*ovh.RegionError](err); ok {
+		return report.Advice{Path: cty.GetAttrPath("region"), Text: report.Choices(
+			fmt.Sprintf("Set region = %q, or remove region.", region.Actual), "Detach the block first.")}
 	}
 	switch {
 	case errors.Is(err, ovh.ErrUnknownVRack):
 		return report.Advice{Path: cty.GetAttrPath("vrack_id")}
 	case errors.Is(err, adopt.ErrDuplicate):
-		return report.Advice{Text: "Two resources describe one attachment. Remove one."}
+		return report.Advice{Text: "Two resources describe the same attachment. Remove one of them."}
 	case errors.Is(err, context.DeadlineExceeded):
-		return report.Advice{Text: "A task cannot be cancelled, and may still succeed. Apply again to join it, or allow more time " +
-			"in the timeouts block.", Path: cty.GetAttrPath("timeouts")}
+		return report.Advice{Path: cty.GetAttrPath("timeouts"), Text: "A task cannot be cancelled, so it may still succeed. " +
+			report.Choices("Apply again. This waits for the same task.", "Allow more time in the timeouts block.")}
 	}
 	return report.Advice{}
 }

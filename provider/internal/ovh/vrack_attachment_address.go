@@ -25,7 +25,7 @@ func vrackAttachmentAddressing() lifecycle.Addressing {
 		Resolve: resolveAttachmentID,
 		Identity: map[string]*schema.Schema{
 			"vrack_id": required("The vRack, such as `pn-12345`."),
-			"kind":     required("The kind of member as the API spells it, such as `cloudProject`."),
+			"kind":     required("The kind of member as the API names it, such as `cloudProject`."),
 			"member":   required("The member's name, UUID or CIDR block."),
 		},
 		IDOf: func(_ context.Context, _ *lifecycle.Session, identity map[string]string) (string, error) {
@@ -51,7 +51,7 @@ func vrackAttachmentAddressing() lifecycle.Addressing {
 			},
 			"kind": {
 				Type: schema.TypeString, Optional: true,
-				Description: "Lists one kind of member only, such as `cloudProject`.",
+				Description: "Lists only this kind of member, such as `cloudProject`.",
 			},
 		},
 		List: listVRackMembers,
@@ -78,7 +78,8 @@ func resolveAttachmentID(ctx context.Context, s *lifecycle.Session, id string) (
 	}
 	client, err := connect(s)
 	if err != nil {
-		return "", fmt.Errorf("%q does not give the member's kind, as vrack/kind/member would, and OVHcloud cannot be asked: %w", id, err)
+		return "", fmt.Errorf("%q does not give the member's kind, and looking it up failed: %w. "+
+			"With an ID of the form vrack/kind/member, this lookup is not needed", id, err)
 	}
 	ref, err := client.Resolve(ctx, candidates)
 	if err != nil {
@@ -142,7 +143,7 @@ func listVRackMembers(ctx context.Context, s *lifecycle.Session, filters cty.Val
 	for _, kind := range kinds {
 		refs, err := client.Members(ctx, vrack, kind)
 		if errors.Is(err, ovh.ErrDenied) && len(kinds) > 1 {
-			err = fmt.Errorf("%w, or set kind to one that it may read", err)
+			err = fmt.Errorf("%w. To list only the members that these credentials may read, set kind", err)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("listing the members of vRack %s: %w", vrack, err)

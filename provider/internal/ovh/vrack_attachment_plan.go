@@ -12,14 +12,10 @@ import (
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/ovh"
-	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 	"terraform-provider-ensure/provider/internal/report"
 )
-
-const cutsNetwork = "This cuts its private network: it has none during the move, and afterwards it no longer " +
-	"reaches anything in the vRack that it left."
 
 func vrackFromEnvironment() string {
 	return cmp.Or(os.Getenv("OVH_VRACK_ID"), os.Getenv("OVH_VRACK_SERVICE"))
@@ -35,10 +31,13 @@ func planVRackAttachment(ctx context.Context, p lifecycle.Plan) error {
 	if err := planDefaultProject(p); err != nil {
 		return err
 	}
+	if err := planRestore(p); err != nil {
+		return err
+	}
 	planned, err := plannedAttachment(p)
 	if p.Id() == "" && takesOver(p) && (err != nil || !p.Session.Knows("ovh")) {
-		report.Warn(ctx, "May move a service from another vRack", `if_exists is "take_over", and where the member is cannot `+
-			"be known until apply. If it is in another vRack, apply will detach it there and attach it here. "+cutsNetwork)
+		report.Warn(ctx, "May move a service from another vRack", `if_exists is "take_over", and the member or its vRack `+
+			"is not known until apply. If the member is in another vRack, apply will move it. "+cutsNetwork)
 	}
 	if errors.Is(err, lifecycle.ErrUnknown) {
 		return nil
@@ -53,9 +52,11 @@ func planVRackAttachment(ctx context.Context, p lifecycle.Plan) error {
 			return err
 		}
 	}
-	if prior != planned && prior.In(planned.VRack) == planned && !p.Prior.Deletes() && !takesOver(p) {
+	previous, restores := restoresTo(p)
+	makesRoom := p.Prior.Deletes() || restores && previous.VRack == planned.VRack
+	if prior != planned && prior.In(planned.VRack) == planned && !makesRoom && !takesOver(p) {
 		return p.BlockedReplacement("vrack_id",
-			fmt.Sprintf("the vRack changes from %s to %s, and %s can be in one only", prior.VRack, planned.VRack, planned.Service()),
+			fmt.Sprintf("the vRack changes from %s to %s, and %s can be in only one vRack", prior.VRack, planned.VRack, planned.Service()),
 			`Set if_exists = "take_over" on this resource. This moves the member.`)
 	}
 	return planRegion(p, planned.Kind, prior == planned)
@@ -75,7 +76,7 @@ func planVRack(p lifecycle.Plan) error {
 	vrack := vrackFromEnvironment()
 	if err := ovh.CheckVRack(vrack); err != nil {
 		return &report.ConfigError{
-			Err:    fmt.Errorf("no vRack is given, so its name comes from OVH_VRACK_ID or OVH_VRACK_SERVICE, and %w", err),
+			Err:    fmt.Errorf("vrack_id is not set, and OVH_VRACK_ID or OVH_VRACK_SERVICE does not name a vRack: %w", err),
 			Advice: report.Advice{Text: "Set vrack_id, or one of those variables.", Path: cty.GetAttrPath("vrack_id")},
 		}
 	}
@@ -98,7 +99,7 @@ func planDefaultProject(p lifecycle.Plan) error {
 	project := cmp.Or(os.Getenv("OVH_PROJECT_ID"), os.Getenv("OVH_CLOUD_PROJECT_SERVICE"))
 	if _, err := ovh.CloudProject.Canonical(project); err != nil {
 		return &report.ConfigError{
-			Err: fmt.Errorf("no member is given, so a project comes from OVH_PROJECT_ID or OVH_CLOUD_PROJECT_SERVICE, and %w", err),
+			Err: fmt.Errorf("no member is set, and OVH_PROJECT_ID or OVH_CLOUD_PROJECT_SERVICE does not name a project: %w", err),
 			Advice: report.Advice{
 				Text: "Set exactly one of " + strings.Join(attributes, ", ") + ", or one of those variables.",
 				Path: cty.GetAttrPath("project_id"),
@@ -125,7 +126,7 @@ func planRegion(p lifecycle.Plan, kind ovh.Kind, sameAttachment bool) error {
 		return nil // For any kind, since generated configuration repeats an IPv6 block's.
 	case kind != ovh.IPBlock:
 		return &report.ConfigError{
-			Err:    errors.New("region can be chosen for an ip_block only"),
+			Err:    errors.New("region can be set only for an ip_block"),
 			Advice: report.Advice{Text: "Remove region.", Path: cty.GetAttrPath("region")},
 		}
 	case !sameAttachment || actual == "": // The API need not say where a block is.
@@ -134,59 +135,4 @@ func planRegion(p lifecycle.Plan, kind ovh.Kind, sameAttachment bool) error {
 		return p.BlockedReplacement("region", fmt.Sprintf("region changes from %q to %q", actual, wanted.AsString()))
 	}
 	return p.ForceNew("region")
-}
-
-// previewVRackAttachment adds to Find what Create would learn only by trying.
-func previewVRackAttachment(
-	ctx context.Context, p lifecycle.Plan, backend adopt.Backend[ovh.Membership],
-) (lifecycle.CreatePreview[ovh.Membership], error) {
-	var f lifecycle.CreatePreview[ovh.Membership]
-	ref, err := plannedAttachment(p)
-	if err != nil {
-		return f, err
-	}
-	vacates := func(vrack string) bool {
-		old, ok := p.Replaced(vrackAttachmentType, ref.In(vrack).ID())
-		return ok && old.Deletes()
-	}
-	f.Found, err = backend.Find(ctx)
-	if errors.Is(err, wait.ErrNotFound) {
-		return previewMove(ctx, p, ref, vacates)
-	} else if err != nil {
-		return f, err
-	}
-	if err := f.Found.Value.CheckRegion(attr.Get[string](p, "region")); err != nil && !f.Found.Deleting && !vacates(ref.VRack) {
-		report.Warn(ctx, "Apply will refuse "+backend.Key(), "It already exists, but "+err.Error()+".")
-		f.Announced = true
-		return f, nil
-	}
-	if f.Found.Value.Attaching() {
-		f.Notes = append(f.Notes, "A task is still attaching it, and apply will wait for that.")
-	}
-	f.Notes = append(f.Notes, "Nothing will be written. An attachment bears no marker, so who else manages it cannot be "+
-		"seen. If an ovh_vrack_* resource does, hand it over with a moved block: destroying that resource detaches it.")
-	return f, nil
-}
-
-func previewMove(ctx context.Context, p lifecycle.Plan, ref ovh.Ref, vacates func(vrack string) bool) (lifecycle.CreatePreview[ovh.Membership], error) {
-	var f lifecycle.CreatePreview[ovh.Membership]
-	client, err := connect(p.Session)
-	if err != nil {
-		return f, err
-	}
-	holder := client.Holder(ctx, ref, takesOver(p))
-	switch {
-	case holder == "" || vacates(holder):
-	case takesOver(p):
-		destroy := "It will count as adopted, so destroy will leave it in " + ref.VRack + "."
-		if attr.Get[string](p, "on_destroy") == string(adopt.Delete) {
-			destroy = `Destroy will detach it, as on_destroy is "delete", and will not put it back.`
-		}
-		report.Warn(ctx, fmt.Sprintf("Will move %s from vRack %s to vRack %s", ref.Service(), holder, ref.VRack),
-			`As if_exists is "take_over", apply will detach it, wait, and attach it. `+cutsNetwork+"\n\n"+destroy)
-	default:
-		f.Found = ovh.HeldBy(holder, ref)
-		return f, nil
-	}
-	return f, wait.ErrNotFound
 }
