@@ -8,15 +8,16 @@ import (
 	"time"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/rancher/internal/api"
 	"terraform-provider-ensure/backends/wait"
 )
 
 const (
 	// pollLimit bounds how long the end of a backup goes unnoticed.
 	pollLimit = 2 * time.Second
-	// outagePatience outlasts the restart of a Rancher that runs on the very
+	// outageRetryLimit outlasts the restart of a Rancher that runs on the very
 	// cluster being backed up.
-	outagePatience = 10 * time.Minute
+	outageRetryLimit = 10 * time.Minute
 )
 
 // Spec is what is wanted of a backup, and what is known of it already.
@@ -47,8 +48,8 @@ type mechanism interface {
 	// write replaces the metadata. With keep, it also exempts the backup from
 	// Rancher's own clean-up.
 	write(ctx context.Context, found object, metadata Metadata, keep bool) (object, error)
-	// conclude writes down a verdict that the server's own account may not keep.
-	conclude(ctx context.Context, seen object) (object, error)
+	// persistResult writes down a verdict that the server's own account may not keep.
+	persistResult(ctx context.Context, seen object) (object, error)
 	remove(ctx context.Context, found object) error
 	// finished names all of the cluster's finished backups.
 	finished(ctx context.Context) ([]string, error)
@@ -160,7 +161,7 @@ func (h *handle) Ready(ctx context.Context, written object) (object, error) {
 	m := h.using(written.Value.Mechanism)
 	conf := wait.StateChangeConf[object, Progress]{
 		Pending: []Progress{Running}, Target: []Progress{Finished}, Failed: []Progress{Failed},
-		MaxInterval: pollLimit, Patience: outagePatience,
+		MaxInterval: pollLimit, Patience: outageRetryLimit,
 		Describe: func(o object) string { return o.Value.Detail },
 		Refresh: func(ctx context.Context) (object, Progress, error) {
 			seen, err := m.find(ctx)
@@ -172,7 +173,7 @@ func (h *handle) Ready(ctx context.Context, written object) (object, error) {
 			case owner != "" && owner != written.Marker.Owner:
 				return seen, "", &adopt.OwnerError{Owner: owner}
 			case seen.Value.Progress != Running:
-				if seen, err = m.conclude(ctx, seen); errors.Is(err, adopt.ErrConflict) {
+				if seen, err = m.persistResult(ctx, seen); errors.Is(err, adopt.ErrConflict) {
 					err = wait.Transient(err, 0)
 				}
 			}
@@ -200,12 +201,12 @@ func (h *handle) Delete(ctx context.Context, found object) error {
 		return nil
 	}
 	conf := wait.StateChangeConf[object, bool]{
-		MaxInterval: pollLimit, Patience: outagePatience,
+		MaxInterval: pollLimit, Patience: outageRetryLimit,
 		Describe: func(object) string { return "Rancher is still removing it" },
 		Refresh: func(ctx context.Context) (object, bool, error) {
 			seen, err := m.find(ctx)
 			// A cluster that goes at the same time takes the user's permissions with it.
-			lostAccess := hasStatus(err, http.StatusForbidden) && !found.Deleting
+			lostAccess := api.HasStatus(err, http.StatusForbidden) && !found.Deleting
 			if lostAccess || err == nil && seen.UID != found.UID {
 				err = wait.ErrNotFound
 			}

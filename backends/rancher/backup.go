@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/internal/redact"
 )
 
 // Mechanism is one of Rancher's ways to ask for a backup.
@@ -136,8 +137,8 @@ func (b Backup) object(uid string, stored Metadata, deleting bool) object {
 	return object{Value: b, UID: uid, Marker: adopt.MarkerOf(stored.Labels), Deleting: deleting}
 }
 
-func (b *Backup) judge(progress Progress, detail string) {
-	b.Progress, b.Detail = progress, clip(detail)
+func (b *Backup) setProgress(progress Progress, detail string) {
+	b.Progress, b.Detail = progress, redact.Truncate(detail)
 }
 
 // condition is how every Rancher object reports on itself.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"terraform-provider-ensure/backends/rancher/internal/api"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -56,7 +57,7 @@ func (c *cluster) runsRKE2OrK3s() bool {
 
 func (c *Client) cluster(ctx context.Context, id string) (*cluster, error) {
 	found := new(cluster)
-	if err := c.get(ctx, pathOf("/v3/clusters", id), found); err != nil {
+	if err := c.api.Get(ctx, api.Path("/v3/clusters", id), found); err != nil {
 		return nil, fmt.Errorf("reading cluster %s: %w", id, err)
 	}
 	if found.ID != id {
@@ -75,12 +76,12 @@ func (c *Client) cluster(ctx context.Context, id string) (*cluster, error) {
 // provisioningOf returns nil for a cluster that Rancher did not provision. It
 // tries the likely name first, since a cluster's owner may not list.
 func (c *Client) provisioningOf(ctx context.Context, management *cluster) (*provisioningCluster, error) {
-	collection := provisioningClusters.in(cmp.Or(management.FleetWorkspaceName, "fleet-default"))
+	collection := provisioningClusters.In(cmp.Or(management.FleetWorkspaceName, "fleet-default"))
 	name := cmp.Or(management.Annotations["objectset.rio.cattle.io/owner-name"], management.Name, management.ID)
 	candidates := make([]provisioningCluster, 1)
-	err := c.get(ctx, pathOf(collection, name), &candidates[0])
+	err := c.api.Get(ctx, api.Path(collection, name), &candidates[0])
 	if errors.Is(err, wait.ErrNotFound) || errors.Is(err, ErrDenied) || err == nil && candidates[0].Status.ClusterName != management.ID {
-		candidates, err = listKube[provisioningCluster](ctx, c, collection, url.Values{})
+		candidates, err = api.ListKube[provisioningCluster](ctx, c.api, collection, url.Values{})
 	}
 	for _, candidate := range candidates {
 		if candidate.Status.ClusterName == management.ID && candidate.Spec.RKEConfig != nil {
@@ -99,7 +100,7 @@ func (c *Client) mechanisms(ctx context.Context, target *cluster) ([]Mechanism, 
 		return nil, nil
 	}
 	if target.offersSaves == nil {
-		served, err := c.serves(ctx, snapshotSaves)
+		served, err := c.api.Serves(ctx, snapshotSaves)
 		if err != nil {
 			return nil, err
 		}
@@ -160,7 +161,7 @@ func (c *Client) choose(ctx context.Context, target *cluster) (Mechanism, error)
 		return "", err
 	case len(nodes) == 0:
 		return "", notYetError("Rancher shows this user no node of cluster " + target.ID)
-	case len(etcdNodes(nodes, c.now())) == 0:
+	case len(etcdNodes(nodes, c.api.Now())) == 0:
 		return "", unsupported("%s has no etcd node, as when K3s runs on SQLite or an external database", target.ID)
 	}
 	return offered[0], nil
@@ -173,7 +174,7 @@ type node struct {
 }
 
 func (c *Client) nodes(ctx context.Context, clusterID string) ([]node, error) {
-	nodes, err := listNorman[node](ctx, c, "/v3/nodes", clusterID)
+	nodes, err := api.ListNorman[node](ctx, c.api, "/v3/nodes", clusterID)
 	if err != nil {
 		return nil, fmt.Errorf("listing the nodes of %s: %w", clusterID, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"terraform-provider-ensure/backends/rancher/internal/api"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -56,7 +57,7 @@ func (cp controlPlane) busy(requested int64) string {
 }
 
 func (p *provisioningCluster) path() string {
-	return pathOf(provisioningClusters.in(p.Metadata.Namespace), p.Metadata.Name)
+	return api.Path(provisioningClusters.In(p.Metadata.Namespace), p.Metadata.Name)
 }
 
 func (p *provisioningCluster) generation() int64 {
@@ -65,8 +66,8 @@ func (p *provisioningCluster) generation() int64 {
 
 func (m counter) controlPlane(ctx context.Context) (cp controlPlane, err error) {
 	meta := m.cluster.provisioned.Metadata
-	if err := m.client.get(ctx, pathOf(controlPlanes.in(meta.Namespace), meta.Name), &cp); err != nil {
-		return cp, fmt.Errorf("reading the RKEControlPlane of %s: %w", m.ref.ClusterID, notAbsence(err))
+	if err := m.client.api.Get(ctx, api.Path(controlPlanes.In(meta.Namespace), meta.Name), &cp); err != nil {
+		return cp, fmt.Errorf("reading the RKEControlPlane of %s: %w", m.ref.ClusterID, api.NotAbsence(err))
 	}
 	return cp, nil
 }
@@ -81,9 +82,9 @@ func (m counter) exchange(ctx context.Context, patch fields) error {
 	var fresh provisioningCluster
 	var err error
 	if path := m.cluster.provisioned.path(); patch == nil {
-		err = m.client.get(ctx, path, &fresh)
+		err = m.client.api.Get(ctx, path, &fresh)
 	} else {
-		err = m.client.send(ctx, http.MethodPatch, path, patch, &fresh)
+		err = m.client.api.Send(ctx, http.MethodPatch, path, patch, &fresh)
 	}
 	if err != nil {
 		return err
@@ -110,7 +111,7 @@ func (m counter) find(ctx context.Context) (object, error) {
 	case !found && prior.UID == "":
 		return object{}, wait.ErrNotFound
 	case found && r.Verdict == "" && r.UID != prior.UID:
-		b, err := m.judge(ctx, r)
+		b, err := m.computeStatus(ctx, r)
 		return m.object(r, b), err
 	case r.Verdict == Failed:
 		return m.object(r, Backup{Progress: Failed, Detail: r.Reason, ended: true}), nil
@@ -126,19 +127,19 @@ func (m counter) find(ctx context.Context) (object, error) {
 		return object{}, err
 	}
 	var b Backup
-	b.recall(all, r.Files, r.CompletedAt)
+	b.fillFromKnownFiles(all, r.Files, r.CompletedAt)
 	switch {
 	case len(b.Files) > 0:
 	case !found:
 		return object{}, wait.ErrNotFound
 	case r.UID != prior.UID:
-		b.judge(Failed, "it once finished, but Rancher no longer lists any of its files")
+		b.setProgress(Failed, "it once finished, but Rancher no longer lists any of its files")
 	}
 	return m.object(r, b), nil
 }
 
-// judge gives the verdict on a request that has none yet.
-func (m counter) judge(ctx context.Context, r record) (b Backup, err error) {
+// computeStatus gives the verdict on a request that has none yet.
+func (m counter) computeStatus(ctx context.Context, r record) (b Backup, err error) {
 	cp, err := m.controlPlane(ctx)
 	if err != nil {
 		return b, err
@@ -147,7 +148,7 @@ func (m counter) judge(ctx context.Context, r record) (b Backup, err error) {
 	current := cp.Status.EtcdSnapshotCreate.Generation == r.Generation
 	busy := cp.busy(requested)
 	if requested == r.Generation && !current {
-		b.judge(Running, busy)
+		b.setProgress(Running, busy)
 		return b, nil
 	}
 	all, err := m.results(ctx)
@@ -158,15 +159,15 @@ func (m counter) judge(ctx context.Context, r record) (b Backup, err error) {
 		return r.follows(file) && (current || file.CreatedAt.Before(r.RequestedAt.Add(overtakenWindow)))
 	})
 	b.ended = true // Whatever follows waits for its turn.
-	switch fault := own.fault(); {
+	switch failure := own.failure(); {
 	case current && phase == "Failed":
-		b.judge(Failed, withMessage(cp.stage(), fault))
-	case fault != "":
-		b.judge(Failed, fault)
+		b.setProgress(Failed, withMessage(cp.stage(), failure))
+	case failure != "":
+		b.setProgress(Failed, failure)
 	case busy != "" && (!current || phase != "Finished"):
-		b.judge(Running, busy)
+		b.setProgress(Running, busy)
 	default:
-		err = m.judgeEnded(ctx, &b, own, r.RequestedAt, m.endedAt(r, current))
+		err = m.checkFiles(ctx, &b, own, r.RequestedAt, m.endedAt(r, current))
 		for _, file := range b.Files {
 			if file.CreatedAt.After(b.CompletedAt) {
 				b.CompletedAt = file.CreatedAt
@@ -178,7 +179,7 @@ func (m counter) judge(ctx context.Context, r record) (b Backup, err error) {
 
 // endedAt returns when the request was first seen to be over.
 func (m counter) endedAt(r record, current bool) time.Time {
-	now := m.client.now()
+	now := m.client.api.Now()
 	if limit := r.RequestedAt.Add(overtakenWindow); !current && now.After(limit) {
 		return limit
 	}
@@ -189,7 +190,7 @@ func (m counter) endedAt(r record, current bool) time.Time {
 	return m.counter.endedAt[r.UID]
 }
 
-func (m counter) conclude(ctx context.Context, seen object) (object, error) {
+func (m counter) persistResult(ctx context.Context, seen object) (object, error) {
 	if seen.Value.record.Verdict != "" {
 		return seen, nil
 	}
@@ -230,7 +231,7 @@ func (m counter) create(ctx context.Context, metadata Metadata) (object, error) 
 	}
 
 	r := record{
-		Metadata: metadata, UID: strings.ToLower(rand.Text()), RequestedAt: m.client.now().UTC().Truncate(time.Second),
+		Metadata: metadata, UID: strings.ToLower(rand.Text()), RequestedAt: m.client.api.Now().UTC().Truncate(time.Second),
 		Generation: max(p.generation(), cp.Status.EtcdSnapshotCreate.Generation, 0) + 1,
 	}
 	records := map[string]*record{m.ref.Name: &r}
@@ -240,7 +241,7 @@ func (m counter) create(ctx context.Context, metadata Metadata) (object, error) 
 		if err != nil || other.Verdict != "" { // A damaged record is its own backup's trouble.
 			continue
 		}
-		b, err := m.judge(ctx, other)
+		b, err := m.computeStatus(ctx, other)
 		if err != nil {
 			return object{}, err
 		}

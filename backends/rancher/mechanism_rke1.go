@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 
+	"terraform-provider-ensure/backends/rancher/internal/api"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -41,7 +42,7 @@ func (e etcdBackup) object() object {
 	}
 	switch completed := e.Status.Conditions.get("Completed"); {
 	case completed.Status == "True":
-		b.judge(Finished, "finished")
+		b.setProgress(Finished, "finished")
 		b.CompletedAt = parseTime(completed.LastUpdateTime)
 		file := File{Name: path.Base(e.Filename), Location: e.Filename, CreatedAt: b.CompletedAt}
 		if !strings.Contains(e.Filename, "/") {
@@ -51,19 +52,19 @@ func (e etcdBackup) object() object {
 			b.Files = []File{file}
 		}
 	case completed.Status == "False", e.State == "failed": // Rancher's own word for having given up.
-		b.judge(Failed, cmp.Or(completed.Message, e.TransitioningMessage, completed.Reason, "Rancher gave no reason"))
+		b.setProgress(Failed, cmp.Or(completed.Message, e.TransitioningMessage, completed.Reason, "Rancher gave no reason"))
 	case completed.Status != "":
-		b.judge(Running, withMessage("the backup is running", completed.Message))
+		b.setProgress(Running, withMessage("the backup is running", completed.Message))
 	case len(e.Status.Conditions) > 0:
-		b.judge(Running, "the backup is queued; Rancher starts queued backups every 5 minutes, "+
+		b.setProgress(Running, "the backup is queued; Rancher starts queued backups every 5 minutes, "+
 			"if the cluster is ready and has recurring backups enabled")
 	default:
-		b.judge(Running, "Rancher has not started the backup")
+		b.setProgress(Running, "Rancher has not started the backup")
 	}
 	return b.object(e.UUID, e.Metadata, e.Removed != "")
 }
 
-func (m etcdBackups) path() string { return pathOf(etcdBackupsPath, m.ref.ID()) }
+func (m etcdBackups) path() string { return api.Path(etcdBackupsPath, m.ref.ID()) }
 
 func (m etcdBackups) checked(e etcdBackup, err error) (object, error) {
 	if err == nil && (e.ClusterID != m.ref.ClusterID || e.Name != m.ref.Name) {
@@ -74,7 +75,7 @@ func (m etcdBackups) checked(e etcdBackup, err error) (object, error) {
 
 func (m etcdBackups) find(ctx context.Context) (object, error) {
 	var e etcdBackup
-	err := m.client.get(ctx, m.path(), &e)
+	err := m.client.api.Get(ctx, m.path(), &e)
 	if errors.Is(err, wait.ErrNotFound) {
 		err = cmp.Or(m.checkType(ctx), err)
 	}
@@ -83,7 +84,7 @@ func (m etcdBackups) find(ctx context.Context) (object, error) {
 
 // checkType tells a missing type from a missing backup, as both are 404.
 func (m etcdBackups) checkType(ctx context.Context) error {
-	err := m.client.get(ctx, "/v3/schemas/etcdBackup", &struct{}{})
+	err := m.client.api.Get(ctx, "/v3/schemas/etcdBackup", &struct{}{})
 	if errors.Is(err, wait.ErrNotFound) {
 		return ErrRetired
 	}
@@ -91,20 +92,20 @@ func (m etcdBackups) checkType(ctx context.Context) error {
 }
 
 func (m etcdBackups) create(ctx context.Context, metadata Metadata) (object, error) {
-	if err := m.avoidDeadQueue(ctx); err != nil {
+	if err := m.waitForRunningBackup(ctx); err != nil {
 		return object{}, err
 	}
 	var e etcdBackup
-	err := m.client.send(ctx, http.MethodPost, etcdBackupsPath, fields{
+	err := m.client.api.Send(ctx, http.MethodPost, etcdBackupsPath, fields{
 		"type": "etcdBackup", "clusterId": m.ref.ClusterID, "name": m.ref.Name, "manual": true,
 		"labels": metadata.Labels, "annotations": metadata.Annotations,
 	}, &e)
 	return m.checked(e, err)
 }
 
-// avoidDeadQueue holds a request back while another backup runs, where Rancher
+// waitForRunningBackup holds a request back while another backup runs, where Rancher
 // would queue it and, with recurring backups off, never start it.
-func (m etcdBackups) avoidDeadQueue(ctx context.Context) error {
+func (m etcdBackups) waitForRunningBackup(ctx context.Context) error {
 	if m.cluster.RKE1 == nil {
 		return nil
 	}
@@ -123,21 +124,21 @@ func (m etcdBackups) avoidDeadQueue(ctx context.Context) error {
 
 func (m etcdBackups) write(ctx context.Context, found object, metadata Metadata, keep bool) (object, error) {
 	var e etcdBackup
-	err := m.client.send(ctx, http.MethodPut, m.path(), fields{
+	err := m.client.api.Send(ctx, http.MethodPut, m.path(), fields{
 		"labels": metadata.Labels, "annotations": metadata.Annotations, "manual": keep || !found.Value.Recurring,
 	}, &e)
 	return m.checked(e, err)
 }
 
-// conclude has nothing to add to the Completed condition.
-func (etcdBackups) conclude(_ context.Context, seen object) (object, error) { return seen, nil }
+// persistResult has nothing to add to the Completed condition.
+func (etcdBackups) persistResult(_ context.Context, seen object) (object, error) { return seen, nil }
 
 func (m etcdBackups) remove(ctx context.Context, _ object) error {
-	return m.client.explain(m.client.operations(ctx).DoDelete(m.client.origin + m.path()))
+	return m.client.api.Delete(ctx, m.path())
 }
 
 func (m etcdBackups) list(ctx context.Context) ([]etcdBackup, error) {
-	all, err := listNorman[etcdBackup](ctx, m.client, etcdBackupsPath, m.ref.ClusterID)
+	all, err := api.ListNorman[etcdBackup](ctx, m.client.api, etcdBackupsPath, m.ref.ClusterID)
 	if err != nil {
 		return nil, fmt.Errorf("listing the backups of %s: %w", m.ref.ClusterID, err)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/rancher/internal/api"
 )
 
 const (
@@ -41,7 +42,7 @@ type snapshotSave struct {
 	}
 }
 
-func (m saves) path() string { return pathOf(snapshotSaves.in(m.ref.ClusterID), m.ref.Name) }
+func (m saves) path() string { return api.Path(snapshotSaves.In(m.ref.ClusterID), m.ref.Name) }
 
 func (m saves) object(save snapshotSave, b Backup) (object, error) {
 	if save.Metadata.Name != m.ref.Name {
@@ -53,7 +54,7 @@ func (m saves) object(save snapshotSave, b Backup) (object, error) {
 
 func (m saves) find(ctx context.Context) (object, error) {
 	var save snapshotSave
-	if err := m.client.get(ctx, m.path(), &save); err != nil {
+	if err := m.client.api.Get(ctx, m.path(), &save); err != nil {
 		return object{}, err
 	}
 	if save.Metadata.Name != m.ref.Name {
@@ -63,18 +64,18 @@ func (m saves) find(ctx context.Context) (object, error) {
 	if name, p := save.Spec.ClusterRef.Name, m.cluster.provisioned; name != m.ref.ClusterID && (p == nil || name != p.Metadata.Name) {
 		return object{}, fmt.Errorf("%w: its spec.clusterRef.name is %q, not %q", errOtherCluster, name, m.ref.ClusterID)
 	}
-	b, err := m.judge(ctx, save)
+	b, err := m.computeStatus(ctx, save)
 	if err != nil {
 		return object{}, err
 	}
 	return m.object(save, b)
 }
 
-func (m saves) judge(ctx context.Context, save snapshotSave) (b Backup, err error) {
+func (m saves) computeStatus(ctx context.Context, save snapshotSave) (b Backup, err error) {
 	status := save.Status
 	message := status.Conditions.get(status.Phase).Message
 	if status.Phase == "" || status.Phase == "Pending" {
-		b.judge(Running, withMessage(save.stage(), message))
+		b.setProgress(Running, withMessage(save.stage(), message))
 		return b, nil
 	}
 	all, err := m.results(ctx)
@@ -84,22 +85,22 @@ func (m saves) judge(ctx context.Context, save snapshotSave) (b Backup, err erro
 	own := all.firstOfEachNode(save.made)
 	if prior := m.spec.Prior; prior.UID == save.Metadata.UID {
 		// A file that was unlisted for a while is not among the prior ones.
-		b.recall(all, append(fileNames(own.files()), prior.FileNames...), prior.CompletedAt)
+		b.fillFromKnownFiles(all, append(fileNames(own.files()), prior.FileNames...), prior.CompletedAt)
 		return b, nil
 	}
 	b.ended = status.Phase == "Succeeded" || status.Phase == "Failed" || status.Phase == "Canceled"
-	switch fault := own.fault(); {
+	switch failure := own.failure(); {
 	case save.Metadata.Annotations[failureAnnotation] != "":
-		b.judge(Failed, save.Metadata.Annotations[failureAnnotation])
+		b.setProgress(Failed, save.Metadata.Annotations[failureAnnotation])
 	case status.Phase == "Failed" || status.Phase == "Canceled":
-		b.judge(Failed, withMessage(withMessage(save.stage(), message), fault))
-	case fault != "":
-		b.judge(Failed, fault)
+		b.setProgress(Failed, withMessage(withMessage(save.stage(), message), failure))
+	case failure != "":
+		b.setProgress(Failed, failure)
 	case status.Phase == "Succeeded":
 		b.CompletedAt = cmp.Or(status.LastUpdated, save.Metadata.CreationTimestamp)
-		err = m.judgeEnded(ctx, &b, own, save.Metadata.CreationTimestamp, b.CompletedAt)
+		err = m.checkFiles(ctx, &b, own, save.Metadata.CreationTimestamp, b.CompletedAt)
 	default:
-		b.judge(Running, withMessage(save.stage(), message))
+		b.setProgress(Running, withMessage(save.stage(), message))
 	}
 	return b, err
 }
@@ -138,8 +139,8 @@ func (m saves) create(ctx context.Context, metadata Metadata) (object, error) {
 	prefix := fmt.Sprintf("%s-%.8s", m.ref.Name, metadata.Labels[adopt.ClaimLabel])
 	metadata.Annotations[prefixAnnotation] = prefix
 	var save snapshotSave
-	err := m.client.send(ctx, http.MethodPost, snapshotSaves.in(m.ref.ClusterID), fields{
-		"apiVersion": snapshotSaves.groupVersion, "kind": "ETCDSnapshotSave",
+	err := m.client.api.Send(ctx, http.MethodPost, snapshotSaves.In(m.ref.ClusterID), fields{
+		"apiVersion": snapshotSaves.GroupVersion, "kind": "ETCDSnapshotSave",
 		"metadata": fields{"name": m.ref.Name, "labels": metadata.Labels, "annotations": metadata.Annotations},
 		"spec": fields{
 			"clusterRef": fields{"apiVersion": "management.cattle.io/v3", "kind": "Cluster", "name": m.ref.ClusterID},
@@ -163,13 +164,13 @@ func (m saves) write(ctx context.Context, found object, metadata Metadata, keep 
 		patch["spec"] = fields{"ttl": keepForever}
 	}
 	var save snapshotSave
-	if err := m.client.send(ctx, http.MethodPatch, m.path(), patch, &save); err != nil {
+	if err := m.client.api.Send(ctx, http.MethodPatch, m.path(), patch, &save); err != nil {
 		return object{}, err
 	}
 	return m.object(save, found.Value)
 }
 
-func (m saves) conclude(ctx context.Context, seen object) (object, error) {
+func (m saves) persistResult(ctx context.Context, seen object) (object, error) {
 	b := seen.Value
 	if b.Progress != Failed || b.stored.Annotations[failureAnnotation] != "" {
 		return seen, nil
@@ -180,11 +181,11 @@ func (m saves) conclude(ctx context.Context, seen object) (object, error) {
 
 func (m saves) remove(ctx context.Context, found object) error {
 	options := fields{"preconditions": fields{"uid": found.UID, "resourceVersion": found.Value.version}}
-	return m.client.send(ctx, http.MethodDelete, m.path(), options, nil)
+	return m.client.api.Send(ctx, http.MethodDelete, m.path(), options, nil)
 }
 
 func (m saves) finished(ctx context.Context) ([]string, error) {
-	all, err := listKube[snapshotSave](ctx, m.client, snapshotSaves.in(m.ref.ClusterID), url.Values{})
+	all, err := api.ListKube[snapshotSave](ctx, m.client.api, snapshotSaves.In(m.ref.ClusterID), url.Values{})
 	if err != nil {
 		return nil, fmt.Errorf("listing the ETCDSnapshotSaves of %s: %w", m.ref.ClusterID, err)
 	}

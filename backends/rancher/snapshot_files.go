@@ -11,6 +11,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"terraform-provider-ensure/backends/rancher/internal/api"
 )
 
 const (
@@ -18,8 +20,8 @@ const (
 	defaultPrefix = "on-demand"
 	// clockSlack is how far a node's clock may be from Rancher's.
 	clockSlack = 5 * time.Minute
-	// resultPatience is how long results may trail the end of an operation.
-	resultPatience = 5 * time.Minute
+	// lateFilesTimeout is how long results may trail the end of an operation.
+	lateFilesTimeout = 5 * time.Minute
 )
 
 // result is what an ETCDSnapshot says of one copy of one file.
@@ -40,9 +42,9 @@ func (r result) hasPrefix(prefix string) bool {
 	return ok && rest != "" && strings.Trim(strings.TrimSuffix(rest, ".zip"), "0123456789") == ""
 }
 
-// fault says what is wrong with a result, or "". For an upload, NodeName is that
+// failure says what is wrong with a result, or "". For an upload, NodeName is that
 // of the node that made the file.
-func (r result) fault() string {
+func (r result) failure() string {
 	switch {
 	case r.Status == "failed" && r.isUpload():
 		return withMessage("the S3 upload from node "+r.NodeName+" failed", readable(r.Message))
@@ -76,7 +78,7 @@ func (h *handle) results(ctx context.Context) (results, error) {
 	}
 	type snapshot struct{ SnapshotFile result }
 	query := url.Values{"labelSelector": {"rke.cattle.io/cluster-name=" + name}}
-	snapshots, err := listKube[snapshot](ctx, h.client, etcdSnapshots.in(namespace), query)
+	snapshots, err := api.ListKube[snapshot](ctx, h.client.api, etcdSnapshots.In(namespace), query)
 	if err != nil {
 		return nil, fmt.Errorf("listing the snapshots of %s: %w", h.ref.ClusterID, err)
 	}
@@ -117,18 +119,18 @@ func (all results) named(names []string) results {
 	return picked
 }
 
-func (all results) fault() string {
-	var faults []string
+func (all results) failure() string {
+	var failures []string
 	for _, r := range all {
-		if fault := r.fault(); fault != "" {
-			faults = append(faults, fault)
+		if failure := r.failure(); failure != "" {
+			failures = append(failures, failure)
 		}
 	}
-	return strings.Join(slices.Compact(faults), "; ")
+	return strings.Join(slices.Compact(failures), "; ")
 }
 
-// awaited says which good results are yet to come, or "".
-func (all results) awaited(nodes []string, uploads bool) string {
+// missingFiles says which good results are yet to come, or "".
+func (all results) missingFiles(nodes []string, uploads bool) string {
 	uploads = uploads || slices.ContainsFunc(all, result.isUpload)
 	has := func(node string, upload bool) bool {
 		return slices.ContainsFunc(all, func(r result) bool { return r.NodeName == node && r.isUpload() == upload && r.isGood() })
@@ -157,34 +159,34 @@ func (all results) files() []File {
 	return files
 }
 
-// judgeEnded gives the verdict on an operation that reported success at ended:
+// checkFiles gives the verdict on an operation that reported success at ended:
 // that alone proves nothing, until every etcd node has a good file.
-func (h *handle) judgeEnded(ctx context.Context, b *Backup, own results, requested, ended time.Time) error {
+func (h *handle) checkFiles(ctx context.Context, b *Backup, own results, requested, ended time.Time) error {
 	nodes, err := h.client.nodes(ctx, h.ref.ClusterID)
 	if err != nil {
 		return err
 	}
 	p := h.cluster.provisioned
-	switch awaited := own.awaited(etcdNodes(nodes, requested), p != nil && p.Spec.RKEConfig.Etcd.S3 != nil); {
-	case awaited == "":
-		b.judge(Finished, "finished")
+	switch missingFiles := own.missingFiles(etcdNodes(nodes, requested), p != nil && p.Spec.RKEConfig.Etcd.S3 != nil); {
+	case missingFiles == "":
+		b.setProgress(Finished, "finished")
 		b.Files = own.files()
-	case h.client.now().Sub(ended) < resultPatience:
-		b.judge(Running, "the operation has ended, but so far Rancher lists "+awaited)
+	case h.client.api.Now().Sub(ended) < lateFilesTimeout:
+		b.setProgress(Running, "the operation has ended, but so far Rancher lists "+missingFiles)
 	default:
-		b.judge(Failed, "the operation has ended, but Rancher lists "+awaited)
+		b.setProgress(Failed, "the operation has ended, but Rancher lists "+missingFiles)
 	}
 	return nil
 }
 
-// recall fills in a backup that is known to have finished with the named files.
-func (b *Backup) recall(all results, names []string, completed time.Time) {
-	b.judge(Finished, "finished")
+// fillFromKnownFiles fills in a backup that is known to have finished with the named files.
+func (b *Backup) fillFromKnownFiles(all results, names []string, completed time.Time) {
+	b.setProgress(Finished, "finished")
 	own := all.named(names)
 	b.Files, b.CompletedAt, b.ended = own.files(), completed, true
 	for _, name := range names {
 		copies := own.named([]string{name})
-		if (len(copies) == 0 || copies.fault() != "") && !slices.Contains(b.Lost, name) {
+		if (len(copies) == 0 || copies.failure() != "") && !slices.Contains(b.Lost, name) {
 			b.Lost = append(b.Lost, name)
 		}
 	}
