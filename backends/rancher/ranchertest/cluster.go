@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Kind is the way a cluster came to be in Rancher.
@@ -35,6 +37,9 @@ type ClusterSpec struct {
 	Nodes int
 	// S3 makes every snapshot be uploaded too.
 	S3 bool
+	// S3Retention, if set, is how many S3 copies RKE2 and K3s keep of files whose
+	// names start alike. Each snapshot prunes the rest.
+	S3Retention int
 	// Provisioning keeps the cluster unready until SetReady.
 	Provisioning bool
 	// Owner names a user from AddUser who may reach the cluster under /v3.
@@ -62,14 +67,21 @@ const (
 // Failure is a way for a backup to go wrong. On RKE1 each sets Completed=False.
 type Failure int
 
-// The failures. The last three leave an RKE2/K3s operation's phase successful.
+// The failures. NodeFails, EmptyFile and UploadFails leave an RKE2/K3s operation's
+// phase successful.
 const (
-	OperationFails    Failure = iota + 1
-	OperationCanceled         // the generation counter reports this as Failed
-	NodeFails                 // the last node's result is "failed"
-	EmptyFile                 // the last node's file has no bytes
-	UploadFails               // its S3 copy is "failed"; on RKE1, state stays "activating"
+	OperationFails    Failure = iota + 1 // a node's command fails; a save stays InProgress and keeps the lock
+	OperationCanceled                    // the generation counter reports this as Failed
+	NodeFails                            // the last node's result is "failed"
+	EmptyFile                            // the last node's file has no bytes
+	UploadFails                          // its S3 copy is "failed"; on RKE1, state stays "activating"
+	OperationAborted                     // a save ends in phase Failed, as when it loses the lock
 )
+
+// takesNoSnapshot reports a failure that comes before any file is made.
+func (f Failure) takesNoSnapshot() bool {
+	return f == OperationFails || f == OperationCanceled || f == OperationAborted
+}
 
 type outcome struct {
 	failure Failure
@@ -88,17 +100,21 @@ type Cluster struct {
 	wake   chan struct{}
 
 	// Guarded by server.mu.
-	ready   bool
-	hold    Stage
-	next    outcome
-	taken   int
-	backups map[string]*etcdBackup
-	err     error
+	ready         bool
+	updating      bool
+	operationsOff bool
+	lock          types.UID // The save that holds the cluster's Beacon.
+	hold          Stage
+	next          outcome
+	taken         int
+	backups       map[string]*etcdBackup
+	err           error
 
 	// Owned by the controller's goroutine.
-	run        *snapshotRun
-	unreported []object
-	lastFile   int64
+	run         *snapshotRun
+	unreported  []object
+	failingSave types.UID
+	lastFile    int64
 }
 
 // AddCluster adds a cluster and starts its controller.
@@ -136,6 +152,16 @@ func (c *Cluster) Remove() { c.change(func() { delete(c.server.clusters, c.ID) }
 
 // SetReady ends provisioning.
 func (c *Cluster) SetReady() { c.change(func() { c.ready = true }) }
+
+// SetUpdating starts or ends an update, during which the cluster stays Ready.
+func (c *Cluster) SetUpdating(updating bool) { c.change(func() { c.updating = updating }) }
+
+// Locked reports whether a save holds the cluster's lock. While one does, no other
+// save starts and no new file is listed. Deleting the save does not free the lock.
+func (c *Cluster) Locked() (locked bool) {
+	c.locked(func() { locked = c.lock != "" })
+	return locked
+}
 
 // HoldAt stalls every backup that reaches the stage, until Resume.
 func (c *Cluster) HoldAt(stage Stage) { c.change(func() { c.hold = stage }) }

@@ -43,6 +43,7 @@ func (c *Cluster) stepEtcdBackups() (moved bool) {
 		return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.Name, b.Name))
 	})
 	running := slices.ContainsFunc(backups, func(b *etcdBackup) bool { return b.completed() == "Unknown" })
+	olderQueued := false
 	for _, b := range backups {
 		unprocessed := b.Status == nil && c.hold != Unprocessed
 		queued := b.Status != nil && b.completed() == ""
@@ -52,16 +53,21 @@ func (c *Cluster) stepEtcdBackups() (moved bool) {
 				continue
 			}
 			delete(c.backups, b.Name)
-		case unprocessed && running:
+		case unprocessed && (running || olderQueued):
+			b.wasQueued, olderQueued = true, true
 			b.Status = &etcdBackupStatus{Conditions: []condition{{Type: "Created", Status: "Unknown"}}}
 			b.State, b.Transitioning = "creating", "yes"
 		case unprocessed, queued && !running && c.ready && config.Enabled:
 			c.startEtcdBackup(b, config)
 			running = true
-		case b.completed() == "Unknown" && c.hold != Saving:
-			c.finishEtcdBackup(b)
+		case b.completed() != "Unknown" || c.hold == Saving || b.changedWhileRunning && b.wasQueued:
+			olderQueued = olderQueued || queued
+			continue // After a conflict, nothing looks at a queued backup again.
+		case b.changedWhileRunning:
+			b.changedWhileRunning = false
+			c.startEtcdBackup(b, config)
 		default:
-			continue
+			c.finishEtcdBackup(b)
 		}
 		moved = true
 	}

@@ -36,6 +36,10 @@ type etcdBackup struct {
 	Transitioning        string            `json:"transitioning" norman:"nocreate,noupdate"`
 	TransitioningMessage string            `json:"transitioningMessage" norman:"nocreate,noupdate"`
 	Status               *etcdBackupStatus `json:"status,omitempty" norman:"nocreate,noupdate"`
+
+	wasQueued bool
+	// changedWhileRunning makes the controller's one write of the result conflict.
+	changedWhileRunning bool
 }
 
 func (b *etcdBackup) resource() object { return resource("etcdBackup", b.ClusterID+":"+b.Name, b) }
@@ -137,6 +141,7 @@ func (s *backupStore) Update(request *types.APIContext, _ *types.Schema, data ob
 			return nil, err
 		}
 		b.Labels, b.Annotations, b.Manual = next.Labels, next.Annotations, next.Manual
+		b.changedWhileRunning = b.completed() == "Unknown"
 		return b.resource(), nil
 	})
 }

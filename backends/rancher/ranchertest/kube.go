@@ -107,7 +107,7 @@ func (s *Server) serveOlderDiscovery(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(list)
 }
 
-// pokeClustersIn stands in for a watch: controllers notice the writes that
+// pokeClustersIn takes the place of a watch: controllers notice the writes that
 // pass through the proxy.
 func (s *Server) pokeClustersIn(path string) {
 	s.mu.Lock()

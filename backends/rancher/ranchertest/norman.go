@@ -61,6 +61,10 @@ type (
 		Conditions         []condition       `json:"conditions"`
 		RKEConfig          *rkeConfig        `json:"rancherKubernetesEngineConfig,omitempty"`
 	}
+	setting struct {
+		Value   string `json:"value"`
+		Default string `json:"default"`
+	}
 	node struct {
 		ClusterID string `json:"clusterId" norman:"type=reference[cluster]"`
 		NodeName  string `json:"nodeName"`
@@ -84,6 +88,7 @@ func (s *Server) normanAPI(withEtcdBackup bool) (http.Handler, error) {
 				s.addBackupAction(schema)
 			}
 		}).
+		MustImportAndCustomize(&v3, setting{}, readOnly(&settingStore{server: s})).
 		MustImportAndCustomize(&v3, node{}, readOnly(&nodeStore{server: s}))
 	if withEtcdBackup {
 		schemas.MustImportAndCustomize(&v3, etcdBackup{}, func(schema *types.Schema) {
@@ -154,8 +159,16 @@ func (c *Cluster) resource() object {
 	case Provisioned:
 		out.Driver, out.Provider = "imported", "rke2"
 		out.Annotations = map[string]string{"provisioning.cattle.io/administrated": "true"}
+		updated := condition{Type: "Updated", Status: "True"}
+		if c.updating {
+			updated.Status, updated.Message = "Unknown", "draining etcd node "+c.nodeName(0)
+		}
+		out.Conditions = append(out.Conditions, updated)
 	case Imported:
 		out.Driver, out.Provider = "k3s", "k3s"
+		if c.operationsOff {
+			out.Annotations = map[string]string{"rancher.io/operations-enabled": "false"}
+		}
 	case Hosted:
 		out.Driver, out.Provider = "EKS", "eks"
 	}
@@ -169,6 +182,22 @@ func (c *Cluster) resource() object {
 		out.Conditions = []condition{{Type: "Ready", Status: "Unknown", Message: "waiting for the cluster agent to connect"}}
 	}
 	return resource("cluster", c.ID, out)
+}
+
+type settingStore struct {
+	empty.Store
+	server *Server
+}
+
+func (s *settingStore) ByID(_ *types.APIContext, _ *types.Schema, id string) (object, error) {
+	if id != "imported-cluster-day2-ops-enabled" {
+		return nil, httperror.NewAPIError(httperror.NotFound, fmt.Sprintf("settings.management.cattle.io %q not found", id))
+	}
+	out := setting{Default: "true"}
+	if s.server.opts.OperationsOff {
+		out.Value = "false"
+	}
+	return resource("setting", id, out), nil
 }
 
 type nodeStore struct {

@@ -120,6 +120,13 @@ func (c *Cluster) Delete(ctx context.Context, name string) error {
 	return c.server.client(saves, c.ID).Delete(ctx, name, metav1.DeleteOptions{})
 }
 
+// DisableOperations sets an imported cluster's annotation
+// rancher.io/operations-enabled to false. Rancher then deletes all its saves.
+func (c *Cluster) DisableOperations(ctx context.Context) error {
+	c.change(func() { c.operationsOff = true })
+	return c.server.client(saves, c.ID).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
+}
+
 // Files returns the name of the file in each of the cluster's ETCDSnapshots.
 func (c *Cluster) Files(ctx context.Context) ([]string, error) {
 	var names []string

@@ -1,4 +1,4 @@
-// Package ranchertest runs a stand-in for Rancher on loopback.
+// Package ranchertest simulates Rancher on loopback.
 //
 // The /v3 API is Norman's own server over an in-memory store. Requests under
 // /k8s/clusters/local go to a real Kubernetes API server. Small controllers
@@ -54,11 +54,13 @@ type Options struct {
 	Step time.Duration
 	// PageSize, if set, caps the items in one page of any list.
 	PageSize int
+	// OperationsOff sets imported-cluster-day2-ops-enabled to false.
+	OperationsOff bool
 	// Wrap, if set, is middleware around the whole server.
 	Wrap func(http.Handler) http.Handler
 }
 
-// Server is a running stand-in. Its methods are safe for concurrent use.
+// Server is a running simulator. Its methods are safe for concurrent use.
 type Server struct {
 	// URL is the value for api_url, without /v3.
 	URL string

@@ -15,7 +15,7 @@ import (
 )
 
 // These tests use Norman's stock client, with its discovery and its links, so
-// that the stand-in is not merely what our own client expects.
+// that the simulator is not merely what our own client expects.
 
 type backup struct {
 	types.Resource

@@ -3,7 +3,10 @@ package ranchertest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -57,6 +60,7 @@ func (c *Cluster) stepSaves(ctx context.Context, hold Stage) (bool, error) {
 		case "", "Pending":
 			current = cmp.Or(current, save)
 		default:
+			c.unlock(save)
 			if ttl, _, _ := unstructured.NestedInt64(save.Object, "spec", "ttl"); ttl == 0 {
 				return true, c.server.client(saves, c.ID).Delete(ctx, save.GetName(), metav1.DeleteOptions{})
 			}
@@ -68,6 +72,27 @@ func (c *Cluster) stepSaves(ctx context.Context, hold Stage) (bool, error) {
 	return c.stepSave(ctx, current, hold)
 }
 
+// tryLock takes the cluster's Beacon for a save. The local cluster has none, and
+// neither has an imported one whose operations are off.
+func (c *Cluster) tryLock(save *unstructured.Unstructured) (ok bool) {
+	c.locked(func() {
+		off := c.spec.Kind == Imported && (c.operationsOff || c.server.opts.OperationsOff)
+		ok = c.ID != "local" && !off && (c.lock == "" || c.lock == save.GetUID())
+		if ok {
+			c.lock = save.GetUID()
+		}
+	})
+	return ok
+}
+
+func (c *Cluster) unlock(save *unstructured.Unstructured) {
+	c.locked(func() {
+		if c.lock == save.GetUID() {
+			c.lock = ""
+		}
+	})
+}
+
 func (c *Cluster) stepSave(ctx context.Context, save *unstructured.Unstructured, hold Stage) (bool, error) {
 	set := func(phase, step, message string) (bool, error) {
 		status := object{
@@ -77,13 +102,18 @@ func (c *Cluster) stepSave(ctx context.Context, save *unstructured.Unstructured,
 		if step != "" {
 			status["step"] = step
 		}
+		if phase != "Pending" && phase != "InProgress" {
+			c.unlock(save)
+		}
 		err := c.server.setStatus(ctx, saves, c.ID, save.GetName(), status)
 		if apierrors.IsNotFound(err) {
 			err = nil
 		}
 		return true, err
 	}
-	switch stage := cmp.Or(text(save, "status", "step"), text(save, "status", "phase")); {
+	stage := cmp.Or(text(save, "status", "step"), text(save, "status", "phase"))
+	switch {
+	case c.failingSave == save.GetUID(): // The node's plan is not tried again, and never counts as failed.
 	case stage == "" && hold != Unprocessed:
 		return set("Pending", "", "")
 	case stage == "Pending":
@@ -91,13 +121,20 @@ func (c *Cluster) stepSave(ctx context.Context, save *unstructured.Unstructured,
 			text(save, "spec", "clusterRef", "kind") != "Cluster" || text(save, "spec", "clusterRef", "name") != c.ID {
 			return set("Failed", "", "unsupported clusterRef")
 		}
+		if !c.tryLock(save) {
+			return false, nil
+		}
 		c.locked(func() { c.taken++ })
 		return set("InProgress", "Preflight", "")
 	case stage == "Preflight":
 		return set("InProgress", "Save", "")
 	case stage == "Save" && hold != Saving:
-		switch result := c.save(cmp.Or(text(save, "spec", "args", "name"), "on-demand")); result.failure {
+		result := c.save(cmp.Or(text(save, "spec", "args", "name"), "on-demand"))
+		switch result.failure {
 		case OperationFails:
+			c.failingSave = save.GetUID()
+			return set("InProgress", "Save", "Waiting in step Save: failing plan for "+c.nodeName(0))
+		case OperationAborted:
 			return set("Failed", "", result.message)
 		case OperationCanceled:
 			return set("Canceled", "", result.message)
@@ -141,7 +178,8 @@ func (c *Cluster) stepCounter(ctx context.Context, hold Stage) (bool, error) {
 			return set(&snapshotRun{generation, "Started"}, "waiting for etcd snapshot")
 		}
 	case c.run.phase == "Started" && hold != Saving:
-		if result := c.save("on-demand"); result.failure == OperationFails || result.failure == OperationCanceled {
+		result := c.save("on-demand")
+		if result.failure.takesNoSnapshot() {
 			return set(&snapshotRun{generation, "Failed"}, result.message)
 		}
 		return set(&snapshotRun{generation, "RestartCluster"}, "waiting for etcd snapshot creation management plane restart")
@@ -163,7 +201,7 @@ func (c *Cluster) snapshotHome() (namespace, clusterName string) {
 // save snapshots every etcd node. The results are listed later, by stepResults.
 func (c *Cluster) save(prefix string) (result outcome) {
 	c.locked(func() { result, c.next = c.next, outcome{} })
-	if result.failure == OperationFails || result.failure == OperationCanceled {
+	if result.failure.takesNoSnapshot() {
 		return result
 	}
 	// File names hold a time in seconds, and these backups take less than one.
@@ -217,15 +255,41 @@ func (c *Cluster) snapshotObject(file object, storage string) object {
 
 // stepResults lists one result a step, so that results trail the phase.
 func (c *Cluster) stepResults(ctx context.Context, hold Stage) (bool, error) {
-	if len(c.unreported) == 0 || len(c.unreported) == 1 && hold == Reporting {
+	if c.Locked() || len(c.unreported) == 0 || len(c.unreported) == 1 && hold == Reporting {
 		return false, nil
 	}
 	namespace, _ := c.snapshotHome()
 	if err := c.server.create(ctx, snapshots, namespace, c.unreported[0]); err != nil {
 		return false, err
 	}
+	listed := &unstructured.Unstructured{Object: c.unreported[0]}
 	c.unreported = c.unreported[1:]
-	return true, nil
+	return true, c.pruneUploads(ctx, text(listed, "snapshotFile", "name"))
+}
+
+// pruneUploads applies the S3 retention to the copies whose names start like
+// this file's, from all nodes.
+func (c *Cluster) pruneUploads(ctx context.Context, file string) error {
+	if c.spec.S3Retention == 0 {
+		return nil
+	}
+	prefix, _, _ := strings.Cut(file, c.Name)
+	var uploads []*unstructured.Unstructured
+	err := c.eachSnapshot(ctx, func(u *unstructured.Unstructured) error {
+		if strings.HasPrefix(text(u, "snapshotFile", "location"), "s3://backups/"+prefix) {
+			uploads = append(uploads, u)
+		}
+		return nil
+	})
+	takenAt := func(u *unstructured.Unstructured) string {
+		name := text(u, "snapshotFile", "name")
+		return name[strings.LastIndex(name, "-"):]
+	}
+	slices.SortFunc(uploads, func(a, b *unstructured.Unstructured) int { return cmp.Compare(takenAt(b), takenAt(a)) })
+	for _, u := range uploads[min(c.spec.S3Retention, len(uploads)):] {
+		err = errors.Join(err, c.server.client(snapshots, u.GetNamespace()).Delete(ctx, u.GetName(), metav1.DeleteOptions{}))
+	}
+	return err
 }
 
 func text(u *unstructured.Unstructured, path ...string) string {
