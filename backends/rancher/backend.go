@@ -27,17 +27,21 @@ type Spec struct {
 	Metadata Metadata
 	// RetryFailed makes Adopt delete a failed backup, so that Create follows.
 	RetryFailed bool
-	Prior       Prior
+	// MaxAge, if set, makes Adopt refuse an older backup with an [AgeError].
+	MaxAge time.Duration
+	Prior  Prior
 }
 
 // Prior is a finished backup as an earlier run left it. With one, only its
-// mechanism is consulted, and the loss of a file does not undo the verdict.
+// mechanism is consulted, and the loss of a file does not make it fail.
 type Prior struct {
 	Mechanism   Mechanism
 	UID         string
 	Metadata    Metadata
 	CompletedAt time.Time
 	FileNames   []string
+	Locations   []string     // Of every copy of those files.
+	Marker      adopt.Marker // Reported for a backup that is [Backup.SaveDeleted].
 }
 
 // mechanism is the part of the verbs that depends on how backups are asked for.
@@ -48,7 +52,7 @@ type mechanism interface {
 	// write replaces the metadata. With keep, it also exempts the backup from
 	// Rancher's own clean-up.
 	write(ctx context.Context, found object, metadata Metadata, keep bool) (object, error)
-	// persistResult writes down a verdict that the server's own account may not keep.
+	// persistResult records a final result, which Rancher's own objects may not keep.
 	persistResult(ctx context.Context, seen object) (object, error)
 	remove(ctx context.Context, found object) error
 	// finished names all of the cluster's finished backups.
@@ -67,6 +71,8 @@ type handle struct {
 	// confirm is set after a write that had no precondition, and so may be
 	// overwritten by a rival's.
 	confirm bool
+	// joined is set once Adopt has waited for a running backup without claiming it.
+	joined bool
 }
 
 // Backup returns the verbs for one backup. They are for one goroutine.
@@ -91,17 +97,21 @@ func (h *handle) using(m Mechanism) mechanism {
 // Rancher does not take a backup again.
 func (h *handle) Find(ctx context.Context) (object, error) {
 	var err error
-	if h.cluster, err = h.client.cluster(ctx, h.ref.ClusterID); err != nil {
+	h.cluster, err = h.client.cluster(ctx, h.ref.ClusterID)
+	if err != nil {
 		return object{}, err
 	}
 	candidates := []Mechanism{h.spec.Prior.Mechanism}
 	if h.spec.Prior.Mechanism == "" {
-		if candidates, err = h.client.mechanisms(ctx, h.cluster); err != nil {
+		candidates, err = h.client.mechanisms(ctx, h.cluster)
+		if err != nil {
 			return object{}, err
 		}
 	}
 	for _, m := range candidates {
-		if found, err := h.using(m).find(ctx); !errors.Is(err, wait.ErrNotFound) {
+		found, err := h.using(m).find(ctx)
+		if !errors.Is(err, wait.ErrNotFound) {
+			found.Value.seenAt = h.client.api.Now()
 			return found, err
 		}
 	}
@@ -109,6 +119,9 @@ func (h *handle) Find(ctx context.Context) (object, error) {
 }
 
 func (h *handle) Create(ctx context.Context, marker adopt.Marker) (object, error) {
+	if h.joined {
+		return object{}, errDeletedUnfinished
+	}
 	if h.cluster == nil {
 		return object{}, errNoCluster(h.ref.ClusterID)
 	}
@@ -121,28 +134,47 @@ func (h *handle) Create(ctx context.Context, marker adopt.Marker) (object, error
 
 func (h *handle) Adopt(ctx context.Context, found object, marker adopt.Marker) (object, error) {
 	b := found.Value
+	if err := b.CheckAdoption(h.spec); err != nil {
+		return found, err
+	}
 	switch {
-	case b.Progress == Failed && !h.spec.RetryFailed:
-		return found, &FailedError{Reason: b.Detail}
-	case b.Progress == Failed && !b.ended:
-		return found, notYetError("the failed backup's operation has yet to end")
+	case b.Progress == Failed && h.joined: // A failure during this run is not retried.
+		return found, b.failure()
 	case b.Progress == Failed:
-		// The evidence goes only once another backup can be taken.
-		if _, err := h.client.choose(ctx, h.cluster); err != nil {
-			return found, err
-		}
-		if err := h.using(b.Mechanism).remove(ctx, found); err != nil {
-			return found, goneIsConflict(err)
-		}
-		return found, notYetError("the failed backup is being deleted")
-	case b.Progress == Running && b.Mechanism == EtcdBackup:
-		// Without backup configuration it would look "active" and never start.
-		if _, err := h.client.choose(ctx, h.cluster); errors.Is(err, ErrUnsupported) {
-			return found, err
-		}
+		return found, h.removeFailed(ctx, found)
+	case b.Progress == Running && (b.Mechanism == EtcdBackup || h.spec.MaxAge > 0):
+		return found, h.waitUnclaimed(ctx, b)
 	}
 	h.confirm = b.Mechanism == EtcdBackup
 	return h.Update(ctx, found, marker)
+}
+
+// removeFailed makes room for a retry. It always returns an error, so that Find follows.
+func (h *handle) removeFailed(ctx context.Context, found object) error {
+	if !found.Value.ended {
+		return notYetError("the operation of the failed backup has not ended")
+	}
+	// The failed backup is deleted only if another can be taken.
+	if _, err := h.client.choose(ctx, h.cluster); err != nil {
+		return err
+	}
+	if err := h.using(found.Value.Mechanism).remove(ctx, found); err != nil {
+		return goneIsConflict(err)
+	}
+	return notYetError("the failed backup is being deleted")
+}
+
+// waitUnclaimed delays an adoption until the backup has ended. A write to a running
+// RKE1 backup makes Rancher lose its result, and no backup's age is known sooner.
+func (h *handle) waitUnclaimed(ctx context.Context, b Backup) error {
+	if b.Mechanism == EtcdBackup {
+		// Without backup configuration it would look "active" and never start.
+		if _, err := h.client.choose(ctx, h.cluster); errors.Is(err, ErrUnsupported) {
+			return err
+		}
+	}
+	h.joined = true
+	return notYetError(b.Detail)
 }
 
 func (h *handle) Update(ctx context.Context, found object, marker adopt.Marker) (object, error) {
@@ -152,11 +184,14 @@ func (h *handle) Update(ctx context.Context, found object, marker adopt.Marker) 
 }
 
 func (h *handle) Release(ctx context.Context, found object) error {
+	if found.Marker == (adopt.Marker{}) {
+		return nil
+	}
 	_, err := h.using(found.Value.Mechanism).write(ctx, found, found.Value.stored.marked(adopt.Marker{}), false)
 	return goneIsConflict(err)
 }
 
-// Ready waits for the verdict. Nothing here can start a second backup.
+// Ready waits for the result. Nothing here can start a second backup.
 func (h *handle) Ready(ctx context.Context, written object) (object, error) {
 	m := h.using(written.Value.Mechanism)
 	conf := wait.StateChangeConf[object, Progress]{
@@ -165,15 +200,17 @@ func (h *handle) Ready(ctx context.Context, written object) (object, error) {
 		Describe: func(o object) string { return o.Value.Detail },
 		Refresh: func(ctx context.Context) (object, Progress, error) {
 			seen, err := m.find(ctx)
-			switch owner := seen.Marker.Owner; {
+			owner := seen.Marker.Owner
+			switch {
 			case errors.Is(err, wait.ErrNotFound), err == nil && (seen.Deleting || seen.UID != written.UID):
-				return seen, "", errors.New("the backup was deleted or replaced before it was seen to finish")
+				return seen, "", errDeletedUnfinished
 			case err != nil:
 				return seen, "", err
 			case owner != "" && owner != written.Marker.Owner:
 				return seen, "", &adopt.OwnerError{Owner: owner}
-			case seen.Value.Progress != Running:
-				if seen, err = m.persistResult(ctx, seen); errors.Is(err, adopt.ErrConflict) {
+			case seen.Value.isFinal():
+				seen, err = m.persistResult(ctx, seen)
+				if errors.Is(err, adopt.ErrConflict) {
 					err = wait.Transient(err, 0)
 				}
 			}
@@ -185,13 +222,16 @@ func (h *handle) Ready(ctx context.Context, written object) (object, error) {
 	}
 	last, err := conf.WaitForStateContext(ctx)
 	if _, failed := errors.AsType[*wait.StateError](err); failed {
-		err = &FailedError{Reason: last.Value.Detail}
+		err = last.Value.failure()
 	}
 	return last, err
 }
 
 func (h *handle) Delete(ctx context.Context, found object) error {
 	m := h.using(found.Value.Mechanism)
+	if found.Value.SaveDeleted {
+		return nil
+	}
 	if !found.Deleting {
 		if err := m.remove(ctx, found); err != nil {
 			return goneIsConflict(err)
@@ -207,7 +247,7 @@ func (h *handle) Delete(ctx context.Context, found object) error {
 			seen, err := m.find(ctx)
 			// A cluster that goes at the same time takes the user's permissions with it.
 			lostAccess := api.HasStatus(err, http.StatusForbidden) && !found.Deleting
-			if lostAccess || err == nil && seen.UID != found.UID {
+			if lostAccess || err == nil && (seen.UID != found.UID || seen.Value.SaveDeleted) {
 				err = wait.ErrNotFound
 			}
 			return seen, true, err

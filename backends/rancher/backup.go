@@ -19,12 +19,12 @@ const (
 	SnapshotGeneration Mechanism = "snapshot_generation" // Provisioned RKE2 and K3s, before that.
 )
 
-// Progress is the verdict on a backup.
+// Progress says how far a backup has come.
 type Progress string
 
 // The values of [Progress].
 const (
-	Running  Progress = "running" // Also queued, or over but with results still to come.
+	Running  Progress = "running" // Also queued, or ended with files that are not listed yet.
 	Finished Progress = "finished"
 	Failed   Progress = "failed"
 )
@@ -42,18 +42,63 @@ type Backup struct {
 	CompletedAt time.Time
 	Files       []File
 	// Lost names the files of a finished backup that Rancher no longer lists as good.
+	// Where only one copy of a file is lost, it gives that copy's location.
 	Lost []string
+	// SaveDeleted says that the backup's ETCDSnapshotSave is gone. Only Spec.Prior
+	// then links the name to the files, and nothing is written to Rancher.
+	SaveDeleted bool
 
 	// EtcdBackup only.
 	Filename  string
 	Config    *BackupConfig
 	Recurring bool // Rancher's retention may delete it until it is adopted.
 
-	stored  Metadata // All of it, the marker included.
-	version string   // The resourceVersion that a write requires, if there is one.
-	ended   bool     // Whether the operation is over. A backup can fail sooner.
-	record  record   // SnapshotGeneration only.
+	stored  Metadata  // All of it, the marker included.
+	version string    // The resourceVersion that a write requires, if there is one.
+	record  record    // SnapshotGeneration only.
+	seenAt  time.Time // By Rancher's clock.
+
+	ended       bool // The operation is over. A backup can fail sooner.
+	counterIdle bool // SnapshotGeneration only: no snapshot of the cluster is running.
+	holdsLock   bool // It has failed, but Rancher does not end the operation.
+	// filesAwaitedFor is how long files have been missing since a reported success.
+	filesAwaitedFor time.Duration
+	// filesMissing says that it is Failed for that alone, which is never recorded.
+	filesMissing bool
 }
+
+// CheckAdoption returns the error with which adoption under spec would refuse the
+// backup: a [FailedError], a [LockError] or an [AgeError].
+func (b Backup) CheckAdoption(spec Spec) error {
+	if b.Progress == Failed && (!spec.RetryFailed || b.holdsLock || b.filesMissing) {
+		return b.failure()
+	}
+	if age := b.seenAt.Sub(b.takenAt()); b.Progress == Finished && spec.MaxAge > 0 && age > spec.MaxAge {
+		return &AgeError{Age: age, MaxAge: spec.MaxAge}
+	}
+	return nil
+}
+
+// takenAt is the time of the oldest data. An operation can end much later.
+func (b Backup) takenAt() time.Time {
+	oldest := b.CompletedAt
+	for _, f := range b.Files {
+		if !f.CreatedAt.IsZero() && f.CreatedAt.Before(oldest) {
+			oldest = f.CreatedAt
+		}
+	}
+	return oldest
+}
+
+func (b Backup) failure() error {
+	if b.holdsLock {
+		return &LockError{Save: b.Ref, Reason: b.Detail}
+	}
+	return &FailedError{Reason: b.Detail, FilesMissing: b.filesMissing}
+}
+
+// isFinal reports a result that no later look can change, and that may be recorded.
+func (b Backup) isFinal() bool { return b.Progress != Running && !b.holdsLock && !b.filesMissing }
 
 // File is one copy of one node's snapshot.
 type File struct {
@@ -62,6 +107,7 @@ type File struct {
 	Location  string
 	Size      int64 // Zero for RKE1, which does not report it.
 	CreatedAt time.Time
+	Snapshot  string // The name of its ETCDSnapshot, which a restore takes. Empty for RKE1.
 }
 
 // BackupConfig is the cluster's configuration that an RKE1 backup was taken
@@ -110,7 +156,7 @@ func (m Metadata) edited(drop, set Metadata) Metadata {
 	return Metadata{edit(m.Labels, drop.Labels, set.Labels), edit(m.Annotations, drop.Annotations, set.Annotations)}
 }
 
-// marked returns a copy that bears the marker, or none if that is zero.
+// marked returns a copy with the marker, or none if that is zero.
 func (m Metadata) marked(marker adopt.Marker) Metadata {
 	out := m.edited(Metadata{}, Metadata{})
 	for key, value := range map[string]string{adopt.OwnerLabel: marker.Owner, adopt.ClaimLabel: marker.Claim} {

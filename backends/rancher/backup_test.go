@@ -1,12 +1,14 @@
 package rancher_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/rancher"
@@ -33,7 +35,7 @@ func TestLifecycle(t *testing.T) {
 		} else {
 			equal(t, "files", len(b.Files), 6)
 			for _, f := range b.Files {
-				if !strings.HasPrefix(f.Node, r.Name+"-etcd-") || f.Size == 0 || f.CreatedAt.IsZero() || !strings.HasSuffix(f.Location, f.Name) {
+				if !strings.HasPrefix(f.Node, r.Name+"-etcd-") || f.Size == 0 || f.Snapshot == "" || f.CreatedAt.IsZero() || !strings.HasSuffix(f.Location, f.Name) {
 					t.Fatalf("incomplete file: %+v", f)
 				}
 			}
@@ -107,7 +109,7 @@ func TestLostRepliesTakeOneBackup(t *testing.T) {
 	})
 }
 
-func TestPassingFaultsAreRiddenOut(t *testing.T) {
+func TestTransientErrorsAreRetried(t *testing.T) {
 	each(t, everyMechanism, plain, func(t *testing.T, r *rig) {
 		for i, fault := range []faults.Fault{
 			faults.Status(http.StatusServiceUnavailable), faults.HTML(http.StatusNotFound),
@@ -162,7 +164,7 @@ func TestFailureIsReportedNeverAdoptedAndCanBeRetried(t *testing.T) {
 	}{
 		{rke1, ranchertest.OperationFails, message, 0},
 		{rke1, ranchertest.UploadFails, message, 0}, // Its state stays "activating".
-		{save, ranchertest.OperationFails, "phase Failed: " + message, 0},
+		{save, ranchertest.OperationAborted, "phase Failed: " + message, 0},
 		{save, ranchertest.OperationCanceled, "phase Canceled: " + message, 0},
 		{save, ranchertest.NodeFails, "etcd-2 failed: " + message, 3},
 		{save, ranchertest.EmptyFile, "etcd-2 is empty", 4},
@@ -175,7 +177,9 @@ func TestFailureIsReportedNeverAdoptedAndCanBeRetried(t *testing.T) {
 		t.Run(fmt.Sprint(c.name, "/", c.failure), func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, c.setting, ranchertest.ClusterSpec{Nodes: 2, S3: true})
-			r.HoldAt(ranchertest.Restarting) // A bad file must not wait for the operation to end.
+			if c.setting == counter { // A bad file must not wait for the operation to end.
+				r.HoldAt(ranchertest.Restarting)
+			}
 			r.FailNext(c.failure, message)
 			made, err := r.try("b")
 			expectFailed(t, err, c.want)
@@ -206,10 +210,10 @@ func TestRetryTakesOneBackupAndRespectsTheOwner(t *testing.T) {
 			_, err := res.Create(r.ctx())
 			return err
 		}
-		r.FailNext(ranchertest.OperationFails, "first")
+		r.FailNext(ranchertest.OperationAborted, "first")
 		expectFailed(t, as("one"), "first")
 		expectError(t, as("two"), `owned by "one"`)
-		r.FailNext(ranchertest.OperationFails, "second")
+		r.FailNext(ranchertest.OperationAborted, "second")
 		expectFailed(t, as("one"), "second")
 		r.expectTaken(2)
 	})
@@ -234,14 +238,18 @@ func TestUnsuitableClusterIsRefusedBeforeAnyWrite(t *testing.T) {
 		before func(*rig)
 		want   string
 	}{
-		"hosted":               {hosted, plain, nil, `of kind "eks"`},
-		"hosted and not ready": {hosted, ranchertest.ClusterSpec{Provisioning: true}, nil, `of kind "EKS"`},
+		"hosted":               {hosted, plain, nil, `driver "EKS" and the provider "eks"`},
+		"hosted and not ready": {hosted, ranchertest.ClusterSpec{Provisioning: true}, nil, `driver "EKS"`},
 		"imported before 2.15": {setting{version: ranchertest.V2_12, kind: ranchertest.Imported}, plain, nil, "only from 2.15"},
 		"no backup config":     {rke1, ranchertest.ClusterSpec{NoBackupConfig: true}, nil, "no backup configuration"},
-		"RKE1 after 2.11":      {setting{version: ranchertest.V2_12}, plain, nil, "left with RKE1 in Rancher 2.12"},
+		"RKE1 after 2.11":      {setting{version: ranchertest.V2_12}, plain, nil, "was removed with RKE1 in Rancher 2.12"},
 		"deleted":              {rke1, plain, func(r *rig) { r.Remove() }, "Rancher has no cluster"},
 		"active but never taken": {rke1, ranchertest.ClusterSpec{NoBackupConfig: true},
 			func(r *rig) { must(r.t, r.Request(r.ctx(), "b", nil)) }, "no backup configuration"},
+		"local":          {imported, ranchertest.ClusterSpec{ID: "local"}, nil, "its own local cluster"},
+		"operations off": {imported, plain, func(r *rig) { must(r.t, r.DisableOperations(r.ctx())) }, "rancher.io/operations-enabled"},
+		"imported RKE1": {rke1, plain, func(r *rig) { r.describeCluster(`"driver":"imported","provider":"rke"`) },
+			`driver "imported" and the provider "rke"`},
 		"no etcd": {imported, plain, func(r *rig) {
 			r.faults.Always(faults.PathContains("/v3/nodes"), faults.Reply(http.StatusOK, "application/json",
 				fmt.Sprintf(`{"data":[{"clusterId":%q,"nodeName":"n"}]}`, r.ID)))
@@ -260,14 +268,60 @@ func TestUnsuitableClusterIsRefusedBeforeAnyWrite(t *testing.T) {
 	}
 }
 
+func TestOperationsSettingAppliesToImportedClustersOnly(t *testing.T) {
+	t.Parallel()
+	off := func(o *ranchertest.Options) { o.OperationsOff = true }
+	r := newRig(t, imported, plain, off)
+	_, err := r.try("b")
+	expectError(t, err, "imported-cluster-day2-ops-enabled")
+	r.expectNoWrite()
+	newRig(t, save, plain, off).ensure("b")
+}
+
+func TestNoBackupStartsDuringAnUpdate(t *testing.T) {
+	each(t, []setting{save, counter}, plain, func(t *testing.T, r *rig) {
+		r.SetUpdating(true)
+		expectError(t, r.stopAt("b", "is being updated"), "draining etcd node")
+		r.expectNoWrite()
+		r.SetUpdating(false)
+		r.ensure("b")
+	})
+}
+
+func TestMaxAge(t *testing.T) {
+	each(t, everyMechanism, plain, func(t *testing.T, r *rig) {
+		spec := rancher.Spec{MaxAge: time.Hour, RetryFailed: true}
+		r.HoldAt(ranchertest.Saving)
+		_ = r.stopAt("b", "")
+		_, err := r.resource("b", spec).Create(wait.WithProgress(r.ctx(), func(string) { r.Resume() }))
+		must(t, err)
+		made, err := r.resource("b", spec).Create(r.ctx())
+		must(t, err)
+
+		r.setClock(90 * time.Minute)
+		r.faults.ClearLog()
+		_, err = r.resource("b", spec).Create(r.ctx())
+		if old, ok := errors.AsType[*rancher.AgeError](err); !ok || old.Age < 89*time.Minute || old.Age > 93*time.Minute {
+			t.Fatalf("got %v", err)
+		}
+		r.expectNoWrite()
+
+		spec.Prior = priorOf(made)
+		_, err = r.resource("b", spec).Update(r.ctx(), made.Record)
+		must(t, err)
+		r.expectTaken(1)
+	})
+}
+
 func TestRacingOwnersTakeOneBackup(t *testing.T) {
 	each(t, everyMechanism, plain, func(t *testing.T, r *rig) {
-		// Both have seen no backup before either writes.
+		// Both have seen no backup before either writes. Each has its own client, as two runs would.
 		var arrived, done sync.WaitGroup
 		arrived.Add(2)
 		r.faults.Times(2, faults.Writes, faults.Before(func() { arrived.Done(); arrived.Wait() }))
 		owners, errs := []string{"one", "two"}, make([]error, 2)
 		for i, owner := range owners {
+			r.newRun()
 			res, ctx := r.resource("b", rancher.Spec{}), r.ctx()
 			res.Policy.Owner = owner
 			done.Go(func() { _, errs[i] = res.Create(ctx) })
@@ -333,7 +387,7 @@ func TestFinishedFollowsPagesAndSkipsTheRest(t *testing.T) {
 			must(t, err)
 			r.ensure("b")
 			r.ensure("a")
-			r.FailNext(ranchertest.OperationFails, "no")
+			r.FailNext(ranchertest.OperationAborted, "no")
 			_, err = r.try("failed")
 			expectFailed(t, err)
 

@@ -4,7 +4,14 @@
 // hides them behind the verbs of package adopt.
 package rancher
 
-import "terraform-provider-ensure/backends/rancher/internal/api"
+import (
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
+
+	"terraform-provider-ensure/backends/rancher/internal/api"
+)
 
 // Config says how to reach Rancher.
 type Config struct {
@@ -19,7 +26,23 @@ type Config struct {
 
 // Client is a connection to one Rancher. It is safe for concurrent use.
 type Client struct {
-	api *api.Client
+	api    *api.Client
+	shared sync.Map // A *clusterMemory for each cluster ID.
+}
+
+// clusterMemory is what the backups of one cluster share within a run.
+type clusterMemory struct {
+	// saveTurn is held from the look for other saves until ours is created.
+	saveTurn *semaphore.Weighted
+	// initialGeneration is the snapshot generation before this run's first request.
+	// It is nil until then, and zero if the cluster had none.
+	initialGeneration atomic.Pointer[int64]
+}
+
+func (c *Client) memoryOf(clusterID string) *clusterMemory {
+	stored, _ := c.shared.LoadOrStore(clusterID, &clusterMemory{saveTurn: semaphore.NewWeighted(1)})
+	memory, _ := stored.(*clusterMemory)
+	return memory
 }
 
 // NewClient checks the configuration. It contacts nothing.

@@ -24,7 +24,7 @@ type cluster struct {
 	Conditions         conditions
 	RKE1               *struct {
 		Services struct {
-			Etcd struct{ BackupConfig *struct{ Enabled *bool } }
+			Etcd struct{ BackupConfig *BackupConfig }
 		}
 	} `json:"rancherKubernetesEngineConfig"`
 
@@ -45,6 +45,11 @@ type provisioningCluster struct {
 
 func (c *cluster) isRKE1() bool { return c.RKE1 != nil || c.Driver == "rancherKubernetesEngine" }
 
+// isAdministrated reports a cluster that a provisioning Cluster controls.
+func (c *cluster) isAdministrated() bool {
+	return c.Annotations["provisioning.cattle.io/administrated"] == "true"
+}
+
 // isForeign reports a cluster that is known to be neither RKE1, RKE2 nor K3s.
 func (c *cluster) isForeign() bool {
 	return !c.isRKE1() && c.provisioned == nil &&
@@ -63,10 +68,10 @@ func (c *Client) cluster(ctx context.Context, id string) (*cluster, error) {
 	if found.ID != id {
 		return nil, fmt.Errorf("reading cluster %s: the reply is not that cluster; check that api_url is Rancher's", id)
 	}
-	administrated := found.Annotations["provisioning.cattle.io/administrated"] == "true"
-	if administrated || !found.isRKE1() && !found.isForeign() && (found.Driver == "" || found.Driver == "imported") {
+	if found.isAdministrated() || !found.isRKE1() && !found.isForeign() && (found.Driver == "" || found.Driver == "imported") {
 		var err error
-		if found.provisioned, err = c.provisioningOf(ctx, found); err != nil {
+		found.provisioned, err = c.provisioningOf(ctx, found)
+		if err != nil {
 			return nil, fmt.Errorf("finding the provisioning Cluster of %s: %w", id, err)
 		}
 	}
@@ -74,13 +79,11 @@ func (c *Client) cluster(ctx context.Context, id string) (*cluster, error) {
 }
 
 // provisioningOf returns nil for a cluster that Rancher did not provision. It
-// tries the likely name first, since a cluster's owner may not list.
+// tries the likely names first, since a cluster's owner may not list.
 func (c *Client) provisioningOf(ctx context.Context, management *cluster) (*provisioningCluster, error) {
 	collection := provisioningClusters.In(cmp.Or(management.FleetWorkspaceName, "fleet-default"))
-	name := cmp.Or(management.Annotations["objectset.rio.cattle.io/owner-name"], management.Name, management.ID)
-	candidates := make([]provisioningCluster, 1)
-	err := c.api.Get(ctx, api.Path(collection, name), &candidates[0])
-	if errors.Is(err, wait.ErrNotFound) || errors.Is(err, ErrDenied) || err == nil && candidates[0].Status.ClusterName != management.ID {
+	candidates, err := c.likelyProvisioningClusters(ctx, collection, management)
+	if err == nil && len(candidates) == 0 {
 		candidates, err = api.ListKube[provisioningCluster](ctx, c.api, collection, url.Values{})
 	}
 	for _, candidate := range candidates {
@@ -91,80 +94,22 @@ func (c *Client) provisioningOf(ctx context.Context, management *cluster) (*prov
 	return nil, err
 }
 
-// mechanisms returns those that the cluster offers, the best first.
-func (c *Client) mechanisms(ctx context.Context, target *cluster) ([]Mechanism, error) {
-	if target.isRKE1() {
-		return []Mechanism{EtcdBackup}, nil
-	}
-	if !target.runsRKE2OrK3s() {
-		return nil, nil
-	}
-	if target.offersSaves == nil {
-		served, err := c.api.Serves(ctx, snapshotSaves)
-		if err != nil {
+// likelyProvisioningClusters returns the cluster's own, or none. That of a
+// provisioned cluster has its display name, and that of an imported one its ID.
+func (c *Client) likelyProvisioningClusters(ctx context.Context, collection string, management *cluster) ([]provisioningCluster, error) {
+	name := cmp.Or(management.Annotations["objectset.rio.cattle.io/owner-name"], management.Name, management.ID)
+	for _, name := range slices.Compact([]string{name, management.ID}) {
+		var found provisioningCluster
+		err := c.api.Get(ctx, api.Path(collection, name), &found)
+		switch {
+		case errors.Is(err, wait.ErrNotFound), errors.Is(err, ErrDenied):
+		case err != nil:
 			return nil, err
+		case found.Status.ClusterName == management.ID:
+			return []provisioningCluster{found}, nil
 		}
-		target.offersSaves = &served
 	}
-	var offered []Mechanism
-	if *target.offersSaves {
-		offered = append(offered, SnapshotSave)
-	}
-	if target.provisioned != nil {
-		offered = append(offered, SnapshotGeneration)
-	}
-	return offered, nil
-}
-
-// MechanismFor looks once at how a new backup of the cluster would be taken. Its
-// error has [ErrUnsupported] if that is certain to be refused.
-func (c *Client) MechanismFor(ctx context.Context, clusterID string) (Mechanism, error) {
-	target, err := c.cluster(ctx, clusterID)
-	if errors.Is(err, wait.ErrNotFound) {
-		return "", errNoCluster(clusterID)
-	} else if err != nil {
-		return "", err
-	}
-	return c.choose(ctx, target)
-}
-
-func errNoCluster(id string) error { return unsupported("Rancher has no cluster %s", id) }
-
-// choose returns the mechanism for a new backup, or why there can be none, or
-// none yet.
-func (c *Client) choose(ctx context.Context, target *cluster) (Mechanism, error) {
-	offered, err := c.mechanisms(ctx, target)
-	ready := target.Conditions.get("Ready")
-	switch {
-	case err != nil:
-		return "", err
-	case target.isForeign(), ready.Status == "True" && !target.isRKE1() && !target.runsRKE2OrK3s():
-		return "", unsupported("Rancher backs up etcd only for RKE1, RKE2 and K3s, and %s is of kind %q",
-			target.ID, cmp.Or(target.Provider, target.Driver))
-	case target.RKE1 != nil && target.RKE1.Services.Etcd.BackupConfig == nil:
-		return "", unsupported("RKE1 cluster %s has no backup configuration (services.etcd.backup_config), "+
-			"so Rancher would accept a backup and never take it", target.ID)
-	case ready.Status != "True":
-		return "", notYetError(withMessage("cluster "+target.ID+" is not ready", ready.Message))
-	case len(offered) == 0:
-		return "", unsupported("%s is imported, and Rancher backs up imported RKE2 and K3s clusters only from 2.15 on, "+
-			"with the feature imported-day-2-ops", target.ID)
-	case offered[0] == EtcdBackup && target.Actions["backupEtcd"] == "":
-		return "", unsupported("Rancher does not offer this user the backupEtcd action on %s", target.ID)
-	case offered[0] == EtcdBackup:
-		return EtcdBackup, nil
-	}
-
-	nodes, err := c.nodes(ctx, target.ID)
-	switch {
-	case err != nil:
-		return "", err
-	case len(nodes) == 0:
-		return "", notYetError("Rancher shows this user no node of cluster " + target.ID)
-	case len(etcdNodes(nodes, c.api.Now())) == 0:
-		return "", unsupported("%s has no etcd node, as when K3s runs on SQLite or an external database", target.ID)
-	}
-	return offered[0], nil
+	return nil, nil
 }
 
 type node struct {

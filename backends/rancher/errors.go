@@ -3,6 +3,9 @@ package rancher
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"strings"
+	"time"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/rancher/internal/api"
@@ -17,18 +20,73 @@ var (
 	ErrUnsupported = errors.New("the cluster cannot be backed up")
 	// ErrRetired says that an RKE1 backup was looked for in a Rancher that no
 	// longer has them. That is not proof that the backup's file is gone.
-	ErrRetired = errors.New("this Rancher has no etcdBackup type, which left with RKE1 in Rancher 2.12")
+	ErrRetired = errors.New("this Rancher has no etcdBackup type, which was removed with RKE1 in Rancher 2.12")
 )
 
 // FailedError says that a backup ended without a good file for every node.
 type FailedError struct {
 	Reason string // In Rancher's words, where it gave any.
+	// FilesMissing says that Rancher reported no failure, but does not list the
+	// files. The backup may have been good, so Spec.RetryFailed leaves it alone.
+	FilesMissing bool
 }
 
-func (e *FailedError) Error() string { return "the backup failed: " + e.Reason }
+func (e *FailedError) Error() string {
+	if e.FilesMissing {
+		return "the backup is not complete: " + e.Reason
+	}
+	return "the backup failed: " + e.Reason
+}
 
-// notYetError puts off a write. As a conflict, it makes package adopt look again
-// after a pause, and it is what a time-out then reports.
+// LockError says that a command of an ETCDSnapshotSave failed on a node. Rancher
+// never ends such a save, and it keeps the cluster's lock until it is canceled.
+type LockError struct {
+	Save   Ref // It may be another backup of the same cluster.
+	Reason string
+}
+
+func (e *LockError) Error() string {
+	return fmt.Sprintf("ETCDSnapshotSave %s/%s failed on a node, and still holds the cluster's lock: %s", e.Save.ClusterID, e.Save.Name, e.Reason)
+}
+
+// Command returns the shell command that cancels the save, in Rancher's own cluster.
+func (e *LockError) Command() string {
+	return fmt.Sprintf(`kubectl -n %s patch etcdsnapshotsave %s --subresource=status --type=merge -p '{"status":{"phase":"Canceled"}}'`,
+		e.Save.ClusterID, e.Save.Name)
+}
+
+// AgeError refuses to adopt a backup that is older than Spec.MaxAge.
+type AgeError struct{ Age, MaxAge time.Duration }
+
+func (e *AgeError) Error() string {
+	return fmt.Sprintf("a backup of this name exists and is %s old, but max_age is %s", e.Age.Round(time.Second), e.MaxAge)
+}
+
+// PermissionError is a 403 for something that the Cluster Owner role may not allow.
+type PermissionError struct {
+	Permission string // A verb, a resource and its namespace, in words.
+	err        error
+}
+
+func (e *PermissionError) Error() string {
+	return fmt.Sprintf("the Rancher user needs permission to %s of Rancher's local cluster. %v", e.Permission, e.err)
+}
+
+func (e *PermissionError) Unwrap() error { return e.err }
+
+// needsPermission names the permission behind a 403, and returns other errors as they are.
+func needsPermission(err error, verb string, r api.Resource, namespace string) error {
+	if !api.HasStatus(err, http.StatusForbidden) {
+		return err
+	}
+	group, _, _ := strings.Cut(r.GroupVersion, "/")
+	return &PermissionError{fmt.Sprintf("%s %s.%s in namespace %s", verb, r.Plural, group, namespace), err}
+}
+
+var errDeletedUnfinished = errors.New("the backup was deleted or replaced before it was seen to finish")
+
+// notYetError delays a write. As a conflict, it makes package adopt look again
+// after a pause, and it is what a timeout then reports.
 type notYetError string
 
 func (e notYetError) Error() string        { return string(e) }

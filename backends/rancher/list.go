@@ -41,12 +41,13 @@ func (c *Client) Finished(ctx context.Context, clusterID string) ([]Ref, error) 
 	})
 }
 
-// finishedAmong judges each of the named backups.
+// finishedAmong checks each of the named backups.
 func (h *handle) finishedAmong(ctx context.Context, m Mechanism, names []string) ([]string, error) {
 	var finished []string
 	for _, name := range names {
 		one := &handle{client: h.client, ref: Ref{h.ref.ClusterID, name}, cluster: h.cluster}
-		switch found, err := one.using(m).find(ctx); {
+		found, err := one.using(m).find(ctx)
+		switch {
 		case errors.Is(err, wait.ErrNotFound), errors.Is(err, errOtherCluster):
 		case err != nil:
 			return nil, err

@@ -3,12 +3,9 @@ package rancher
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 	"time"
 
 	"terraform-provider-ensure/backends/rancher/internal/api"
@@ -16,8 +13,8 @@ import (
 )
 
 // overtakenWindow is how long after an overtaken request a file still counts as
-// its own. Past that, the file may well be from after the change that the backup
-// was to guard.
+// its own. A later file may be from after the change that the backup was meant to
+// protect against.
 const overtakenWindow = time.Hour
 
 // counter is the SnapshotGeneration mechanism. Every write is a patch of the
@@ -67,6 +64,7 @@ func (p *provisioningCluster) generation() int64 {
 func (m counter) controlPlane(ctx context.Context) (cp controlPlane, err error) {
 	meta := m.cluster.provisioned.Metadata
 	if err := m.client.api.Get(ctx, api.Path(controlPlanes.In(meta.Namespace), meta.Name), &cp); err != nil {
+		err = needsPermission(err, "get", controlPlanes, meta.Namespace)
 		return cp, fmt.Errorf("reading the RKEControlPlane of %s: %w", m.ref.ClusterID, api.NotAbsence(err))
 	}
 	return cp, nil
@@ -110,16 +108,16 @@ func (m counter) find(ctx context.Context) (object, error) {
 		return object{}, err
 	case !found && prior.UID == "":
 		return object{}, wait.ErrNotFound
-	case found && r.Verdict == "" && r.UID != prior.UID:
+	case found && r.Result == "" && r.UID != prior.UID:
 		b, err := m.computeStatus(ctx, r)
 		return m.object(r, b), err
-	case r.Verdict == Failed:
+	case r.Result == Failed:
 		return m.object(r, Backup{Progress: Failed, Detail: r.Reason, ended: true}), nil
-	case r.Verdict == "":
+	case r.Result == "":
 		// A tool that writes the whole Cluster has dropped the record, or put back
 		// an older one. The files are the backup, and Update writes the record anew.
 		r.UID = prior.UID
-		r.Verdict, r.CompletedAt, r.Files = Finished, prior.CompletedAt, prior.FileNames
+		r.Result, r.CompletedAt, r.Files = Finished, prior.CompletedAt, prior.FileNames
 	}
 
 	all, err := m.results(ctx)
@@ -127,27 +125,25 @@ func (m counter) find(ctx context.Context) (object, error) {
 		return object{}, err
 	}
 	var b Backup
-	b.fillFromKnownFiles(all, r.Files, r.CompletedAt)
-	switch {
-	case len(b.Files) > 0:
-	case !found:
+	m.fillFromKnownFiles(&b, r.UID, all, r.Files, r.CompletedAt)
+	if !found && len(b.Files) == 0 {
 		return object{}, wait.ErrNotFound
-	case r.UID != prior.UID:
-		b.setProgress(Failed, "it once finished, but Rancher no longer lists any of its files")
 	}
 	return m.object(r, b), nil
 }
 
-// computeStatus gives the verdict on a request that has none yet.
+// computeStatus works out the progress of a request that has no recorded result.
 func (m counter) computeStatus(ctx context.Context, r record) (b Backup, err error) {
 	cp, err := m.controlPlane(ctx)
 	if err != nil {
 		return b, err
 	}
 	requested, phase := m.cluster.provisioned.generation(), cp.Status.EtcdSnapshotCreatePhase
-	current := cp.Status.EtcdSnapshotCreate.Generation == r.Generation
+	latest := r.OvertakenAt.IsZero() // A later request may have the same generation.
+	current := latest && cp.Status.EtcdSnapshotCreate.Generation == r.Generation
 	busy := cp.busy(requested)
-	if requested == r.Generation && !current {
+	b.counterIdle = busy == ""
+	if latest && requested == r.Generation && !current {
 		b.setProgress(Running, busy)
 		return b, nil
 	}
@@ -156,15 +152,16 @@ func (m counter) computeStatus(ctx context.Context, r record) (b Backup, err err
 		return b, err
 	}
 	own := all.firstOfEachNode(func(file result) bool {
-		return r.follows(file) && (current || file.CreatedAt.Before(r.RequestedAt.Add(overtakenWindow)))
+		return r.follows(file) && (current || file.CreatedAt.Before(r.deadline()))
 	})
 	b.ended = true // Whatever follows waits for its turn.
-	switch failure := own.failure(); {
+	failure := own.failure()
+	switch {
 	case current && phase == "Failed":
 		b.setProgress(Failed, withMessage(cp.stage(), failure))
 	case failure != "":
 		b.setProgress(Failed, failure)
-	case busy != "" && (!current || phase != "Finished"):
+	case latest && busy != "" && (!current || phase != "Finished"):
 		b.setProgress(Running, busy)
 	default:
 		err = m.checkFiles(ctx, &b, own, r.RequestedAt, m.endedAt(r, current))
@@ -180,7 +177,7 @@ func (m counter) computeStatus(ctx context.Context, r record) (b Backup, err err
 // endedAt returns when the request was first seen to be over.
 func (m counter) endedAt(r record, current bool) time.Time {
 	now := m.client.api.Now()
-	if limit := r.RequestedAt.Add(overtakenWindow); !current && now.After(limit) {
+	if limit := r.deadline(); !current && now.After(limit) {
 		return limit
 	}
 	if m.counter.endedAt == nil {
@@ -191,15 +188,15 @@ func (m counter) endedAt(r record, current bool) time.Time {
 }
 
 func (m counter) persistResult(ctx context.Context, seen object) (object, error) {
-	if seen.Value.record.Verdict != "" {
+	if seen.Value.record.Result != "" {
 		return seen, nil
 	}
 	return m.write(ctx, seen, seen.Value.stored, true)
 }
 
-// put writes records by name, or removes those that are nil. A generation other
-// than zero requests a snapshot in the same write.
-func (m counter) put(ctx context.Context, records map[string]*record, generation int64) error {
+// put writes records by name, or removes those that are nil. The same write sets
+// the generation, unless that is nil. Zero removes it, which starts nothing.
+func (m counter) put(ctx context.Context, records map[string]*record, generation *int64) error {
 	annotations := fields{}
 	for name, r := range records {
 		annotations[recordPrefix+name] = nil
@@ -212,82 +209,31 @@ func (m counter) put(ctx context.Context, records map[string]*record, generation
 		}
 	}
 	patch := fields{"metadata": fields{"resourceVersion": m.cluster.provisioned.Metadata.ResourceVersion, "annotations": annotations}}
-	if generation != 0 {
-		patch["spec"] = fields{"rkeConfig": fields{"etcdSnapshotCreate": fields{"generation": generation}}}
+	if generation != nil {
+		var request fields
+		if *generation != 0 {
+			request = fields{"generation": *generation}
+		}
+		patch["spec"] = fields{"rkeConfig": fields{"etcdSnapshotCreate": request}}
 	}
 	return m.exchange(ctx, patch)
 }
 
-// create waits its turn: a new generation would abandon the one in progress, and
-// wipe out Rancher's report on it.
-func (m counter) create(ctx context.Context, metadata Metadata) (object, error) {
-	p := m.cluster.provisioned
-	cp, err := m.controlPlane(ctx)
-	if err != nil {
-		return object{}, err
-	}
-	if busy := cp.busy(p.generation()); busy != "" {
-		return object{}, notYetError("another snapshot of this cluster comes first; " + busy)
-	}
-
-	r := record{
-		Metadata: metadata, UID: strings.ToLower(rand.Text()), RequestedAt: m.client.api.Now().UTC().Truncate(time.Second),
-		Generation: max(p.generation(), cp.Status.EtcdSnapshotCreate.Generation, 0) + 1,
-	}
-	records := map[string]*record{m.ref.Name: &r}
-	for _, name := range p.recordNames() {
-		other, _, err := p.record(name)
-		r.Generation = max(r.Generation, other.Generation+1)
-		if err != nil || other.Verdict != "" { // A damaged record is its own backup's trouble.
-			continue
-		}
-		b, err := m.computeStatus(ctx, other)
-		if err != nil {
-			return object{}, err
-		}
-		if b.Progress == Running {
-			return object{}, notYetError("backup " + name + " of this cluster comes first; " + b.Detail)
-		}
-		records[name] = new(other.with(b))
-	}
-	if r.Earlier, err = m.settledFiles(ctx, r); err != nil {
-		return object{}, err
-	}
-	if err := m.put(ctx, records, r.Generation); err != nil {
-		return object{}, err
-	}
-	return m.object(r, Backup{Progress: Running}), nil
-}
-
-// settledFiles names the files that could pass for the request's, once two looks
-// agree on them: an earlier request's results may still be coming in.
-func (m counter) settledFiles(ctx context.Context, r record) ([]string, error) {
-	all, err := m.results(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, file := range all {
-		if r.follows(file) {
-			names = append(names, file.Name)
-		}
-	}
-	if !slices.Equal(names, m.counter.recentFiles) {
-		m.counter.recentFiles = names
-		return nil, notYetError("the files of an earlier snapshot are still being listed")
-	}
-	return names, nil
-}
-
+// write also removes a generation that this run added, together with its result.
 func (m counter) write(ctx context.Context, found object, metadata Metadata, _ bool) (object, error) {
-	r := found.Value.record.with(found.Value)
+	b := found.Value
+	r := b.record.with(b)
 	r.Metadata = metadata
-	return m.object(r, found.Value), m.put(ctx, map[string]*record{m.ref.Name: &r}, 0)
+	var generation *int64
+	initial := m.client.memoryOf(m.ref.ClusterID).initialGeneration.Load()
+	if initial != nil && *initial == 0 && r.Result != "" && b.counterIdle && r.Generation == m.cluster.provisioned.generation() {
+		generation = initial
+	}
+	return m.object(r, b), m.put(ctx, map[string]*record{m.ref.Name: &r}, generation)
 }
 
-// remove leaves the generation as it is, since any change takes a snapshot.
 func (m counter) remove(ctx context.Context, _ object) error {
-	return m.put(ctx, map[string]*record{m.ref.Name: nil}, 0)
+	return m.put(ctx, map[string]*record{m.ref.Name: nil}, nil)
 }
 
 func (m counter) finished(ctx context.Context) ([]string, error) {

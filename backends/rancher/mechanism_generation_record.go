@@ -1,6 +1,7 @@
 package rancher
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -23,26 +24,35 @@ type record struct {
 	// ruled out by their time.
 	Earlier []string `json:"earlier,omitempty"`
 
-	// The verdict, written as soon as it is known, since Rancher reports on the
+	// OvertakenAt is when we made the next request while this one had no result.
+	OvertakenAt time.Time `json:"overtakenAt,omitzero"`
+
+	// The result, written as soon as it is known, since Rancher reports on the
 	// latest request alone.
-	Verdict     Progress  `json:"verdict,omitempty"`
+	Result      Progress  `json:"verdict,omitempty"`
 	Reason      string    `json:"reason,omitempty"`
 	CompletedAt time.Time `json:"completedAt,omitzero"`
 	Files       []string  `json:"files,omitempty"`
 }
 
-// with returns the record with the backup's verdict, if that is new.
+// with returns the record with the backup's result, if that is new and final.
 func (r record) with(b Backup) record {
-	if r.Verdict != "" || b.Progress == Running {
+	if r.Result != "" || !b.isFinal() {
 		return r
 	}
-	r.Verdict, r.Earlier = b.Progress, nil
+	r.Result, r.Earlier = b.Progress, nil
 	if b.Progress == Failed {
 		r.Reason = b.Detail
 	} else {
 		r.CompletedAt, r.Files = b.CompletedAt, fileNames(b.Files)
 	}
 	return r
+}
+
+// deadline is the time after which a file is not this request's, once another
+// request has overtaken it.
+func (r record) deadline() time.Time {
+	return cmp.Or(r.OvertakenAt, r.RequestedAt.Add(overtakenWindow))
 }
 
 // follows reports whether a local file can be from this request or a later one.
@@ -64,8 +74,8 @@ func (p *provisioningCluster) recordNames() []string {
 
 func (p *provisioningCluster) record(name string) (r record, found bool, err error) {
 	text, found := p.Metadata.Annotations[recordPrefix+name]
-	if found && (json.Unmarshal([]byte(text), &r) != nil || r.UID == "" || !slices.Contains([]Progress{"", Finished, Failed}, r.Verdict)) {
-		return r, true, fmt.Errorf("the annotation %s of Cluster %s/%s is not a backup's record: restore it or remove it",
+	if found && (json.Unmarshal([]byte(text), &r) != nil || r.UID == "" || !slices.Contains([]Progress{"", Finished, Failed}, r.Result)) {
+		return r, true, fmt.Errorf("the annotation %s of Cluster %s/%s is not a backup's record. Restore it or remove it",
 			recordPrefix+name, p.Metadata.Namespace, p.Metadata.Name)
 	}
 	return r, found, nil

@@ -1,9 +1,9 @@
 package rancher_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -35,9 +35,6 @@ func TestCounterRecordsTheRequestInTheSameWrite(t *testing.T) {
 			t.Errorf("the first write lacks %s: %s", part, first)
 		}
 	}
-	_, err := r.later(made, rancher.Metadata{}).Destroy(r.ctx(), made.Record)
-	must(t, err)
-	r.expectGeneration(1)
 }
 
 func TestSaveLeavesTheCounterAlone(t *testing.T) {
@@ -47,25 +44,34 @@ func TestSaveLeavesTheCounterAlone(t *testing.T) {
 	r.expectGeneration(0)
 }
 
-func TestCounterRequestsTakeTurns(t *testing.T) {
+// rancher2_cluster_v2 writes back the generation that it read at plan. Any
+// difference from the live one starts a snapshot, in the middle of its upgrade.
+func TestStaleWriteOfTheGenerationStartsNothing(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, counter, ranchertest.ClusterSpec{Nodes: 2})
-	made, errs := make([]result, 3), make([]error, 3)
-	var done sync.WaitGroup
-	for i := range made {
-		res, ctx := r.resource(fmt.Sprint("b", i), rancher.Spec{}), r.ctx()
-		done.Go(func() { made[i], errs[i] = res.Create(ctx) })
+	for name, before := range map[string]func(*rig){
+		"none": func(*rig) {},
+		"left by the UI": func(r *rig) {
+			must(r.t, r.SetGeneration(r.ctx(), 4))
+			r.awaitFiles(1)
+		},
+		"left by a killed run": func(r *rig) {
+			r.HoldAt(ranchertest.Saving)
+			_ = r.stopAt("a", "phase Started")
+			r.Resume()
+			r.newRun()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, counter, plain)
+			before(r)
+			atPlan, _, err := r.Counter(r.ctx())
+			must(t, err)
+			a, b := r.ensure("a"), r.ensure("b")
+			equal(t, "the same file", a.Object.Value.Files[0].Name == b.Object.Value.Files[0].Name, false)
+			r.expectGeneration(atPlan)
+		})
 	}
-	done.Wait()
-	distinct := map[string]bool{}
-	for i := range made {
-		must(t, errs[i])
-		for _, f := range made[i].Object.Value.Files {
-			distinct[f.Name] = true
-		}
-	}
-	equal(t, "distinct files", len(distinct), 6)
-	r.expectTaken(3)
 }
 
 func TestCounterWaitsForSomeoneElsesSnapshot(t *testing.T) {
@@ -82,11 +88,11 @@ func TestCounterWaitsForSomeoneElsesSnapshot(t *testing.T) {
 	if got := r.ensure("b").Object.Value.Files[0].Name; got == theirs[0] {
 		t.Fatalf("was credited with the earlier file %s", got)
 	}
-	r.expectGeneration(8)
+	r.expectTaken(2)
 }
 
 // Rancher forgets a request when the next is made, so the next must record it.
-func TestCounterKeepsTheVerdictOfAnAbandonedRequest(t *testing.T) {
+func TestCounterKeepsTheResultOfAnAbandonedRequest(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, counter, plain)
 	r.HoldAt(ranchertest.Saving)
@@ -120,30 +126,26 @@ func TestCounterRequestWithdrawnFromOutsideFails(t *testing.T) {
 	_ = r.stopAt("b", "has not started")
 	must(t, r.SetGeneration(r.ctx(), 0))
 	_ = r.stopAt("b", "no file from node")
-	r.setClock(2 * time.Hour)
+	r.setClock(3 * time.Hour)
 	_, err := r.try("b")
 	expectFailed(t, err, "no file from node")
 }
 
-func TestCounterGivesUpOnResultsThatNeverCome(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, counter, ranchertest.ClusterSpec{Nodes: 2})
-	r.HoldAt(ranchertest.Reporting)
-	_, err := r.resource("b", rancher.Spec{}).Create(wait.WithProgress(r.ctx(), func(line string) {
-		if strings.Contains(line, "so far Rancher lists") {
-			r.setClock(tenMinutes)
-		}
-	}))
-	expectFailed(t, err, "no file from node "+r.Name+"-etcd-2")
-}
-
-func TestCounterNeverReusesAGeneration(t *testing.T) {
+func TestCounterGoesOnAfterFilesThatNeverCome(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, counter, plain)
-	r.ensure("a")
+	r.HoldAt(ranchertest.Unprocessed)
+	r.setClock(-tenMinutes)
+	_ = r.stopAt("withdrawn", "has not started")
 	must(t, r.SetGeneration(r.ctx(), 0))
-	r.ensure("b")
-	r.expectGeneration(2)
+	r.Resume()
+	_, err := r.resource("b", rancher.Spec{}).Create(wait.WithProgress(r.ctx(), func(line string) {
+		if strings.Contains(line, "backup withdrawn of this cluster comes first") {
+			r.setClock(-time.Minute)
+		}
+	}))
+	must(t, err)
+	_ = r.stopAt("withdrawn", "no file from node") // It is not credited with the later file.
 }
 
 func TestUpgradingRancherTakesNoSecondBackup(t *testing.T) {
@@ -192,12 +194,58 @@ func TestDamagedRecordStopsOnlyItsOwnBackup(t *testing.T) {
 	r.ensure("c")
 }
 
-func TestNoSnapshotIsTakenThatCouldNotBeJudged(t *testing.T) {
+func TestNoSnapshotIsTakenThatCouldNotBeChecked(t *testing.T) {
 	each(t, []setting{save, counter}, plain, func(t *testing.T, r *rig) {
 		r.faults.Always(func(req faults.Request) bool { return strings.HasSuffix(req.Path, "/etcdsnapshots") }, faults.Status(403))
 		_, err := r.try("b")
 		expectIs(t, err, rancher.ErrDenied)
 		r.expectNoWrite()
+	})
+}
+
+// These are the rules that Rancher gives a Cluster Owner in the workspace: by name only.
+const ownerRole = `
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: { name: own-NAME, namespace: fleet-default }
+rules:
+  - { apiGroups: [provisioning.cattle.io], resources: [clusters], resourceNames: [NAME], verbs: ["*"] }
+  - { apiGroups: [rke.cattle.io], resources: [etcdsnapshots], resourceNames: [NAME-snapshot], verbs: [get, list, watch] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: { name: own-NAME, namespace: fleet-default }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: own-NAME }
+subjects: [{ kind: User, name: owner }]
+`
+
+func (r *rig) becomeClusterOwner(provisioningName string) {
+	r.connect(rancher.Config{TokenKey: r.server.AddUser("owner")})
+	_, err := kubetest.Shared(r.t).RunKubectl(r.ctx(), strings.ReplaceAll(ownerRole, "NAME", provisioningName), "create", "-f", "-")
+	must(r.t, err)
+}
+
+func TestClusterOwnerIsToldWhichPermissionIsMissing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, counter, ranchertest.ClusterSpec{Owner: "owner"})
+	r.becomeClusterOwner(r.Name)
+	kubetest.Eventually(t, "the missing permission to be named", func() bool {
+		_, err := r.client.MechanismFor(r.ctx(), r.ID)
+		denied, ok := errors.AsType[*rancher.PermissionError](err)
+		return ok && denied.Permission == "list etcdsnapshots.rke.cattle.io in namespace fleet-default"
+	})
+	_, err := r.try("b")
+	expectError(t, err, "get rkecontrolplanes.rke.cattle.io in namespace fleet-default")
+	r.expectNoWrite()
+}
+
+func TestImportedClustersProvisioningObjectIsFoundByID(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, imported, ranchertest.ClusterSpec{Owner: "owner", Provisioning: true})
+	r.becomeClusterOwner(r.ID)
+	kubetest.Eventually(t, "the cluster to be read without a list", func() bool {
+		_, err := r.client.MechanismFor(r.ctx(), r.ID)
+		return err != nil && strings.Contains(err.Error(), "is not ready")
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"time"
 
 	"terraform-provider-ensure/backends/rancher/internal/api"
 	"terraform-provider-ensure/backends/wait"
@@ -17,6 +18,8 @@ const (
 	etcdBackupsPath = "/v3/etcdbackups"
 	// rke1Directory is where RKE1 keeps snapshots on each etcd node.
 	rke1Directory = "/opt/rke/etcd-snapshots/"
+	// defaultRKE1Timeout is how long Rancher counts a backup as running.
+	defaultRKE1Timeout = 5 * time.Minute
 )
 
 // etcdBackups is the EtcdBackup mechanism. Norman's writes take no
@@ -26,21 +29,22 @@ type etcdBackups struct{ *handle }
 type etcdBackup struct {
 	Metadata
 	ClusterID, Name, UUID       string
-	Filename, Removed           string
+	Filename, Created, Removed  string
 	State, TransitioningMessage string
 	Manual                      bool
 	BackupConfig                *BackupConfig
 	Status                      struct{ Conditions conditions }
 }
 
-// object judges by the Completed condition. State misleads: it is "active"
+// object goes by the Completed condition. State is misleading: it is "active"
 // before anything has happened, and can stay "activating" after a failure.
 func (e etcdBackup) object() object {
 	b := Backup{
 		Ref: Ref{e.ClusterID, e.Name}, Mechanism: EtcdBackup,
 		Filename: e.Filename, Config: e.BackupConfig, Recurring: !e.Manual, ended: true,
 	}
-	switch completed := e.Status.Conditions.get("Completed"); {
+	completed := e.Status.Conditions.get("Completed")
+	switch {
 	case completed.Status == "True":
 		b.setProgress(Finished, "finished")
 		b.CompletedAt = parseTime(completed.LastUpdateTime)
@@ -56,7 +60,7 @@ func (e etcdBackup) object() object {
 	case completed.Status != "":
 		b.setProgress(Running, withMessage("the backup is running", completed.Message))
 	case len(e.Status.Conditions) > 0:
-		b.setProgress(Running, "the backup is queued; Rancher starts queued backups every 5 minutes, "+
+		b.setProgress(Running, "the backup is queued. Rancher starts queued backups every 5 minutes, "+
 			"if the cluster is ready and has recurring backups enabled")
 	default:
 		b.setProgress(Running, "Rancher has not started the backup")
@@ -103,20 +107,25 @@ func (m etcdBackups) create(ctx context.Context, metadata Metadata) (object, err
 	return m.checked(e, err)
 }
 
-// waitForRunningBackup holds a request back while another backup runs, where Rancher
-// would queue it and, with recurring backups off, never start it.
+// waitForRunningBackup delays a request that Rancher would queue. With recurring
+// backups off, it never starts a queued backup, nor any that is behind one.
 func (m etcdBackups) waitForRunningBackup(ctx context.Context) error {
-	if m.cluster.RKE1 == nil {
+	if m.cluster.RKE1 == nil || m.cluster.RKE1.Services.Etcd.BackupConfig.Enabled {
 		return nil
 	}
-	if enabled := m.cluster.RKE1.Services.Etcd.BackupConfig.Enabled; enabled == nil || *enabled {
-		return nil
-	}
+	timeout := cmp.Or(time.Duration(m.cluster.RKE1.Services.Etcd.BackupConfig.Timeout)*time.Second, defaultRKE1Timeout)
 	all, err := m.list(ctx)
 	for _, other := range all {
-		unprocessed := len(other.Status.Conditions) == 0 && other.Removed == ""
-		if unprocessed || other.Status.Conditions.get("Completed").Status == "Unknown" {
-			return notYetError("backup " + other.Name + " of this cluster has yet to end")
+		created, completed := other.Status.Conditions.get("Created"), other.Status.Conditions.get("Completed")
+		age := m.client.api.Now().Sub(parseTime(cmp.Or(created.LastUpdateTime, other.Created)))
+		queued := created.Status == "Unknown"
+		switch {
+		case other.Removed != "":
+		case queued && age > time.Minute: // Every backup is queued for a moment.
+			return fmt.Errorf("backup %s of this cluster is queued, and recurring backups are off, so Rancher will never start "+
+				"it or any later backup. Delete that backup, or enable recurring backups", other.Name)
+		case queued, len(other.Status.Conditions) == 0, completed.Status == "Unknown" && age < timeout:
+			return notYetError("backup " + other.Name + " of this cluster has not ended")
 		}
 	}
 	return err

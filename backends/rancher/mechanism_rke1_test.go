@@ -39,7 +39,7 @@ func TestRKE1SendsOnlyWhatTakesEffect(t *testing.T) {
 
 func TestRKE1Queue(t *testing.T) {
 	t.Parallel()
-	for noRecurring, reason := range map[bool]string{false: "is queued", true: "backup other of this cluster has yet to end"} {
+	for noRecurring, reason := range map[bool]string{false: "is queued", true: "backup other of this cluster has not ended"} {
 		r := newRig(t, rke1, ranchertest.ClusterSpec{NoRecurring: noRecurring})
 		r.HoldAt(ranchertest.Saving)
 		must(t, r.Request(r.ctx(), "other", nil))
@@ -49,6 +49,65 @@ func TestRKE1Queue(t *testing.T) {
 		r.ensure("b")
 		r.expectTaken(2)
 	}
+}
+
+// Rancher writes the result once, from the copy that it read before the snapshot.
+func TestRunningRKE1BackupIsNotWrittenTo(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rke1, plain)
+	r.HoldAt(ranchertest.Saving)
+	must(t, r.Request(r.ctx(), "b", nil))
+	_ = r.stopAt("b", "is running")
+	r.expectNoWrite()
+	made, err := r.resource("b", rancher.Spec{}).Create(wait.WithProgress(r.ctx(), func(string) { r.Resume() }))
+	must(t, err)
+	equal(t, "claim", r.stored("b").Labels[adopt.ClaimLabel], made.Record.Claim)
+	r.expectTaken(1)
+}
+
+func TestJoinedRKE1BackupIsNotTakenAgain(t *testing.T) {
+	t.Parallel()
+	for want, spoil := range map[string]func(*rig){
+		"disk full":           func(r *rig) { r.FailNext(ranchertest.OperationFails, "disk full"); r.Resume() },
+		"deleted or replaced": func(r *rig) { _ = r.Delete(t.Context(), "b") },
+	} {
+		r := newRig(t, rke1, plain)
+		r.HoldAt(ranchertest.Saving)
+		must(t, r.Request(r.ctx(), "b", nil))
+		_, err := r.resource("b", rancher.Spec{RetryFailed: true}).Create(wait.WithProgress(r.ctx(), func(string) { spoil(r) }))
+		expectError(t, err, want)
+		r.expectNoWrite()
+	}
+}
+
+// With recurring backups off, Rancher starts a backup at once or never.
+func TestRKE1QueueThatNeverMoves(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rke1, ranchertest.ClusterSpec{NoRecurring: true})
+	r.HoldAt(ranchertest.Saving)
+	must(t, r.Request(r.ctx(), "first", nil))
+	_ = r.stopAt("first", "is running")
+	must(t, r.Request(r.ctx(), "queued", nil))
+	_ = r.stopAt("queued", "is queued")
+	r.Resume()
+	// A missing "enabled" means off too.
+	r.describeCluster(`"actions":{"backupEtcd":"x"},"rancherKubernetesEngineConfig":{"services":{"etcd":{"backupConfig":{}}}}`)
+	r.setClock(tenMinutes)
+	_, err := r.try("b")
+	expectError(t, err, "backup queued", "never start")
+	r.expectNoWrite()
+}
+
+func TestRKE1BackupPastItsTimeoutIsNotAwaited(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rke1, ranchertest.ClusterSpec{NoRecurring: true})
+	r.HoldAt(ranchertest.Saving)
+	must(t, r.Request(r.ctx(), "hung", nil))
+	_ = r.stopAt("hung", "is running")
+	r.faults.Once(faults.Writes, faults.Status(http.StatusTeapot))
+	r.setClock(tenMinutes)
+	_, err := r.try("b")
+	expectError(t, err, "418")
 }
 
 func TestRetiredTypeIsNotAbsence(t *testing.T) {

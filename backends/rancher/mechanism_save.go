@@ -7,18 +7,25 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/internal/redact"
 	"terraform-provider-ensure/backends/rancher/internal/api"
+	"terraform-provider-ensure/backends/wait"
 )
 
 const (
 	// prefixAnnotation says that no other save's files start as this one's do.
 	prefixAnnotation = "terraform-provider-ensure/file-prefix"
 	// failureAnnotation keeps the reason for a failure, since a node's bad result
-	// goes with the node, and the rest would then pass for a success.
+	// is deleted with the node, and the rest would then look like a success.
 	failureAnnotation = "terraform-provider-ensure/failure"
+	// filesAnnotation keeps the file names of a success, so that a later change to
+	// the nodes or to S3 does not make it a failure.
+	filesAnnotation = "terraform-provider-ensure/files"
 	// keepForever is the ttl without which Rancher deletes a save as it ends.
 	keepForever = -1
 )
@@ -54,7 +61,10 @@ func (m saves) object(save snapshotSave, b Backup) (object, error) {
 
 func (m saves) find(ctx context.Context) (object, error) {
 	var save snapshotSave
-	if err := m.client.api.Get(ctx, m.path(), &save); err != nil {
+	err := m.client.api.Get(ctx, m.path(), &save)
+	if errors.Is(err, wait.ErrNotFound) && m.spec.Prior.UID != "" {
+		return m.findByFiles(ctx)
+	} else if err != nil {
 		return object{}, err
 	}
 	if save.Metadata.Name != m.ref.Name {
@@ -71,11 +81,31 @@ func (m saves) find(ctx context.Context) (object, error) {
 	return m.object(save, b)
 }
 
+// findByFiles finds the prior backup after its save was deleted, as Rancher does
+// when operations are turned off. Writing the save again would take a snapshot.
+func (m saves) findByFiles(ctx context.Context) (object, error) {
+	all, err := m.results(ctx)
+	if err != nil {
+		return object{}, err
+	}
+	prior := m.spec.Prior
+	b := Backup{Ref: m.ref, Mechanism: SnapshotSave, SaveDeleted: true}
+	m.fillFromKnownFiles(&b, prior.UID, all, prior.FileNames, prior.CompletedAt)
+	if len(b.Files) == 0 {
+		return object{}, wait.ErrNotFound
+	}
+	return b.object(prior.UID, m.spec.Metadata.marked(prior.Marker), false), nil
+}
+
 func (m saves) computeStatus(ctx context.Context, save snapshotSave) (b Backup, err error) {
-	status := save.Status
-	message := status.Conditions.get(status.Phase).Message
-	if status.Phase == "" || status.Phase == "Pending" {
-		b.setProgress(Running, withMessage(save.stage(), message))
+	status, meta := save.Status, save.Metadata
+	switch {
+	case save.isPending():
+		b.setProgress(Running, save.stage())
+		return b, nil
+	case save.isStuck():
+		b.holdsLock = true
+		b.setProgress(Failed, save.failingPlan())
 		return b, nil
 	}
 	all, err := m.results(ctx)
@@ -83,27 +113,46 @@ func (m saves) computeStatus(ctx context.Context, save snapshotSave) (b Backup, 
 		return b, err
 	}
 	own := all.firstOfEachNode(save.made)
-	if prior := m.spec.Prior; prior.UID == save.Metadata.UID {
+	completed := cmp.Or(status.LastUpdated, meta.CreationTimestamp)
+	failure := own.failure()
+	b.ended = save.hasEnded()
+	switch prior := m.spec.Prior; {
+	case prior.UID == meta.UID:
 		// A file that was unlisted for a while is not among the prior ones.
-		b.fillFromKnownFiles(all, append(fileNames(own.files()), prior.FileNames...), prior.CompletedAt)
-		return b, nil
-	}
-	b.ended = status.Phase == "Succeeded" || status.Phase == "Failed" || status.Phase == "Canceled"
-	switch failure := own.failure(); {
-	case save.Metadata.Annotations[failureAnnotation] != "":
-		b.setProgress(Failed, save.Metadata.Annotations[failureAnnotation])
+		m.fillFromKnownFiles(&b, meta.UID, all, append(fileNames(own.files()), prior.FileNames...), prior.CompletedAt)
+	case meta.Annotations[filesAnnotation] != "":
+		m.fillFromKnownFiles(&b, meta.UID, all, strings.Split(meta.Annotations[filesAnnotation], ","), completed)
+	case meta.Annotations[failureAnnotation] != "":
+		b.setProgress(Failed, meta.Annotations[failureAnnotation])
 	case status.Phase == "Failed" || status.Phase == "Canceled":
-		b.setProgress(Failed, withMessage(withMessage(save.stage(), message), failure))
+		b.setProgress(Failed, withMessage(save.stage(), cmp.Or(failure, save.failingPlan())))
 	case failure != "":
 		b.setProgress(Failed, failure)
 	case status.Phase == "Succeeded":
-		b.CompletedAt = cmp.Or(status.LastUpdated, save.Metadata.CreationTimestamp)
-		err = m.checkFiles(ctx, &b, own, save.Metadata.CreationTimestamp, b.CompletedAt)
+		b.CompletedAt = completed
+		err = m.checkFiles(ctx, &b, own, meta.CreationTimestamp, completed)
 	default:
-		b.setProgress(Running, withMessage(save.stage(), message))
+		b.setProgress(Running, save.stage())
 	}
 	return b, err
 }
+
+func (s snapshotSave) isPending() bool { return s.Status.Phase == "" || s.Status.Phase == "Pending" }
+
+func (s snapshotSave) hasEnded() bool {
+	return s.Status.Phase == "Succeeded" || s.Status.Phase == "Failed" || s.Status.Phase == "Canceled"
+}
+
+// failingPlan returns the one sign that a command failed on a node, or "". The
+// node does not try again, but Rancher waits for it for ever.
+func (s snapshotSave) failingPlan() string {
+	if message := s.Status.Conditions.get("InProgress").Message; strings.Contains(message, "failing plan") {
+		return message
+	}
+	return ""
+}
+
+func (s snapshotSave) isStuck() bool { return s.Status.Phase == "InProgress" && s.failingPlan() != "" }
 
 func (s snapshotSave) stage() string {
 	stage := "the ETCDSnapshotSave is in phase " + cmp.Or(s.Status.Phase, "Pending")
@@ -113,7 +162,7 @@ func (s snapshotSave) stage() string {
 	if s.Spec.Paused {
 		stage += ", and is paused"
 	}
-	return stage
+	return withMessage(stage, s.Status.Conditions.get(s.Status.Phase).Message)
 }
 
 // made reports whether a local file can be this save's. Someone else's save may
@@ -131,11 +180,19 @@ func (s snapshotSave) made(r result) bool {
 }
 
 func (m saves) create(ctx context.Context, metadata Metadata) (object, error) {
-	// A backup that could never be judged is not worth disturbing the cluster for.
+	// Do not disturb the cluster for a backup whose files could not be checked.
 	if _, err := m.results(ctx); err != nil {
 		return object{}, err
 	}
-	// With a part of the claim, a second try does not meet the files of the first.
+	turn := m.client.memoryOf(m.ref.ClusterID).saveTurn
+	if err := turn.Acquire(ctx, 1); err != nil {
+		return object{}, err
+	}
+	defer turn.Release(1)
+	if err := m.waitForOtherSaves(ctx); err != nil {
+		return object{}, err
+	}
+	// With a part of the claim, a second try has other file names than the first.
 	prefix := fmt.Sprintf("%s-%.8s", m.ref.Name, metadata.Labels[adopt.ClaimLabel])
 	metadata.Annotations[prefixAnnotation] = prefix
 	var save snapshotSave
@@ -154,7 +211,38 @@ func (m saves) create(ctx context.Context, metadata Metadata) (object, error) {
 	return m.object(save, Backup{Progress: Running})
 }
 
+// waitForOtherSaves delays a save that would take the cluster's lock from under
+// another: that one's files would not be listed until ours has ended.
+func (m saves) waitForOtherSaves(ctx context.Context) error {
+	others, err := m.list(ctx)
+	if errors.Is(err, ErrDenied) { // The permission is optional. Rancher queues saves anyway.
+		return nil
+	}
+	if i := slices.IndexFunc(others, snapshotSave.isStuck); i >= 0 {
+		return &LockError{Save: Ref{m.ref.ClusterID, others[i].Metadata.Name}, Reason: redact.Truncate(others[i].failingPlan())}
+	}
+	for _, other := range others {
+		if other.isPending() && other.Spec.Paused || other.hasEnded() && m.client.api.Now().Sub(other.Status.LastUpdated) > lateFilesWait {
+			continue
+		}
+		b, err := m.computeStatus(ctx, other)
+		if err != nil {
+			return err
+		}
+		if b.Progress == Running || !b.ended {
+			return notYetError("backup " + other.Metadata.Name + " of this cluster comes first: " + b.Detail)
+		}
+	}
+	return err
+}
+
 func (m saves) write(ctx context.Context, found object, metadata Metadata, keep bool) (object, error) {
+	if found.Value.SaveDeleted {
+		return found, nil
+	}
+	if keep {
+		metadata = metadata.edited(Metadata{}, Metadata{Annotations: unrecordedResult(found.Value)})
+	}
 	patch := fields{"metadata": fields{
 		"resourceVersion": found.Value.version,
 		"labels":          mergePatch(found.Value.stored.Labels, metadata.Labels),
@@ -171,12 +259,22 @@ func (m saves) write(ctx context.Context, found object, metadata Metadata, keep 
 }
 
 func (m saves) persistResult(ctx context.Context, seen object) (object, error) {
-	b := seen.Value
-	if b.Progress != Failed || b.stored.Annotations[failureAnnotation] != "" {
+	if unrecordedResult(seen.Value) == nil {
 		return seen, nil
 	}
-	failure := Metadata{Annotations: map[string]string{failureAnnotation: b.Detail}}
-	return m.write(ctx, seen, b.stored.edited(Metadata{}, failure), true)
+	return m.write(ctx, seen, seen.Value.stored, true)
+}
+
+// unrecordedResult returns the annotation that a save with a final result lacks.
+func unrecordedResult(b Backup) map[string]string {
+	key, value := failureAnnotation, b.Detail
+	if b.Progress == Finished {
+		key, value = filesAnnotation, strings.Join(fileNames(b.Files), ",")
+	}
+	if !b.isFinal() || value == "" || b.stored.Annotations[key] != "" {
+		return nil
+	}
+	return map[string]string{key: value}
 }
 
 func (m saves) remove(ctx context.Context, found object) error {
@@ -184,10 +282,18 @@ func (m saves) remove(ctx context.Context, found object) error {
 	return m.client.api.Send(ctx, http.MethodDelete, m.path(), options, nil)
 }
 
-func (m saves) finished(ctx context.Context) ([]string, error) {
+func (m saves) list(ctx context.Context) ([]snapshotSave, error) {
 	all, err := api.ListKube[snapshotSave](ctx, m.client.api, snapshotSaves.In(m.ref.ClusterID), url.Values{})
 	if err != nil {
 		return nil, fmt.Errorf("listing the ETCDSnapshotSaves of %s: %w", m.ref.ClusterID, err)
+	}
+	return all, nil
+}
+
+func (m saves) finished(ctx context.Context) ([]string, error) {
+	all, err := m.list(ctx)
+	if err != nil {
+		return nil, err
 	}
 	var names []string
 	for _, save := range all {

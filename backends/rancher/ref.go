@@ -29,7 +29,7 @@ func CheckClusterID(id string) error {
 // CheckName refuses what cannot be a backup's name.
 func CheckName(name string) error {
 	if !dnsLabel.MatchString(name) {
-		return fmt.Errorf("%.80q is not a backup name: use at most 63 lower-case letters, digits and hyphens, "+
+		return fmt.Errorf("%.80q is not a valid backup name. Use at most 63 lower-case letters, digits and hyphens, "+
 			"with no hyphen at either end", name)
 	}
 	return nil
@@ -40,7 +40,7 @@ func NewRef(clusterID, name string) (Ref, error) {
 	return Ref{ClusterID: clusterID, Name: name}, errors.Join(CheckClusterID(clusterID), CheckName(name))
 }
 
-// ParseID reads what [Ref.ID] writes, which is also rancher2's spelling.
+// ParseID reads what [Ref.ID] writes, which is also rancher2's format.
 func ParseID(id string) (Ref, error) {
 	clusterID, name, _ := strings.Cut(id, ":")
 	ref, err := NewRef(clusterID, name)

@@ -3,6 +3,7 @@ package rancher_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -49,6 +50,7 @@ type rig struct {
 	server *ranchertest.Server
 	faults *faults.Injector
 	client *rancher.Client
+	clock  *faults.Rule
 }
 
 func newRig(t testing.TB, s setting, spec ranchertest.ClusterSpec, adjust ...func(*ranchertest.Options)) *rig {
@@ -103,14 +105,29 @@ func (r *rig) resource(name string, spec rancher.Spec) resource {
 	}
 }
 
+// newRun forgets what the client has seen.
+func (r *rig) newRun() { r.connect(rancher.Config{TokenKey: r.server.Token}) }
+
 // later is the resource of a later run, which has made in its state.
 func (r *rig) later(made result, metadata rancher.Metadata) resource {
+	return r.resource(made.Object.Value.Ref.Name, rancher.Spec{Metadata: metadata, Prior: priorOf(made)})
+}
+
+func priorOf(made result) rancher.Prior {
 	b := made.Object.Value
-	prior := rancher.Prior{Mechanism: b.Mechanism, UID: made.Record.UID, Metadata: b.Metadata, CompletedAt: b.CompletedAt}
-	for _, f := range b.Files {
-		prior.FileNames = append(prior.FileNames, f.Name)
+	prior := rancher.Prior{
+		Mechanism: b.Mechanism, UID: made.Record.UID, Marker: made.Object.Marker, Metadata: b.Metadata, CompletedAt: b.CompletedAt,
 	}
-	return r.resource(b.Ref.Name, rancher.Spec{Metadata: metadata, Prior: prior})
+	for _, f := range b.Files {
+		prior.FileNames, prior.Locations = append(prior.FileNames, f.Name), append(prior.Locations, f.Location)
+	}
+	return prior
+}
+
+// describeCluster replaces the cluster under /v3 by a ready one with these JSON fields.
+func (r *rig) describeCluster(fields string) {
+	r.faults.Always(faults.PathContains("/v3/clusters/"), faults.Reply(http.StatusOK, "application/json",
+		fmt.Sprintf(`{"id":%q,"conditions":[{"type":"Ready","status":"True"}],%s}`, r.ID, fields)))
 }
 
 func (r *rig) ctx() context.Context {
@@ -215,8 +232,12 @@ func expectFailed(t testing.TB, err error, texts ...string) {
 const tenMinutes = 10 * time.Minute
 
 // setClock puts Rancher's clock, as its Date header shows it, ahead of ours.
+// Fault rules that are added later never fire.
 func (r *rig) setClock(ahead time.Duration) {
-	r.faults.Always(faults.Any, func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+	if r.clock != nil {
+		r.clock.Clear()
+	}
+	r.clock = r.faults.Always(faults.Any, func(w http.ResponseWriter, req *http.Request, next http.Handler) {
 		// A proxied reply's own Date is added after this one, and Get reads the first.
 		w.Header().Set("Date", time.Now().Add(ahead).UTC().Format(http.TimeFormat))
 		next.ServeHTTP(w, req)

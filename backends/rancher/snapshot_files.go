@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -20,8 +21,11 @@ const (
 	defaultPrefix = "on-demand"
 	// clockSlack is how far a node's clock may be from Rancher's.
 	clockSlack = 5 * time.Minute
-	// lateFilesTimeout is how long results may trail the end of an operation.
-	lateFilesTimeout = 5 * time.Minute
+	// Rancher lists no file while any operation holds the cluster's lock, so files
+	// can be very late. The next backup of the cluster waits lateFilesWait for them.
+	// The backup that they belong to waits lateFilesTimeout.
+	lateFilesWait    = 5 * time.Minute
+	lateFilesTimeout = time.Hour
 )
 
 // result is what an ETCDSnapshot says of one copy of one file.
@@ -31,6 +35,8 @@ type result struct {
 	Size                     int64
 	CreatedAt                time.Time
 	S3                       *struct{}
+
+	snapshot string // The ETCDSnapshot's own name, which cannot be computed.
 }
 
 func (r result) isUpload() bool { return r.S3 != nil || strings.HasPrefix(r.Location, "s3://") }
@@ -76,15 +82,19 @@ func (h *handle) results(ctx context.Context) (results, error) {
 	if p := h.cluster.provisioned; p != nil {
 		namespace, name = p.Metadata.Namespace, p.Metadata.Name
 	}
-	type snapshot struct{ SnapshotFile result }
+	type snapshot struct {
+		Metadata     struct{ Name string }
+		SnapshotFile result
+	}
 	query := url.Values{"labelSelector": {"rke.cattle.io/cluster-name=" + name}}
 	snapshots, err := api.ListKube[snapshot](ctx, h.client.api, etcdSnapshots.In(namespace), query)
 	if err != nil {
-		return nil, fmt.Errorf("listing the snapshots of %s: %w", h.ref.ClusterID, err)
+		return nil, fmt.Errorf("listing the snapshots of %s: %w", h.ref.ClusterID, needsPermission(err, "list", etcdSnapshots, namespace))
 	}
 	all := make(results, len(snapshots))
 	for i, s := range snapshots {
 		all[i] = s.SnapshotFile
+		all[i].snapshot = s.Metadata.Name
 	}
 	slices.SortFunc(all, func(a, b result) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.Name, b.Name)) })
 	return all, nil
@@ -129,7 +139,7 @@ func (all results) failure() string {
 	return strings.Join(slices.Compact(failures), "; ")
 }
 
-// missingFiles says which good results are yet to come, or "".
+// missingFiles says which good files are not listed, or "".
 func (all results) missingFiles(nodes []string, uploads bool) string {
 	uploads = uploads || slices.ContainsFunc(all, result.isUpload)
 	has := func(node string, upload bool) bool {
@@ -153,34 +163,40 @@ func (all results) files() []File {
 	var files []File
 	for _, r := range all {
 		if r.isGood() {
-			files = append(files, File{Name: r.Name, Node: r.NodeName, Location: r.Location, Size: r.Size, CreatedAt: r.CreatedAt})
+			files = append(files, File{
+				Name: r.Name, Node: r.NodeName, Location: r.Location, Size: r.Size, CreatedAt: r.CreatedAt, Snapshot: r.snapshot,
+			})
 		}
 	}
 	return files
 }
 
-// checkFiles gives the verdict on an operation that reported success at ended:
-// that alone proves nothing, until every etcd node has a good file.
+// checkFiles sets the progress of an operation that reported success at ended.
+// The backup is finished only when every etcd node has a good file.
 func (h *handle) checkFiles(ctx context.Context, b *Backup, own results, requested, ended time.Time) error {
 	nodes, err := h.client.nodes(ctx, h.ref.ClusterID)
 	if err != nil {
 		return err
 	}
 	p := h.cluster.provisioned
-	switch missingFiles := own.missingFiles(etcdNodes(nodes, requested), p != nil && p.Spec.RKEConfig.Etcd.S3 != nil); {
-	case missingFiles == "":
+	missing := own.missingFiles(etcdNodes(nodes, requested), p != nil && p.Spec.RKEConfig.Etcd.S3 != nil)
+	if missing == "" {
 		b.setProgress(Finished, "finished")
 		b.Files = own.files()
-	case h.client.api.Now().Sub(ended) < lateFilesTimeout:
-		b.setProgress(Running, "the operation has ended, but so far Rancher lists "+missingFiles)
-	default:
-		b.setProgress(Failed, "the operation has ended, but Rancher lists "+missingFiles)
+		return nil
+	}
+	b.filesAwaitedFor = h.client.api.Now().Sub(ended)
+	b.setProgress(Running, "the operation has ended, but so far Rancher lists "+missing)
+	if b.filesAwaitedFor > lateFilesTimeout {
+		b.filesMissing = true
+		b.setProgress(Failed, "the operation ended over an hour ago, but Rancher lists "+missing)
 	}
 	return nil
 }
 
-// fillFromKnownFiles fills in a backup that is known to have finished with the named files.
-func (b *Backup) fillFromKnownFiles(all results, names []string, completed time.Time) {
+// fillFromKnownFiles describes a backup that is known to have finished with the
+// named files. Unless it is the prior one, it must have a file left.
+func (h *handle) fillFromKnownFiles(b *Backup, uid string, all results, names []string, completed time.Time) {
 	b.setProgress(Finished, "finished")
 	own := all.named(names)
 	b.Files, b.CompletedAt, b.ended = own.files(), completed, true
@@ -190,6 +206,21 @@ func (b *Backup) fillFromKnownFiles(all results, names []string, completed time.
 			b.Lost = append(b.Lost, name)
 		}
 	}
+	if uid == h.spec.Prior.UID {
+		b.Lost = append(b.Lost, lostCopies(*b, h.spec.Prior.Locations)...)
+	} else if len(b.Files) == 0 {
+		b.filesMissing = true
+		b.setProgress(Failed, "it once finished, but Rancher no longer lists any of its files")
+	}
+}
+
+// lostCopies returns the locations that are gone while their file is not lost, as
+// after the S3 retention has pruned a copy.
+func lostCopies(b Backup, locations []string) []string {
+	return slices.DeleteFunc(slices.Clone(locations), func(location string) bool {
+		return slices.Contains(b.Lost, path.Base(location)) ||
+			slices.ContainsFunc(b.Files, func(f File) bool { return f.Location == location })
+	})
 }
 
 func fileNames(files []File) []string {

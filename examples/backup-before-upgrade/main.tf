@@ -15,12 +15,21 @@ variable "cluster_id" {
   type        = string
 }
 
-# A new version makes a new name, and so a new backup.
+variable "attempt" {
+  description = "Raise this to take a new backup for another try at the same upgrade."
+  type        = number
+  default     = 1
+}
+
+# A new version or attempt makes a new name, and so a new backup.
 resource "ensure_rancher_etcd_backup" "before_upgrade" {
   cluster_id = var.cluster_id
-  name       = "before-${replace(lower(var.kubernetes_version), "/[^a-z0-9]+/", "-")}"
+  name       = "before-${replace(lower(var.kubernetes_version), "/[^a-z0-9]+/", "-")}-${var.attempt}"
 
-  # Otherwise the next name would delete this backup.
+  # Do not accept an old backup of this name, such as one from last week's try.
+  max_age = "1h"
+
+  # Without this, the next name would delete this backup.
   on_destroy = "release"
 }
 
@@ -30,7 +39,7 @@ resource "rancher2_cluster_v2" "shop" {
 
   rke_config {}
 
-  # The upgrade starts only once every etcd node has a good file.
+  # The upgrade starts only when every etcd node has a good file.
   depends_on = [ensure_rancher_etcd_backup.before_upgrade]
 
   # Before Rancher 2.15, a backup is requested and recorded in these two places.
@@ -43,5 +52,6 @@ output "restore_point" {
   value = {
     completed_at = ensure_rancher_etcd_backup.before_upgrade.completed_at
     files        = ensure_rancher_etcd_backup.before_upgrade.files[*].location
+    snapshots    = ensure_rancher_etcd_backup.before_upgrade.files[*].snapshot
   }
 }

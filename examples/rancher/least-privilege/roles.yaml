@@ -22,7 +22,7 @@ metadata: { name: back-up-shop-prod, namespace: c-m-4x7kq2zp }
 rules:
   - apiGroups: [operation.cattle.io] # snapshot_save only
     resources: [etcdsnapshotsaves]
-    verbs: [get, list, create, patch, delete] # list is for terraform query
+    verbs: [get, list, create, patch, delete] # list lets saves take turns, and is needed for terraform query
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

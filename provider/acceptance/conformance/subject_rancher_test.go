@@ -124,6 +124,12 @@ func (m *manager) linger(name string) func() {
 
 type savingManager struct{ *manager }
 
+// remove takes the files too, without which a backup in state is still found by them.
+func (m savingManager) remove(name string) {
+	m.manager.remove(name)
+	must(m.t, m.cluster(name).DeleteFiles(m.t.Context(), ""))
+}
+
 func (m savingManager) linger(name string) func() {
 	saves := schema.GroupVersionResource{Group: "operation.cattle.io", Version: "v1alpha1", Resource: "etcdsnapshotsaves"}
 	return deleteSlowly(m.t, kubetest.Shared(m.t).Dynamic.Resource(saves).Namespace(m.cluster(name).ID), name)

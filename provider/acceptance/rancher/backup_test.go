@@ -2,8 +2,12 @@ package rancher_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
+	"time"
 
+	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes/kubetest"
 	"terraform-provider-ensure/backends/rancher/ranchertest"
 	"terraform-provider-ensure/internal/faults"
 	"terraform-provider-ensure/internal/tfcli"
@@ -35,11 +39,16 @@ func TestRKE2OutputsAndDestroy(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, m, ranchertest.ClusterSpec{Nodes: 2, S3: true})
 			r.Config(r.example(resourceExample))
-			r.Apply().Expect("can disturb the cluster's control plane")
+			r.Apply().Expect("then restart RKE2 or K3s")
 			r.ExpectAttr(address, "files.#", "4")
 			r.ExpectAttr(address, "files.3.node", r.cluster.Name+"-etcd-2")
 			r.ExpectAttr(address, "files.3.size", "8388608")
 			r.ExpectAttr(address, "files.3.location", "s3://backups/"+r.Attr(address, "files.3.name"))
+			snapshot := r.Attr(address, "files.3.snapshot")
+			location, err := kubetest.Shared(t).RunKubectl(t.Context(), "",
+				"get", "etcdsnapshot", "-n", "fleet-default", snapshot, "-o", "jsonpath={.snapshotFile.location}")
+			must(t, err)
+			r.ExpectAttr(address, "files.3.location", location)
 
 			must(t, r.cluster.DeleteFiles(t.Context(), r.Attr(address, "files.0.name")))
 			r.Plan().Expect("Files are lost")
@@ -82,7 +91,7 @@ func TestTimeOutThenKillThenUpgradeTakeOneBackup(t *testing.T) {
 	})
 	job.Kill()
 
-	r.timeOut().Expect("Apply will wait for it", "Timed out", "phase RestartCluster", "takes no second one")
+	r.timeOut().Expect("Apply will wait for it", "Timed out", "phase RestartCluster", "This waits for the same backup")
 	r.ExpectState()
 
 	r.server.Upgrade(ranchertest.V2_15)
@@ -98,49 +107,35 @@ func TestTimeOutThenKillThenUpgradeTakeOneBackup(t *testing.T) {
 	r.expectTaken(1)
 }
 
-func TestProvisioningClusterIsAwaited(t *testing.T) {
+func TestLockedCluster(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, save, ranchertest.ClusterSpec{Provisioning: true})
-	r.timeOut().Expect("Timed out", "is not ready", "waiting for the cluster agent")
+	r := newRig(t, save, plain)
+	r.cluster.FailNext(ranchertest.OperationFails, "")
+	r.Config(r.backup("baseline"))
+	r.ApplyFails().Expect("failing plan for", "still holds the cluster's lock", "patch etcdsnapshotsave baseline", "Do not delete the save")
+	r.ExpectState()
+}
+
+func TestMaxAgeAndRestore(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rke1, plain)
+	r.take("baseline", nil)
+	r.faults.Always(faults.Any, func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+		w.Header().Set("Date", time.Now().Add(3*time.Hour).UTC().Format(http.TimeFormat))
+		next.ServeHTTP(w, req)
+	})
+	r.Config(r.backup("baseline", `max_age = "1h"`))
+	r.ApplyFails().Expect("Apply will refuse", "max_age is 1h", "Give the backup a new name").ExpectMatch(`is (2h59|3h0)m\d+s old`)
 	r.expectNo(faults.Writes)
 
-	r.Config(r.backup("baseline"))
-	r.Setenv("TF_LOG_PROVIDER", "debug")
-	r.Plan("-out=plan")
-	job := r.StartApply("plan")
-	job.AwaitOutput("waiting for the cluster agent")
-	r.cluster.SetReady()
-	job.Wait().ExpectSuccess()
-	r.expectTaken(1)
-}
-
-func TestCounterRequestsTakeTurns(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, counter, plain)
-	r.Config(r.backup("a"), r.backup("b"))
+	r.Config(r.backup("baseline", `max_age = "4h"`, `on_destroy = "restore"`))
 	r.Apply()
-	r.expectTaken(2)
-	a, b := resourceType+".a", resourceType+".b"
-	r.ExpectAttr(a, "files.#", "1")
-	r.ExpectAttr(b, "files.#", "1")
-	if file := r.Attr(a, "files.0.name"); file == r.Attr(b, "files.0.name") {
-		t.Errorf("both backups are credited with %s", file)
+	r.Config(r.backup("baseline", `max_age = "1h"`, `on_destroy = "restore"`))
+	r.Apply().Expect("0 added, 1 changed").ExpectNot("Warning")
+	r.Destroy().Expect("Will stay")
+	if got, kept := r.stored()["baseline"]; !kept || got.Labels[adopt.ClaimLabel] != "" {
+		t.Errorf("restore did not release the backup: %+v", got)
 	}
-}
-
-// Once a cluster is deleted, Rancher answers 403 to its owner for all that was in it.
-func TestForbiddenIsGoneOnlyAfterOurOwnDelete(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, rke1, ranchertest.ClusterSpec{Owner: "ops"})
-	r.Setenv("RANCHER_TOKEN_KEY", r.server.AddUser("ops"))
-	r.Config(r.backup("baseline"), r.backup("other"))
-	r.Apply()
-
-	r.faults.Once(faults.Method(http.MethodDelete), faults.After(r.cluster.Remove))
-	r.Config(r.backup("baseline"))
-	r.Apply().Expect("1 destroyed")
-	r.DestroyFails().Expect("The state is kept", "terraform state rm")
-	r.ExpectState(address)
 }
 
 func TestRefusals(t *testing.T) {
@@ -149,8 +144,8 @@ func TestRefusals(t *testing.T) {
 	hosted, err := r.server.AddCluster(t.Context(), ranchertest.ClusterSpec{Kind: ranchertest.Hosted})
 	must(t, err)
 	r.Config(r.backup("retired"), backup(hosted.ID, "hosted", "b"), backup("c-none", "none", "b"))
-	r.ApplyFails().Expect("Apply will refuse", "left with RKE1 in Rancher 2.12", "RKE2 and K3s clusters are backed up by this same resource",
-		`is of kind "eks"`, "Rancher has no cluster c-none")
+	r.ApplyFails().Expect("Apply will refuse", "was removed with RKE1 in Rancher 2.12", "still works for RKE2 and K3s",
+		`the provider "eks"`, "Rancher has no cluster c-none")
 	r.expectNo(faults.Writes)
 
 	r.faults.ClearLog()
@@ -159,13 +154,14 @@ func TestRefusals(t *testing.T) {
 		r.backup("b", `labels = { "cattle.io/creator" = "me", ok = "not a value" }`),
 		r.backup("c", `filename = "x"`),
 		r.backup("d", `manual = false`),
+		r.backup("e", `max_age = "2d"`),
 	)
 	r.PlanFails().Expect("use its cluster_v1_id", "lower-case letters", "Rancher or the provider writes that key",
-		`invalid labels["ok"]`, `"filename"`, `"manual"`)
+		`invalid labels["ok"]`, `"filename"`, `"manual"`, `"2d" is not a duration`)
 	r.expectNo(faults.Any)
 }
 
-func TestAdoptionForecastAndLabelDrift(t *testing.T) {
+func TestAdoptionPreviewAndDrift(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rke1, plain)
 	r.take("baseline", map[string]string{"theirs": "1"})
@@ -183,24 +179,49 @@ func TestAdoptionForecastAndLabelDrift(t *testing.T) {
 	}
 }
 
+func TestVanishedBackupIsNotTakenAgainSilently(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, save, plain)
+	r.Config(r.backup("baseline"))
+	r.Apply()
+	must(t, r.cluster.Delete(t.Context(), "baseline"))
+	r.ExpectEmptyPlan().Expect("The ETCDSnapshotSave is gone")
+	must(t, r.cluster.DeleteFiles(t.Context(), ""))
+	r.Plan().Expect("Backup is gone", "holds newer data", "1 to add")
+}
+
+// Before Rancher 2.15, a snapshot that rancher2_cluster_v2's write started would
+// upgrade etcd nodes without draining them. So each upgrade must start exactly one.
 func TestBackupBeforeUpgrade(t *testing.T) {
 	t.Parallel()
 	const cluster = "rancher2_cluster_v2.shop"
-	r := newRig(t, save, plain)
+	r := newRig(t, counter, plain)
 	r.offerRancher2()
 	r.Setenv("TF_VAR_cluster_id", r.cluster.ID)
 	r.Copy(examples + "backup-before-upgrade")
+	expectGeneration := func(want int64) {
+		t.Helper()
+		if got, _, err := r.cluster.Counter(t.Context()); err != nil || got != want {
+			t.Fatalf("the generation is %d, want %d: %v", got, want, err)
+		}
+	}
 	r.Apply("-var=kubernetes_version=v1.32.9+rke2r1")
+	expectGeneration(0)
 
-	r.cluster.FailNext(ranchertest.EmptyFile, "")
-	r.ApplyFails("-var=kubernetes_version=v1.33.4+rke2r1").Expect("is empty")
+	r.cluster.FailNext(ranchertest.OperationFails, "no space left")
+	r.ApplyFails("-var=kubernetes_version=v1.33.5+rke2r1").Expect("no space left")
 	r.ExpectAttr(cluster, "kubernetes_version", "v1.32.9+rke2r1")
 
-	r.Apply("-var=kubernetes_version=v1.33.5+rke2r1").Expect("snapshots/before-v1-33-5-rke2r1-")
+	must(t, r.cluster.SetGeneration(t.Context(), 7)) // A snapshot from Rancher's UI.
+	r.Apply("-var=kubernetes_version=v1.33.5+rke2r1", "-var=attempt=2").Expect("snapshots/on-demand-")
 	r.ExpectAttr(cluster, "kubernetes_version", "v1.33.5+rke2r1")
-	if _, kept := r.stored()["before-v1-32-9-rke2r1"]; !kept {
-		t.Error("the next name deleted the earlier backup")
+	if writes := r.faults.Count(func(req faults.Request) bool {
+		return strings.Contains(string(req.Body), `"kubernetesVersion":"v1.33.5+rke2r1"`) && strings.Contains(string(req.Body), `"generation":7`)
+	}); writes != 1 {
+		t.Fatalf("%d upgrades wrote back the generation that they had read", writes)
 	}
+	r.Apply("-var=kubernetes_version=v1.33.5+rke2r1", "-var=attempt=2").Expect("0 added, 1 changed") // Writes the dropped record.
+	r.expectTaken(4)
 }
 
 // timeOut applies the backup "baseline" with a short time limit.

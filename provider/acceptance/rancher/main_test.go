@@ -54,16 +54,16 @@ var (
 // newest runs what only recent Terraform has, whichever CLI is under test.
 var newest = tfcli.CLI("terraform")
 
-// standIn is a Rancher of the test's own, with one cluster.
-type standIn struct {
+// simulator is a Rancher of the test's own, with one cluster.
+type simulator struct {
 	server  *ranchertest.Server
 	cluster *ranchertest.Cluster
 	faults  *faults.Injector
 }
 
-func newStandIn(t *testing.T, m mechanism, spec ranchertest.ClusterSpec) *standIn {
+func newSimulator(t *testing.T, m mechanism, spec ranchertest.ClusterSpec) *simulator {
 	t.Helper()
-	s := new(standIn)
+	s := new(simulator)
 	opts := ranchertest.Options{Version: m.version, TLS: true, Step: 5 * time.Millisecond, PageSize: 2}
 	opts.Wrap = func(next http.Handler) http.Handler {
 		s.faults = faults.New(next)
@@ -82,16 +82,16 @@ func newStandIn(t *testing.T, m mechanism, spec ranchertest.ClusterSpec) *standI
 	return s
 }
 
-// rig is a workspace whose environment points at a stand-in.
+// rig is a workspace whose environment points at a simulator.
 type rig struct {
 	*tfcli.Workspace
-	*standIn
+	*simulator
 	t *testing.T
 }
 
 func newRig(t *testing.T, m mechanism, spec ranchertest.ClusterSpec, options ...tfcli.Option) *rig {
 	t.Helper()
-	s := newStandIn(t, m, spec)
+	s := newSimulator(t, m, spec)
 	return &rig{tfcli.New(t, append(options, tfcli.Env(s.server.Env()...))...), s, t}
 }
 

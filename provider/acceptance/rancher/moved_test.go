@@ -1,53 +1,13 @@
 package rancher_test
 
 import (
-	"context"
 	"encoding/json"
-	"os"
 	"testing"
-
-	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/plugin"
 
 	"terraform-provider-ensure/backends/rancher/ranchertest"
 	"terraform-provider-ensure/internal/faults"
 	"terraform-provider-ensure/internal/tfcli"
 )
-
-// serveRancher2 stands in for rancher/rancher2. Like its current releases it has
-// no rancher2_etcd_backup. Its cluster lives in state alone.
-func serveRancher2() {
-	optional := func(kind schema.ValueType, elem any) *schema.Schema {
-		return &schema.Schema{Type: kind, Optional: true, Elem: elem}
-	}
-	block := func(name string, s *schema.Schema) *schema.Schema {
-		return optional(schema.TypeList, &schema.Resource{Schema: map[string]*schema.Schema{name: s}})
-	}
-	cluster := &schema.Resource{
-		Schema: map[string]*schema.Schema{
-			"name":               optional(schema.TypeString, nil),
-			"kubernetes_version": optional(schema.TypeString, nil),
-			"annotations":        optional(schema.TypeMap, &schema.Schema{Type: schema.TypeString}),
-			"rke_config":         block("etcd_snapshot_create", block("generation", optional(schema.TypeInt, nil))),
-		},
-		CreateContext: func(_ context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
-			d.SetId("fleet-default/shop-prod")
-			return nil
-		},
-		ReadContext: schema.NoopContext, UpdateContext: schema.NoopContext, DeleteContext: schema.NoopContext,
-	}
-	plugin.Serve(&plugin.ServeOpts{ProviderFunc: func() *schema.Provider {
-		return &schema.Provider{ResourcesMap: map[string]*schema.Resource{"rancher2_cluster_v2": cluster}}
-	}})
-}
-
-func (r *rig) offerRancher2() {
-	r.t.Helper()
-	self, err := os.Executable()
-	must(r.t, err)
-	r.Use(tfcli.Provider("rancher/rancher2", "13.1.4", self), tfcli.Env("GORACE=atexit_sleep_ms=0"))
-}
 
 type attributes = map[string]any
 

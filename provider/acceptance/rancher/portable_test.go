@@ -32,7 +32,7 @@ type target struct {
 	mechanism                      string // A pattern.
 }
 
-// onEach runs a test on the real Rancher, or else on a stand-in for each mechanism.
+// onEach runs a test on the real Rancher, or else on a simulator for each mechanism.
 func onEach(t *testing.T, mechanisms []mechanism, test func(*testing.T, target)) {
 	if realRancher.url != "" {
 		if realRancher.token == "" || realRancher.clusterID == "" {
@@ -45,7 +45,7 @@ func onEach(t *testing.T, mechanisms []mechanism, test func(*testing.T, target))
 	for _, m := range mechanisms {
 		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()
-			s := newStandIn(t, m, ranchertest.ClusterSpec{Nodes: 3, S3: true})
+			s := newSimulator(t, m, ranchertest.ClusterSpec{Nodes: 3, S3: true})
 			test(t, target{s.server.URL, s.server.Token, s.server.CACert, s.cluster.ID, m.name})
 		})
 	}
@@ -113,7 +113,7 @@ func TestPortableAdoption(t *testing.T) {
 func TestVariablesPointThePortableTestsElsewhere(t *testing.T) {
 	tfcli.SkipIfShort(t)
 	t.Parallel()
-	s := newStandIn(t, rke1, plain)
+	s := newSimulator(t, rke1, plain)
 	self, err := os.Executable()
 	must(t, err)
 	binary, err := tfcli.ProviderBinary()

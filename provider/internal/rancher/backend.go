@@ -29,7 +29,7 @@ func connect(s *lifecycle.Session) (*rancher.Client, error) {
 func block() *schema.Schema {
 	return &schema.Schema{
 		Type: schema.TypeList, Optional: true, MaxItems: 1,
-		Description: "How to reach Rancher. What is left out comes from the `RANCHER_*` variables.",
+		Description: "How to reach Rancher. A setting that is not in this block comes from the `RANCHER_*` variables.",
 		Elem: &schema.Resource{Schema: map[string]*schema.Schema{
 			"api_url": {
 				Type: schema.TypeString, Optional: true,
@@ -41,7 +41,7 @@ func block() *schema.Schema {
 			"secret_key": attr.Secret("That API key's secret key. Defaults to `RANCHER_SECRET_KEY`."),
 			"ca_certs": {
 				Type: schema.TypeString, Optional: true,
-				Description: "The PEM certificates to trust, in place of the system's. Defaults to `RANCHER_CA_CERTS`.",
+				Description: "The PEM certificates to trust, instead of the system's. Defaults to `RANCHER_CA_CERTS`.",
 			},
 			"insecure": {
 				Type: schema.TypeBool, Optional: true,
@@ -60,7 +60,7 @@ func configure(s *lifecycle.Session, d attr.Values) lifecycle.Dial {
 		CACerts:   attr.StringOr(d, "rancher.0.ca_certs", os.Getenv("RANCHER_CA_CERTS")),
 		UserAgent: s.UserAgent,
 	}
-	// An ambient token must not outrank a key that the block names.
+	// A token from the environment must not override a key that the block names.
 	if config.AccessKey == "" && config.SecretKey == "" {
 		config.TokenKey = cmp.Or(config.TokenKey, os.Getenv("RANCHER_TOKEN_KEY"))
 	}

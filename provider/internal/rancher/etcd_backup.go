@@ -19,8 +19,8 @@ const etcdBackupType = "ensure_rancher_etcd_backup"
 func etcdBackup() *lifecycle.ResourceType[rancher.Backup] {
 	return &lifecycle.ResourceType[rancher.Backup]{
 		Name: etcdBackupType,
-		Description: "Makes sure that a Rancher cluster has a finished etcd backup of a given name. It adopts the " +
-			"backup if it exists, joins it if it is running, or takes it, and waits until every etcd node has a good file.",
+		Description: "Makes sure that a Rancher cluster has a finished etcd backup with a given name. It adopts the " +
+			"backup if it exists, and takes it if not. Then it waits until every etcd node has a good file.",
 		Schema:        etcdBackupSchema(),
 		Timeout:       30 * time.Minute,
 		Addressing:    etcdBackupAddressing(),
@@ -47,17 +47,24 @@ func bindEtcdBackup(_ context.Context, s *lifecycle.Session, d attr.Values, op l
 	if err != nil {
 		return nil, err
 	}
-	spec := rancher.Spec{
+	spec := etcdBackupSpec(d)
+	if op != lifecycle.OpPlan && op != lifecycle.OpCreate {
+		spec.Prior = priorEtcdBackup(d)
+		spec.Prior.Marker = adopt.Marker{Owner: s.Defaults.Owner, Claim: attr.GetPrior[string](d, "claim")}
+	}
+	return finishedOnlyBackend{client.Backup(ref, spec), op, spec.Prior.UID}, nil
+}
+
+func etcdBackupSpec(d attr.Values) rancher.Spec {
+	maxAge, _ := time.ParseDuration(attr.Get[string](d, "max_age")) // Valid, or not set.
+	return rancher.Spec{
 		RetryFailed: attr.Get[bool](d, "retry_failed"),
+		MaxAge:      maxAge,
 		Metadata: rancher.Metadata{
 			Labels:      attr.StringMap(attr.Get[map[string]any](d, "labels")),
 			Annotations: attr.StringMap(attr.Get[map[string]any](d, "annotations")),
 		},
 	}
-	if op != lifecycle.OpPlan && op != lifecycle.OpCreate {
-		spec.Prior = priorEtcdBackup(d)
-	}
-	return finishedOnlyBackend{client.Backup(ref, spec), op, spec.Prior.UID}, nil
 }
 
 func priorEtcdBackup(d attr.Values) rancher.Prior {
@@ -72,16 +79,18 @@ func priorEtcdBackup(d attr.Values) rancher.Prior {
 	prior.CompletedAt, _ = time.Parse(time.RFC3339, attr.GetPrior[string](d, "completed_at")) // Empty after an import.
 	for i := range attr.GetPrior[[]any](d, "files") {
 		prior.FileNames = append(prior.FileNames, attr.GetPrior[string](d, fmt.Sprintf("files.%d.name", i)))
+		prior.Locations = append(prior.Locations, attr.GetPrior[string](d, fmt.Sprintf("files.%d.location", i)))
 	}
 	return prior
 }
 
 func saveEtcdBackup(ctx context.Context, d *schema.ResourceData, b rancher.Backup, op lifecycle.Operation) error {
-	warnOfLostFiles(ctx, b)
+	warnOfLosses(ctx, b)
 	files := make([]any, len(b.Files))
 	for i, f := range b.Files {
 		files[i] = map[string]any{
 			"name": f.Name, "node": f.Node, "location": f.Location, "size": int(f.Size), "created_at": rfc3339(f.CreatedAt),
+			"snapshot": f.Snapshot,
 		}
 	}
 	attributes := map[string]any{

@@ -44,7 +44,7 @@ func etcdBackupAddress(id string) (lifecycle.Address, error) {
 }
 
 // movedEtcdBackup takes nothing from rancher2's state but the name, so the S3
-// secret that it holds does not come along.
+// secret that it holds is not copied.
 func movedEtcdBackup(state []byte) (string, error) {
 	var old struct {
 		ID        string `json:"id"`

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"k8s.io/apimachinery/pkg/api/validate/content"
@@ -24,8 +25,8 @@ func etcdBackupSchema() map[string]*schema.Schema {
 		return &schema.Schema{
 			Type: schema.TypeMap, Optional: true, Elem: &schema.Schema{Type: schema.TypeString},
 			ValidateFunc: validateBackupMetadata,
-			Description: what + " of the backup. Keys that are not listed are left alone. " +
-				"Under `snapshot_generation` they are kept inside the backup's record.",
+			Description: what + " of the backup. Other keys are not changed. " +
+				"With `snapshot_generation` they are kept in the backup's record, which everyone who can read the cluster can see.",
 		}
 	}
 	return map[string]*schema.Schema{
@@ -43,20 +44,26 @@ func etcdBackupSchema() map[string]*schema.Schema {
 		"annotations": metadata("Annotations"),
 		"retry_failed": {
 			Type: schema.TypeBool, Optional: true,
-			Description: "If apply finds a failed backup of this name, deletes it and takes one more, in place of " +
-				"reporting the failure again. A backup that fails during an apply still fails that apply. Defaults to `false`.",
+			Description: "If apply finds a backup of this name that Rancher reported as failed, it deletes that backup and takes " +
+				"a new one. It never replaces a backup that once succeeded, or one that fails during the same apply. Defaults to `false`.",
+		},
+		"max_age": {
+			Type: schema.TypeString, Optional: true, ValidateFunc: attr.ValidateWith(checkMaxAge),
+			Description: "The age, such as `1h`, above which an existing backup of this name is not adopted. Apply then fails " +
+				"and changes nothing. A backup that is already in state, or is imported, is not affected. By default there is no limit.",
 		},
 		"mechanism": output(schema.TypeString,
-			"How the backup was asked for: `etcd_backup` (RKE1), `snapshot_save` or `snapshot_generation` (RKE2 and K3s)."),
+			"How the backup was requested: `etcd_backup` (RKE1), `snapshot_save` or `snapshot_generation` (RKE2 and K3s)."),
 		"completed_at": output(schema.TypeString,
-			"When the backup finished, in RFC 3339. Under `snapshot_generation` it is the time of the newest file."),
+			"When the backup finished, in RFC 3339. With `snapshot_generation` it is the time of the newest file."),
 		"files": outputs("The backup's files: one for each etcd node, and one for each S3 copy. "+
-			"RKE1 reports a single entry, with no `node` or `size`.", map[string]*schema.Schema{
+			"RKE1 reports a single entry, with no `node`, `size` or `snapshot`.", map[string]*schema.Schema{
 			"name":       output(schema.TypeString, "The file's name."),
 			"node":       output(schema.TypeString, "The node that made it."),
 			"location":   output(schema.TypeString, "Its path or URL."),
 			"size":       output(schema.TypeInt, "Its size in bytes."),
 			"created_at": output(schema.TypeString, "When it was made, in RFC 3339."),
+			"snapshot":   output(schema.TypeString, "The name of its ETCDSnapshot object, which a restore needs."),
 		}),
 		"filename": output(schema.TypeString, "RKE1 only: the file's name or S3 URL, as Rancher gives it."),
 		"backup_config": outputs("RKE1 only: the cluster's backup configuration when the backup was taken, "+
@@ -76,6 +83,13 @@ func etcdBackupSchema() map[string]*schema.Schema {
 	}
 }
 
+func checkMaxAge(text string) error {
+	if age, err := time.ParseDuration(text); err != nil || age <= 0 {
+		return fmt.Errorf(`%q is not a duration above zero, such as "30m" or "24h"`, text)
+	}
+	return nil
+}
+
 // validateBackupMetadata applies Kubernetes's rules here, so that they hold
 // under the generation counter too, where no server checks them.
 func validateBackupMetadata(value any, attribute string) (_ []string, errs []error) {
@@ -86,7 +100,7 @@ func validateBackupMetadata(value any, attribute string) (_ []string, errs []err
 			problems = append(problems, content.IsLabelValue(text)...)
 		}
 		if rancher.Reserved(key) {
-			problems = []string{"Rancher or the provider writes that key, so leave it out"}
+			problems = []string{"Rancher or the provider writes that key. Remove it"}
 		}
 		if len(problems) > 0 {
 			errs = append(errs, fmt.Errorf("invalid %s[%q]: %s", attribute, key, strings.Join(problems, "; ")))
