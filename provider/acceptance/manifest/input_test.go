@@ -37,8 +37,8 @@ func TestMistakesHaveACauseAndALine(t *testing.T) {
 		block("kindless", "apiVersion: v1\nmetadata: {name: a}"),
 		block("several", object("v1", "ConfigMap", "c", "---", object("v1", "ConfigMap", "d"))),
 	)
-	f.Fails("validate").Expect("Line 7: stringData.pin is a number where a string is needed", "Line 1: kind is missing",
-		`Line 6: the key "kind" is a duplicate of the one on line 2`, "Line 7: a second document", "ensure_kubernetes_documents").
+	f.Fails("validate").Expect("Line 7: a value in stringData is a number where a string is needed", "Line 1: kind is missing",
+		"Line 6: this key is a duplicate of the one on line 2", "Line 7: a second document", "ensure_kubernetes_documents").
 		ExpectNot("48151623")
 
 	// The rest only the server can know: for a new object, and for one that exists.

@@ -58,42 +58,41 @@ func TestManyKindsInOneApply(t *testing.T) {
 	}
 }
 
-const spacedOut = `# The web server.
+const commented = `# The web server.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-    namespace: $NS
-    name: web
-
+  namespace: $NS
+  name: web
 spec:
-    replicas: 1   # For now.
-    selector: {matchLabels: {app: web}}
-    template:
-        metadata:
-            labels: {app: web}
-        spec:
-            containers:
-            - name: app
-              image: 'web:1'
-              resources:
-                  limits: {cpu: 0.5, memory: 1024Mi}
-              env:
-              - name: MODE
-                value: "on"
-              - name: GONE
-                value: soon`
+  replicas: 1 # For now.
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata:
+      labels: {app: web}
+    spec:
+      containers:
+      - name: app
+        image: 'web:1'
+        resources:
+          limits: {cpu: 0.5, memory: 1024Mi}
+        env:
+        - name: MODE
+          value: "on"
+        - name: GONE
+          value: soon`
 
 var changedLine = regexp.MustCompile(`(?m)^ {10}([+-]) +(.*)$`)
 
 func TestDriftIsALineDiff(t *testing.T) {
 	f := setup(t)
-	f.write(block("web", spacedOut))
+	f.write(block("web", commented))
 	f.Apply()
 
 	f.edit("# For now.", "", "cpu: 0.5, memory: 1024Mi", `memory: 1Gi, cpu: "500m"`, "'web:1'", "web:1")
 	f.ExpectEmptyPlan()
 
-	f.write(block("web", spacedOut))
+	f.write(block("web", commented))
 	f.kubectl("patch", "deployment/web", "-p", `{"spec":{"replicas":2,"minReadySeconds":1,"template":{"spec":{"containers":[
 		{"name":"app","image":"web:2","env":[{"name":"GONE","$patch":"delete"},{"name":"THEIRS","value":"x"}]}]}}}}`)
 	planned := f.ExpectChanges()
@@ -102,7 +101,7 @@ func TestDriftIsALineDiff(t *testing.T) {
 		lines = append(lines, m[1]+" "+m[2])
 	}
 	want := []string{
-		"- replicas: 2   # For now.", "+ replicas: 1   # For now.", "- image: 'web:2'", "+ image: 'web:1'",
+		"- replicas: 2 # For now.", "+ replicas: 1 # For now.", "- image: 'web:2'", "+ image: 'web:1'",
 		"+ - name: GONE", "+ value: soon",
 	}
 	if diff := lines[:min(len(lines), len(want))]; !slices.Equal(diff, want) {

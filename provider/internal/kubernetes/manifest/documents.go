@@ -37,7 +37,7 @@ func Documents() *schema.Resource {
 }
 
 func readDocuments(_ context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
-	documents, err := text.Split(attr.Get[string](d, "content"))
+	documents, err := text.Split(attr.Get[string](d, "content"), "")
 	if err != nil {
 		return textDiagnostics("Cannot split the documents", err, cty.GetAttrPath("content"))
 	}

@@ -1,154 +1,209 @@
 package text
 
 import (
-	"fmt"
+	"encoding/json"
+	"errors"
+	"io"
 	"math"
+	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	kjson "sigs.k8s.io/json"
 )
 
-// decoder turns nodes into what decoding JSON would give, within the limits.
-type decoder struct {
-	limit, bytes int
-	aliased      int
-	alias        *yaml.Node // The outermost alias that is being followed.
+// document is one document of a text, or one item of a list.
+type document struct {
+	value  any        // From kubectl's decoder, without the fields that are null.
+	root   *yaml.Node // The same as nodes, for their lines in the whole text.
+	source string     // Empty if the document has no text of its own.
+	isJSON bool
 }
 
-// decode reads a node that is inside depth mappings and lists.
-func (d *decoder) decode(n *yaml.Node, depth int) (any, error) {
-	line := n.Line
-	if d.alias != nil {
-		if line, d.aliased = d.alias.Line, d.aliased+1; d.aliased > maxAliased {
-			return nil, errorAt(line, "aliases expand to more than the limit of %d values", maxAliased)
+// readDocuments returns the documents that are not empty. As for kubectl, each
+// stands alone: an alias cannot reach into another.
+func readDocuments(text string, limits *expander) ([]document, error) {
+	var documents []document
+	for line, rest := range sections(normalize(text)) {
+		// A section is one YAML document, or any number of JSON values.
+		for strings.TrimSpace(rest) != "" {
+			d, length, err := readDocument(rest, line, limits)
+			if err != nil {
+				return nil, err
+			}
+			if d.value != nil {
+				documents = append(documents, d)
+			}
+			line, rest = line+strings.Count(rest[:length], "\n"), rest[length:]
 		}
 	}
-	if d.bytes += len(n.Value); d.bytes > d.limit {
-		return nil, errorAt(line, "aliases expand the text past the limit of %d MiB", d.limit>>20)
-	}
-	switch {
-	case n.Kind == yaml.AliasNode:
-		if d.alias == nil {
-			d.alias = n
-			defer func() { d.alias = nil }()
-		}
-		return d.decode(n.Alias, depth)
-	case n.Style&yaml.TaggedStyle != 0 && !knownTags[n.Tag]:
-		return nil, errorAt(n.Line, "a tag is not one of YAML's own; if the value is text that starts with !, put it in quotes")
-	case n.Kind == yaml.ScalarNode:
-		return scalar(n)
-	case depth >= maxDepth:
-		return nil, tooDeep(line)
-	case n.Kind == yaml.MappingNode:
-		return d.mapping(n, depth+1)
-	}
-	items := make([]any, len(n.Content))
-	for i, item := range n.Content {
-		var err error
-		if items[i], err = d.decode(item, depth+1); err != nil {
-			return nil, err
-		}
-	}
-	return items, nil
+	return documents, nil
 }
 
-var knownTags = map[string]bool{
-	"!!str": true, "!!int": true, "!!float": true, "!!bool": true, "!!null": true, "!!binary": true,
-	"!!timestamp": true, "!!map": true, "!!seq": true, "!!merge": true,
-}
-
-// mapping leaves out nulls, which declare nothing.
-func (d *decoder) mapping(n *yaml.Node, depth int) (map[string]any, error) {
-	fields, lines := make(map[string]any, len(n.Content)/2), make(map[string]int, len(n.Content)/2)
-	var merged []any
-	for i := 0; i < len(n.Content); i += 2 {
-		key := n.Content[i]
-		name, err := d.key(key, depth)
+// readDocument reads the first document of a text, and says how long it is.
+func readDocument(text string, line int, limits *expander) (d document, length int, err error) {
+	// Some JSON is not valid YAML, so syntaxErr counts only if the text is not JSON.
+	written, syntaxErr := parseNodes(text)
+	if errors.Is(syntaxErr, io.EOF) {
+		return d, len(text), nil
+	}
+	input := text
+	if written != nil {
+		d.root, err = limits.expandAt(written, line)
 		if err != nil {
-			return nil, err
+			return d, 0, err
 		}
-		if first, seen := lines[name]; seen {
-			return nil, errorAt(key.Line, "the key %q is a duplicate of the one on line %d: remove one", name, first)
-		}
-		lines[name] = key.Line
-		value, err := d.decode(n.Content[i+1], depth)
-		switch sources, several := value.([]any); {
-		case err != nil:
-			return nil, err
-		case isMerge(key) && several:
-			merged = sources
-		case isMerge(key):
-			merged = []any{value}
-		case value != nil:
-			fields[name] = value
+		if needsRewriting(text, written) {
+			input = encode(simplified(d.root), defaultLayout)
 		}
 	}
-	for _, source := range merged {
-		entries, ok := source.(map[string]any)
-		if !ok {
-			return nil, errorAt(lines["<<"], "<< takes a mapping or a list of mappings")
+
+	raw, decodeErr := toJSON(input)
+	start := len(text) - len(strings.TrimLeft(text, " \t\n"))
+	d.source, length = text, len(text)
+	switch {
+	case len(raw) > 0 && strings.HasPrefix(text[start:], string(raw)) && strings.ContainsAny(text[start:start+1], "{["):
+		d.isJSON, d.source, length = true, string(raw)+"\n", start+len(raw)
+	case syntaxErr != nil:
+		return d, 0, syntaxError(text, line, syntaxErr)
+	case decodeErr != nil: // It may quote a value.
+		return d, 0, unreadable(d.root)
+	case len(raw) == 0:
+		return d, length, nil
+	}
+	line += strings.Count(text[:start], "\n")
+	duplicates, err := kjson.UnmarshalStrict(raw, &d.value, kjson.DisallowDuplicateFields)
+	if err != nil || len(duplicates) > 0 {
+		return d, 0, errorAt(line, "this JSON has a duplicate key, or a number that is too large")
+	}
+	if d.root == nil {
+		d.root, err = limits.expandAt(nodeFor(d.value), line)
+	}
+	if err == nil {
+		err = checkUnchanged(d.root, d.value)
+	}
+	d.value = withoutNulls(d.value)
+	return d, length, err
+}
+
+// toJSON converts the first document of a text as kubectl does. JSON stays as it is.
+func toJSON(text string) (raw json.RawMessage, err error) {
+	// kubectl reads no bare list, so its decoder tries JSON only after an object.
+	values := 1
+	if strings.HasPrefix(strings.TrimSpace(text), "[") {
+		text, values = "{}\n"+text, 2
+	}
+	decoder := utilyaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096)
+	for range values {
+		raw = nil
+		err = decoder.Decode(&raw)
+	}
+	return raw, err
+}
+
+// needsRewriting reports whether kubectl's decoder must get the expanded document,
+// not the text. It has its own limit on aliases, lets << replace the keys before it,
+// reformats a tagged time, adds a newline to a last block of text that has none, and
+// refuses some lines that start with ---. JSON has none of these.
+func needsRewriting(text string, written *yaml.Node) bool {
+	for n := range descendants(written) {
+		isBlock := n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0
+		if n.Kind == yaml.AliasNode || n.Tag == "!!merge" || n.Style&yaml.TaggedStyle != 0 || isBlock && !strings.HasSuffix(text, "\n") {
+			return true
 		}
-		for name, value := range entries {
-			if _, own := lines[name]; !own && fields[name] == nil {
-				fields[name] = value
+	}
+	return strings.HasPrefix(text, "---") || written.Style != yaml.FlowStyle && strings.Contains(text, "\n---")
+}
+
+// simplified returns the same values with no comments, and with quotes around every
+// string that was not written plain.
+func simplified(n *yaml.Node) *yaml.Node {
+	result := &yaml.Node{Kind: n.Kind, Value: n.Value}
+	switch tagged := n.Style&yaml.TaggedStyle != 0; {
+	case n.Kind != yaml.ScalarNode:
+	case tagged && n.Tag != "!!str" && n.Tag != "!!timestamp":
+		result.Tag, result.Style = n.Tag, yaml.TaggedStyle|yaml.DoubleQuotedStyle
+	case n.Style != 0 || n.Tag == "!!merge" || strings.Contains(n.Value, "\n"):
+		result.Style = yaml.DoubleQuotedStyle
+	}
+	for _, below := range n.Content {
+		result.Content = append(result.Content, simplified(below))
+	}
+	return result
+}
+
+// unreadable finds the scalar that kubectl's decoder refused.
+func unreadable(root *yaml.Node) error {
+	for n := range descendants(root) {
+		if n.Kind != yaml.ScalarNode || n.Tag == "!!str" {
+			continue
+		}
+		if _, err := toJSON(encode(simplified(n), defaultLayout)); err != nil {
+			return errorAt(n.Line, "JSON has no such number, or the value does not match its tag; if it is text, put it in quotes")
+		}
+	}
+	for n := range descendants(root) {
+		for key := range entries(n) {
+			if key.Tag != "!!str" {
+				return ambiguousKey(key)
 			}
 		}
 	}
-	return fields, nil
+	return errorAt(root.Line, "this is not valid YAML or JSON")
 }
 
-func isMerge(key *yaml.Node) bool { return key.Tag == "!!merge" }
-
-// key refuses a key that kubectl would silently respell, as it makes "true" of on.
-func (d *decoder) key(n *yaml.Node, depth int) (string, error) {
-	value, err := d.decode(n, depth)
-	written := resolved(n)
-	if name, ok := value.(string); ok || err != nil {
-		return name, err
-	}
-	switch {
-	case written.Kind != yaml.ScalarNode:
-		return "", errorAt(n.Line, "a key is %s, not a string; is this a template that was not rendered?", describe(value))
-	case value == nil || fmt.Sprint(value) != written.Value:
-		return "", errorAt(n.Line, "the key %s is ambiguous, as YAML reads it as %s: put it in quotes", written.Value, describe(value))
-	}
-	return written.Value, nil
+func ambiguousKey(key *yaml.Node) error {
+	return errorAt(key.Line, "YAML reads this key as a boolean, a number or null, not as it is written: put it in quotes")
 }
 
-// oldBooleans are those of YAML 1.1, which is what kubectl reads.
-var oldBooleans = map[string]bool{
-	"y": true, "Y": true, "yes": true, "Yes": true, "YES": true, "on": true, "On": true, "ON": true,
-	"n": false, "N": false, "no": false, "No": false, "NO": false, "off": false, "Off": false, "OFF": false,
-}
-
-func scalar(n *yaml.Node) (any, error) {
-	tag := n.ShortTag()
-	if truth, ok := oldBooleans[n.Value]; ok && (n.Style == 0 || tag == "!!bool") {
-		return truth, nil
-	}
-	if tag == "!!str" || tag == "!!timestamp" || tag == "!!merge" {
-		return n.Value, nil
-	}
-	var value any
-	if n.Decode(&value) != nil { // Its error quotes the value.
-		return nil, errorAt(n.Line, "a value is not what its tag %s says", tag)
-	}
+// checkUnchanged refuses what the decoder changes without saying so: the key on
+// becomes "true", and bytes that are not text are replaced.
+func checkUnchanged(n *yaml.Node, value any) error {
 	switch v := value.(type) {
-	case int:
-		return int64(v), nil
-	case uint64:
-		return float64(v), nil
-	case float64:
-		if math.IsInf(v, 0) || math.IsNaN(v) {
-			return nil, errorAt(n.Line, "JSON has no such number; if it is text, put it in quotes")
-		}
-		if v == math.Trunc(v) && math.Abs(v) < 1<<63 {
-			return int64(v), nil
-		}
 	case string:
-		if !utf8.ValidString(v) {
-			return nil, errorAt(n.Line, "a !!binary value is not UTF-8 text; to keep it as base64, remove the tag")
+		if n.Tag == "!!binary" && strings.ContainsRune(v, utf8.RuneError) {
+			return errorAt(n.Line, "a !!binary value is not UTF-8 text; to keep it as base64, remove the tag")
+		}
+	case []any:
+		for i := range min(len(v), len(n.Content)) {
+			if err := checkUnchanged(n.Content[i], v[i]); err != nil {
+				return err
+			}
+		}
+	case map[string]any:
+		for key, below := range entries(n) {
+			field, found := v[key.Value]
+			if !found && key.Style != yaml.DoubleQuotedStyle {
+				return ambiguousKey(key)
+			}
+			if err := checkUnchanged(below, field); err != nil {
+				return err
+			}
 		}
 	}
-	return value, nil
+	return nil
+}
+
+// withoutNulls drops the fields that are null, which declare nothing. It also makes
+// 1.0 the integer 1 in JSON, as it is in YAML.
+func withoutNulls(value any) any {
+	switch v := value.(type) {
+	case float64:
+		if v == math.Trunc(v) && math.Abs(v) < 1<<63 {
+			return int64(v)
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = withoutNulls(item)
+		}
+	case map[string]any:
+		for name, field := range v {
+			v[name] = withoutNulls(field)
+			if field == nil {
+				delete(v, name)
+			}
+		}
+	}
+	return value
 }

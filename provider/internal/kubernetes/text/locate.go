@@ -2,32 +2,18 @@ package text
 
 import (
 	"iter"
-	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// entries yields a mapping's keys and values: its own, then those that it merges
-// and does not override. The mapping must have been decoded, which rules out cycles.
-func entries(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
+// entries yields a mapping's keys and values, and nothing for any other node.
+func entries(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
-		seen := map[string]bool{}
-		for queue := []*yaml.Node{mapping}; len(queue) > 0; {
-			n := resolved(queue[0])
-			if queue = queue[1:]; n.Kind == yaml.SequenceNode {
-				queue = slices.Concat(n.Content, queue)
-				continue
-			}
-			for i := 0; i < len(n.Content); i += 2 {
-				key, value := resolved(n.Content[i]), n.Content[i+1]
-				if isMerge(key) {
-					queue = slices.Concat([]*yaml.Node{value}, queue)
-				} else if !seen[key.Value] && !yield(key, value) {
-					return
-				}
-				seen[key.Value] = true
+		for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
+			if !yield(n.Content[i], n.Content[i+1]) {
+				return
 			}
 		}
 	}
@@ -50,7 +36,7 @@ func lineOf(n *yaml.Node, path string) int {
 // .spec.containers[name="app"]. The server does not quote a key that has dots, so
 // the longest key that fits wins. It returns where the entry starts, or nil.
 func stepInto(n *yaml.Node, path string) (start, value *yaml.Node, rest string) {
-	n, path = resolved(n), strings.TrimPrefix(path, ".")
+	path = strings.TrimPrefix(path, ".")
 	if n.Kind == yaml.MappingNode {
 		for key, below := range entries(n) {
 			for _, spelling := range []string{key.Value, "[" + key.Value + "]", "[" + strconv.Quote(key.Value) + "]"} {
@@ -75,9 +61,9 @@ func stepInto(n *yaml.Node, path string) (start, value *yaml.Node, rest string) 
 func selects(selector string, item *yaml.Node) bool {
 	clause, _, _ := strings.Cut(selector, ",")
 	name, want, ok := strings.Cut(clause, "=")
-	if !ok || resolved(item).Kind != yaml.MappingNode {
+	if !ok || item.Kind != yaml.MappingNode {
 		return false
 	}
 	_, value, _ := stepInto(item, name)
-	return value != nil && resolved(value).Value == strings.Trim(want, `"`)
+	return value != nil && value.Value == strings.Trim(want, `"`)
 }

@@ -1,6 +1,11 @@
 // Package text reads Kubernetes objects from YAML or JSON as people save them,
-// and writes drift back into such a text. Its errors give a line, and never quote
-// a value, which may be a Secret's.
+// and writes drift back into such a text.
+//
+// Values come from the decoder that kubectl uses. The text is also parsed into YAML
+// nodes, which give line numbers and let the limits be checked first.
+//
+// An error never quotes a value, which may be a Secret's. Nor does it quote a key
+// that could be part of one: in {password: ab,cd}, YAML reads cd as a key.
 package text
 
 import (
@@ -8,8 +13,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-
-	"go.yaml.in/yaml/v3"
 
 	"terraform-provider-ensure/backends/kubernetes"
 )
@@ -63,11 +66,15 @@ func Validate(text string) error {
 	return checkTypes(o)
 }
 
+func tooLarge(bytes int) error {
+	return fmt.Errorf("the text has %d bytes, and the limit for an object is %d MiB", bytes, maxObjectBytes>>20)
+}
+
 func readOne(text string) (object, error) {
 	if len(text) > maxObjectBytes {
-		return object{}, fmt.Errorf("the text has %d bytes, and the limit for an object is %d MiB", len(text), maxObjectBytes>>20)
+		return object{}, tooLarge(len(text))
 	}
-	documents, err := readDocuments(normalize(text))
+	documents, err := readDocuments(text, &expander{maxBytes: maxObjectBytes})
 	switch {
 	case err != nil:
 		return object{}, err
@@ -75,16 +82,10 @@ func readOne(text string) (object, error) {
 		return object{}, errors.New("the text holds no object")
 	case len(documents) > 1:
 		return object{}, errorAt(documents[1].root.Line, "a second document starts here, but %w", ErrSeveral)
+	case isList(documents[0].value):
+		return object{}, errorAt(documents[0].root.Line, "this is a list, but %w", ErrSeveral)
 	}
-	d := documents[0]
-	value, err := (&decoder{limit: maxObjectBytes}).decode(d.root, 0)
-	if err != nil {
-		return object{}, err
-	}
-	if isList(value) {
-		return object{}, errorAt(d.root.Line, "this is a list, but %w", ErrSeveral)
-	}
-	return identify(d, value)
+	return identify(documents[0])
 }
 
 // isList tells a list of objects from an object whose kind ends in List.
@@ -99,12 +100,12 @@ func isList(value any) bool {
 	return ref.Kind == "List" && ref.Group() == "" || strings.HasSuffix(ref.Kind, "List") && hasItems && ref.Name == ""
 }
 
-// identify checks that a value says which object it is.
-func identify(d document, value any) (object, error) {
-	fields, ok := value.(map[string]any)
+// identify checks that a document says which object it is.
+func identify(d document) (object, error) {
+	fields, ok := d.value.(map[string]any)
 	if !ok {
 		return object{}, errorAt(d.root.Line, "this is %s, not an object with an apiVersion, a kind and metadata "+
-			"(to read a file, use the file function)", describe(value))
+			"(to read a file, use the file function)", describe(d.value))
 	}
 	metadata, _ := fields["metadata"].(map[string]any)
 	for _, part := range []struct {
@@ -119,7 +120,7 @@ func identify(d document, value any) (object, error) {
 		case empty && part.path == "metadata.namespace":
 		case empty && part.path == "metadata.name" && metadata["generateName"] != nil:
 			return object{}, errorAt(lineOf(d.root, "metadata.generateName"),
-				"metadata.name is missing, and generateName cannot stand in for it: an object is found by its name")
+				"metadata.name is missing, and generateName cannot replace it, because an object is found by its name")
 		case empty:
 			return object{}, errorAt(lineOf(d.root, part.path), "%s is missing", part.path)
 		case !isString:
@@ -155,7 +156,7 @@ func Line(text, path string) int {
 	return lineOf(o.root, path)
 }
 
-// parsed spares the several steps of one plan from each reading the same text.
+// parsed lets the steps of one plan share one reading of a text.
 var parsed cache
 
 type cache struct {
@@ -178,12 +179,4 @@ func (c *cache) put(text string, content map[string]any) {
 		c.contents, c.bytes = map[string]map[string]any{}, len(text)
 	}
 	c.contents[text] = content
-}
-
-// resolved follows an alias.
-func resolved(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
 }

@@ -99,25 +99,30 @@ func TestRefusals(t *testing.T) {
 		"apiVersion: apps\nkind: A\nmetadata: {name: a}":         `line 1: "apps" is not an API version`,
 		"apiVersion: v1\nkind: A\nmetadata:\n  name: 7":          "line 4: metadata.name is a number where a string is needed",
 		"apiVersion: v1\nkind: A\nmetadata:\n  name: a/b":        `line 4: "a/b" is not a valid name`,
-		"{\"kind\": \"A\",\n\"kind\": \"B\"}":                    `line 2: the key "kind" is a duplicate of the one on line 1`,
+		"{\"kind\": \"A\",\n\"kind\": \"B\"}":                    `line 2: this key is a duplicate of the one on line 1`,
 
 		head + "  namespace: no":                    "line 5: metadata.namespace is a boolean",
 		head + "  namespace: A_B":                   `line 5: "A_B" is not a valid namespace`,
-		"---\n" + head + "data:\n  k: a\n  'k': b":  `line 8: the key "k" is a duplicate of the one on line 7`,
-		head + "data:\n  on: a":                     "line 6: the key on is ambiguous",
-		head + "data:\n  1.10: a":                   "line 6: the key 1.10 is ambiguous",
-		head + "data:\n  a.b: 1.10":                 "line 6: data.a.b is a number where a string is needed: put it in quotes",
-		head + "data:\n  k:":                        `line 6: data.k is null where a string is needed: write ""`,
+		"---\n" + head + "data:\n  k: a\n  'k': b":  `line 8: this key is a duplicate of the one on line 7`,
+		head + "data:\n  on: a":                     "line 6: YAML reads this key as a boolean",
+		head + "data:\n  1.10: a":                   "line 6: YAML reads this key as",
+		head + "data:\n  a.b: 1.10":                 "line 6: a value in data is a number where a string is needed: put it in quotes",
+		head + "data:\n  k:":                        `line 6: a value in data is null where a string is needed: write ""`,
 		head + "data:\n  k: {{ .Values.k }}":        "line 6: a key is a mapping",
+		head + `data: {"k": 1}`:                     "line 5: data.k is a number",
+		head + "data:\n  ~: a":                      "line 6: YAML reads this key as",
+		widget + "spec: !!binary /w==":              "line 5: a !!binary value is not UTF-8",
+		`{"a": "\ud83d\ude00", "a": 1}`:             "line 1: this JSON has a duplicate key",
 		head + "immutable: 'true'":                  "line 5: immutable is a string where a boolean is needed",
-		head + "  labels: {k: }":                    "line 5: metadata.labels.k is null",
+		head + "  labels: {k: }":                    "line 5: a key in metadata.labels has no value",
 		"apiVersion:\u00a0v1\nkind: A":              "line 2: this line or the one before has a no-break space",
+		"// Why.\n{\n\"kind\": \"A\"}":              "line 1: JSON and YAML do not allow a // comment",
 		"```yaml\n" + head:                          "line 1: a Markdown fence",
 		"{\n// Why.\n\"kind\": \"A\"}":              "line 2: this line or the one before has a // comment",
-		head + "data:\n\tk: a":                      "line 6: YAML is indented with spaces",
+		head + "data:\n\tk: a":                      "line 6: this line is indented with a tab",
 		head + "data:\n  a: b\n  c: d\n e: f\nx: y": "line 8: this is not valid YAML",
 		head + "data:\n  a: \"b\n  c: d\n":          "line 6: this is not valid YAML",
-		widget + "  labels: {tier: yes}":            "line 5: metadata.labels.tier is a boolean",
+		widget + "  labels: {tier: yes}":            "line 5: a value in metadata.labels is a boolean",
 		widget + "spec: .inf":                       "line 5: JSON has no such number",
 		widget + "spec: {<<: 1}":                    "line 5: << takes a mapping",
 		"{apiVersion: v1, kind: A}\nmetadata: {}\n": "line 2: this is not valid YAML",
@@ -153,6 +158,19 @@ func TestErrorsQuoteNoValue(t *testing.T) {
 	}
 }
 
+// With no quotes around it, or with too little indentation, part of a value is a key.
+func TestErrorsQuoteNoKeyThatMayBeAValue(t *testing.T) {
+	for _, entries := range []string{
+		"{p: ab,hunter2}", `{p: ab,"hunter2"}`, "{p: ab,hunter2: 1}", "{p: ab,hunter2,hunter2}", "{p: ab,hunter2: [x]}",
+		"{p: ab,0x48151623}", "p: |\n  hunter2: 1", "p: |\n  hunter2:",
+	} {
+		err := Validate(secret + "  " + entries + "\n")
+		if err == nil || strings.Contains(err.Error(), "hunter2") || strings.Contains(err.Error(), "48151623") || !strings.HasPrefix(err.Error(), "line ") {
+			t.Errorf("%q: the error is %v", entries, err)
+		}
+	}
+}
+
 func TestLimits(t *testing.T) {
 	nested := func(levels int) string { return strings.Repeat("[", levels-1) + strings.Repeat("]", levels-1) }
 	padded := func(size int) string { return widget + "spec: " + strings.Repeat("x", size-len(widget+"spec: ")) }
@@ -175,9 +193,9 @@ func TestLimits(t *testing.T) {
 	} {
 		expectError(t, Validate(c.text), c.want)
 	}
-	_, err := Split(padded(maxObjectBytes + 1))
+	_, err := Split(padded(maxObjectBytes+1), "")
 	expectError(t, err, "the limit for an object is 3 MiB")
-	_, err = Split(strings.Repeat("\n", maxStreamBytes+1))
+	_, err = Split(strings.Repeat("\n", maxStreamBytes+1), "")
 	expectError(t, err, "the limit is 32 MiB")
 }
 
@@ -195,7 +213,7 @@ func TestLine(t *testing.T) {
 
 func TestSplit(t *testing.T) {
 	const commented = "# Kept.\n" + widget + "spec: |\n  ---\n"
-	documents, err := Split(byteOrderMark + "---\n" + commented + "---\n# Source: empty.yaml\n---\n" + byteOrderMark + `apiVersion: v1
+	documents, err := Split(byteOrderMark+"---\n"+commented+"---\n# Source: empty.yaml\n---\n"+byteOrderMark+`apiVersion: v1
 kind: List
 items:
 - {apiVersion: v1, kind: Namespace, metadata: &meta {name: b}}
@@ -208,20 +226,23 @@ items:
 {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "c"}}
 [{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "d"}}]
 ---
-{apiVersion: v1, kind: List}`)
+{apiVersion: v1, kind: List}`, "")
 	if err != nil {
 		t.Fatal(err)
 	}
 	var got []string
 	for _, d := range documents {
-		got = append(got, d.Ref.String()+"\n"+d.Text)
+		got = append(got, fmt.Sprintf("%d %s\n%s", d.Line, d.Ref, d.Text))
+		if !reflect.DeepEqual(d.Content, mustParse(t, d.Text)) {
+			t.Errorf("%s has the content %v", d.Ref, d.Content)
+		}
 	}
 	want := []string{
-		"Widget.example.com a\n" + commented,
-		"Namespace b\n{apiVersion: v1, kind: Namespace, metadata: {name: b}}\n",
-		"ConfigMap b\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: b}\ndata: {k: \"yes\"}\n",
-		"Secret c\n" + `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "c"}}` + "\n",
-		"Secret d\n" + `{"apiVersion":"v1","kind":"Secret","metadata":{"name":"d"}}`,
+		"3 Widget.example.com a\n" + commented,
+		"15 Namespace b\n{apiVersion: v1, kind: Namespace, metadata: {name: b}}\n",
+		"19 ConfigMap b\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: b}\ndata: {k: \"yes\"}\n",
+		"22 Secret c\n" + `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "c"}}` + "\n",
+		"23 Secret d\n" + `{"apiVersion":"v1","kind":"Secret","metadata":{"name":"d"}}`,
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
@@ -229,13 +250,44 @@ items:
 
 	for text, want := range map[string]string{
 		widget + "---\n" + strings.Replace(widget, "/v1", "/v2", 1) + "  namespace: default": "line 6: Widget.example.com default/a is a duplicate of the object on line 1",
-		widget + "---\n" + head + "data: {k: 1}":                                             "line 10: data.k is a number",
+		widget + "---\n" + head + "data: {k: 1}":                                             "line 10: a value in data is a number",
 		widget + "spec: &a 1\n---\n" + head + "data: *a":                                     "line 11: an alias has no anchor",
 		"apiVersion: v1\nkind: List\nitems:\n- kind: A":                                      "line 4: apiVersion is missing",
 		"apiVersion: v1\nkind: List\nitems: {}":                                              "line 3: items is a mapping where a list is needed",
 	} {
-		_, err := Split(text)
+		_, err := Split(text, "")
 		expectError(t, err, want)
+	}
+}
+
+func TestSplitFindsDuplicatesInTheGivenNamespace(t *testing.T) {
+	text := head + "---\n" + head + "  namespace: shop\n"
+	if _, err := Split(text, "other"); err != nil {
+		t.Error(err)
+	}
+	_, err := Split(text, "shop")
+	expectError(t, err, "line 6: ConfigMap shop/a is a duplicate of the object on line 1")
+}
+
+// The time for one document must not grow with their number.
+func BenchmarkSplit(b *testing.B) {
+	for format, document := range map[string]string{
+		"YAML": "---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: n%d\ndata:\n  key: value\n",
+		"JSON": `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "n%d"}, "data": {"key": "value"}}` + "\n",
+	} {
+		for _, count := range []int{1000, 10_000} {
+			var text strings.Builder
+			for i := range count {
+				fmt.Fprintf(&text, document, i)
+			}
+			b.Run(fmt.Sprint(format, "/", count), func(b *testing.B) {
+				for b.Loop() {
+					if _, err := Split(text.String(), ""); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
 	}
 }
 
@@ -247,7 +299,7 @@ func FuzzText(f *testing.F) {
 		f.Add(anchored, text)
 	}
 	f.Fuzz(func(t *testing.T, a, b string) {
-		documents, _ := Split(a)
+		documents, _ := Split(a, "")
 		for _, d := range documents {
 			if err := Validate(d.Text); err != nil {
 				t.Errorf("%v, in the document:\n%s", err, d.Text)

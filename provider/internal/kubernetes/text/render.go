@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,8 +18,8 @@ func Render(content map[string]any) string {
 	return string(text)
 }
 
-// Revise returns a text that declares content, and differs from the given one as
-// little as it can, so that a line diff of the two shows what has drifted.
+// Revise returns a text that declares content. It keeps the given text's order,
+// comments, quoting and indentation, so that a line diff shows what has drifted.
 func Revise(text string, content map[string]any) string {
 	o, err := readOne(text)
 	if err != nil {
@@ -28,22 +29,9 @@ func Revise(text string, content map[string]any) string {
 	if reflect.DeepEqual(whole, o.whole) {
 		return text
 	}
-	if o.isJSON {
-		return Render(whole)
-	}
-	e := editor{lines: strings.Split(normalize(text), "\n")}
-	var revised string
-	if e.edit(o.root, o.whole, whole) {
-		revised = e.result()
-	}
-	if !declares(revised, whole) { // An edit under an anchor, say, changes its aliases too.
-		revised = o.rewritten(whole)
-	}
+	revised := o.rewritten(whole, layoutOf(o.root))
 	if strings.Contains(text, "\r\n") {
 		revised = strings.ReplaceAll(revised, "\n", "\r\n")
-	}
-	if strings.HasPrefix(text, byteOrderMark) {
-		revised = byteOrderMark + revised
 	}
 	return revised
 }
@@ -66,37 +54,60 @@ func rebased(whole, part, changed any) any {
 	return result
 }
 
-func declares(text string, whole map[string]any) bool {
-	o, err := readOne(text)
-	return err == nil && Render(o.whole) == Render(whole)
+// rewritten writes the object again with new content and no aliases. The YAML
+// encoder changes some unusual strings, and then the result is JSON.
+func (o object) rewritten(whole map[string]any, l layout) string {
+	asJSON := Render(whole)
+	if o.isJSON {
+		return asJSON
+	}
+	text := encode(revisedNode(o.root, o.whole, whole), l)
+	if again, err := readOne(text); err != nil || Render(again.whole) != asJSON {
+		return asJSON
+	}
+	return text
 }
 
-// rewritten writes the object afresh with new content and no aliases. It keeps the
-// order, comments and quoting, but not the layout.
-func (o object) rewritten(whole map[string]any) string {
-	if !o.isJSON {
-		if text := encode(revisedNode(o.root, o.whole, whole), defaultIndent); declares(text, whole) {
-			return text
+// layout is how a YAML text is indented.
+type layout struct {
+	indent       int
+	compactLists bool // A list's dashes are directly below its key.
+}
+
+var defaultLayout = layout{indent: 2}
+
+func layoutOf(root *yaml.Node) layout {
+	l := defaultLayout
+	for n := range descendants(root) {
+		for key, value := range entries(n) {
+			switch {
+			case value.Style != 0:
+			case value.Kind == yaml.SequenceNode:
+				l.compactLists = value.Column == key.Column
+			case value.Kind == yaml.MappingNode && n == root:
+				l.indent = max(value.Column-key.Column, defaultLayout.indent)
+			}
 		}
 	}
-	return Render(whole)
+	return l
 }
 
-const defaultIndent = 2
-
-// encode returns "" if it cannot, which then fails the check that follows every use.
-func encode(n *yaml.Node, indent int) string {
+// encode returns "" if it fails, which is then refused as a manifest.
+func encode(n *yaml.Node, l layout) string {
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(indent)
+	encoder.SetIndent(l.indent)
+	if l.compactLists {
+		encoder.CompactSeqIndent()
+	}
 	if encoder.Encode(n) != nil || encoder.Close() != nil {
 		return ""
 	}
 	return text.String()
 }
 
-// fresh returns the node for a value that the text does not have.
-func fresh(value any) *yaml.Node {
+// nodeFor returns the node for a value that the text does not have.
+func nodeFor(value any) *yaml.Node {
 	switch v := value.(type) {
 	case map[string]any:
 		return revisedNode(&yaml.Node{Kind: yaml.MappingNode}, map[string]any{}, v)
@@ -104,7 +115,7 @@ func fresh(value any) *yaml.Node {
 		return revisedNode(&yaml.Node{Kind: yaml.SequenceNode}, []any{}, v)
 	case string:
 		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: v}
-		if _, isBoolean := oldBooleans[v]; isBoolean || v == "<<" {
+		if specialWord.MatchString(v) {
 			n.Style = yaml.DoubleQuotedStyle
 		}
 		return n
@@ -113,24 +124,27 @@ func fresh(value any) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: string(text)}
 }
 
+// specialWord matches what kubectl does not read as a string, though the encoder does.
+var specialWord = regexp.MustCompile(`^(?i:y|yes|on|n|no|off|<<)$`)
+
 // revisedNode returns a copy of n, which decodes to before, that decodes to after.
 func revisedNode(n *yaml.Node, before, after any) *yaml.Node {
-	n = resolved(n)
 	result := *n
-	result.Anchor, result.Content = "", nil
+	result.Content = nil
 	switch kind := describe(after); {
 	case kind == aMapping && n.Kind == yaml.MappingNode:
 		old, _ := before.(map[string]any)
 		now, _ := after.(map[string]any)
 		written := map[string]bool{}
 		for key, value := range entries(n) {
-			if written[key.Value] = true; now[key.Value] != nil {
-				result.Content = append(result.Content, revisedNode(key, key.Value, key.Value), revisedNode(value, old[key.Value], now[key.Value]))
+			written[key.Value] = true
+			if now[key.Value] != nil {
+				result.Content = append(result.Content, key, revisedNode(value, old[key.Value], now[key.Value]))
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(now)) {
 			if !written[name] {
-				result.Content = append(result.Content, fresh(name), fresh(now[name]))
+				result.Content = append(result.Content, nodeFor(name), nodeFor(now[name]))
 			}
 		}
 	case kind == aList && n.Kind == yaml.SequenceNode:
@@ -138,13 +152,13 @@ func revisedNode(n *yaml.Node, before, after any) *yaml.Node {
 		now, _ := after.([]any)
 		for i, from := range pairUp(old, now) {
 			if from < 0 {
-				result.Content = append(result.Content, fresh(now[i]))
+				result.Content = append(result.Content, nodeFor(now[i]))
 			} else {
 				result.Content = append(result.Content, revisedNode(n.Content[from], old[from], now[i]))
 			}
 		}
 	case !reflect.DeepEqual(before, after):
-		result = *fresh(after)
+		result = *nodeFor(after)
 		result.LineComment = n.LineComment
 		if kind == aString && describe(before) == aString && n.Style&^yaml.TaggedStyle != 0 {
 			result.Style = n.Style &^ yaml.TaggedStyle

@@ -12,28 +12,26 @@ import (
 
 // Document is one object of a longer text, as a manifest of its own.
 type Document struct {
-	Ref  kubernetes.Ref // As it is written.
-	Text string
+	Ref     kubernetes.Ref // As it is written.
+	Text    string
+	Content map[string]any // What Parse returns for Text.
+	Line    int            // Where the object starts in the longer text.
 }
 
 // Split returns the objects of a text's documents and lists, in order. A document
-// keeps its text as it is.
-func Split(text string) ([]Document, error) {
+// keeps its text as it is. Two copies of an object are an error; for that check, an
+// object with no namespace is in the given one, or in "default".
+func Split(text, namespace string) ([]Document, error) {
 	if len(text) > maxStreamBytes {
 		return nil, fmt.Errorf("the text has %d bytes, and the limit is %d MiB", len(text), maxStreamBytes>>20)
 	}
-	documents, err := readDocuments(normalize(text))
+	documents, err := readDocuments(text, &expander{maxBytes: maxStreamBytes})
 	if err != nil {
 		return nil, err
 	}
-	s := splitter{lines: map[kubernetes.Ref]int{}}
-	budget := &decoder{limit: maxStreamBytes}
+	s := splitter{namespace: cmp.Or(namespace, "default"), lines: map[kubernetes.Ref]int{}}
 	for _, d := range documents {
-		value, err := budget.decode(d.root, 0)
-		if err == nil {
-			err = s.add(d, value)
-		}
-		if err != nil {
+		if err := s.add(d); err != nil {
 			return nil, err
 		}
 	}
@@ -41,15 +39,16 @@ func Split(text string) ([]Document, error) {
 }
 
 type splitter struct {
-	found []Document
-	lines map[kubernetes.Ref]int // By what identifies an object.
+	namespace string
+	found     []Document
+	lines     map[kubernetes.Ref]int // By what identifies an object.
 }
 
-func (s *splitter) add(d document, value any) error {
-	if isList(value) {
-		return s.addItems(d, value)
+func (s *splitter) add(d document) error {
+	if isList(d.value) {
+		return s.addItems(d)
 	}
-	o, err := identify(d, value)
+	o, err := identify(d)
 	if err == nil {
 		err = checkTypes(o)
 	}
@@ -57,7 +56,7 @@ func (s *splitter) add(d document, value any) error {
 		return err
 	}
 	ref := kubernetes.RefOf(o.whole)
-	identity := kubernetes.Ref{APIVersion: ref.Group(), Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, "default"), Name: ref.Name}
+	identity := kubernetes.Ref{APIVersion: ref.Group(), Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, s.namespace), Name: ref.Name}
 	if first, seen := s.lines[identity]; seen {
 		return errorAt(d.root.Line, "%s is a duplicate of the object on line %d: remove one", ref, first)
 	}
@@ -65,36 +64,40 @@ func (s *splitter) add(d document, value any) error {
 
 	text := d.source
 	if text == "" {
-		text = o.rewritten(o.whole)
+		text = o.rewritten(o.whole, defaultLayout)
 	}
-	if _, err := Parse(text); err != nil { // It has an object's own limits.
-		return errorAt(d.root.Line, "%s: %w", ref, err)
+	expanded := 0
+	for n := range descendants(d.root) {
+		expanded += len(n.Value)
 	}
-	s.found = append(s.found, Document{Ref: ref, Text: text})
+	if size := max(len(text), expanded); size > maxObjectBytes {
+		return errorAt(d.root.Line, "%s: %w", ref, tooLarge(size))
+	}
+	s.found = append(s.found, Document{Ref: ref, Text: text, Content: o.content(), Line: d.root.Line})
 	return nil
 }
 
-func (s *splitter) addItems(d document, value any) error {
+func (s *splitter) addItems(d document) error {
 	nodes := d.root
-	items, bare := value.([]any)
-	list, _ := value.(map[string]any)
+	items, bare := d.value.([]any)
+	list, _ := d.value.(map[string]any)
 	if !bare {
 		_, nodes, _ = stepInto(d.root, "items")
-		var ok bool
-		if items, ok = list["items"].([]any); !ok && list["items"] != nil {
+		items, _ = list["items"].([]any)
+		if items == nil && list["items"] != nil {
 			return errorAt(nodes.Line, "%w", wrongType("items", list["items"], aList))
 		}
 	}
 	of := kubernetes.RefOf(list)
 	for i, item := range items {
-		node := resolved(resolved(nodes).Content[i])
+		node := nodes.Content[i]
 		// The API's own lists, such as ConfigMapList, say once what their items are.
 		if fields, ok := item.(map[string]any); ok && !bare && of.Kind != "List" && fields["kind"] == nil && fields["apiVersion"] == nil {
 			fields["apiVersion"], fields["kind"] = of.APIVersion, strings.TrimSuffix(of.Kind, "List")
-			head := fresh(map[string]any{"apiVersion": fields["apiVersion"], "kind": fields["kind"]})
+			head := nodeFor(map[string]any{"apiVersion": fields["apiVersion"], "kind": fields["kind"]})
 			node = &yaml.Node{Kind: yaml.MappingNode, Line: node.Line, Content: append(head.Content, node.Content...)}
 		}
-		if err := s.add(document{root: node, isJSON: d.isJSON}, item); err != nil {
+		if err := s.add(document{value: item, root: node, isJSON: d.isJSON}); err != nil {
 			return err
 		}
 	}

@@ -89,7 +89,7 @@ func checkTypes(o object) error {
 
 // check compares a node, which decodes to value, with the API's type for it.
 func check(n *yaml.Node, value any, t reflect.Type, path string, line int) error {
-	if n = resolved(n); t.Kind() == reflect.Pointer {
+	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	want := expected(t)
@@ -123,13 +123,20 @@ func checkFields(n *yaml.Node, fields map[string]any, t reflect.Type, path strin
 		switch value := fields[key.Value]; {
 		case t.Kind() == reflect.Struct && value != nil:
 			of = fieldsOf(t)[key.Value]
-		case t.Kind() == reflect.Map && (value != nil || resolved(below).ShortTag() == "!!null"):
+		case t.Kind() == reflect.Map && (value != nil || below.ShortTag() == "!!null"):
 			of = t.Elem() // To some tools a null here is "", and to others it removes the key.
 		}
 		if of == nil {
 			continue
 		}
-		if err := check(below, fields[key.Value], of, strings.TrimPrefix(path+"."+key.Value, "."), key.Line); err != nil {
+		if n.Style == yaml.FlowStyle && below.Tag == "!!null" && below.Value == "" {
+			return errorAt(key.Line, "a key in %s has no value; if a value has a comma in it, put that value in quotes", path)
+		}
+		name := strings.TrimPrefix(path+"."+key.Value, ".")
+		if t.Kind() == reflect.Map && key.Style != yaml.DoubleQuotedStyle {
+			name = "a value in " + path // The key may be the rest of a value that lacks quotes.
+		}
+		if err := check(below, fields[key.Value], of, name, key.Line); err != nil {
 			return err
 		}
 	}
