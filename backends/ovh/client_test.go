@@ -32,7 +32,7 @@ func atEveryRequest(t *testing.T, fault faults.Fault, test func(*world)) {
 		for n, hit := 0, true; hit; n++ {
 			inWorld(t, ovhtest.Options{TaskDuration: time.Second, EarlyMembership: early}, func(w *world) {
 				w.t.Logf("a fault on request %d, with early membership %t", n, early)
-				rule := w.faults.Once(faults.Skip(n, faults.Any), fault)
+				rule := w.faults.Once(faults.Skip(n, faults.Any), fault).Optional() // The last one comes too late.
 				test(w)
 				hit = rule.Hits() > 0
 			})

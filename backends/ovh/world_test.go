@@ -69,7 +69,7 @@ func inWorld(t *testing.T, opts ovhtest.Options, test func(*world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{Simulator: ovhtest.New(opts), t: t, started: time.Now(), ifExists: adopt.Adopt, timeout: time.Hour}
-		w.faults = faults.New(w.Simulator)
+		w.faults = faults.New(t, w.Simulator)
 		w.connect(keyConfig)
 		test(w)
 	})

@@ -57,7 +57,7 @@ func newRig(t testing.TB, s setting, spec ranchertest.ClusterSpec, adjust ...fun
 	t.Helper()
 	r := &rig{t: t, setting: s}
 	opts := ranchertest.Options{Version: s.version, Step: 5 * time.Millisecond, Wrap: func(next http.Handler) http.Handler {
-		r.faults = faults.New(next)
+		r.faults = faults.New(t, next)
 		return r.faults
 	}}
 	if s.kind == ranchertest.Provisioned || s.kind == ranchertest.Imported {

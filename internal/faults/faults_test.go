@@ -80,7 +80,7 @@ func TestFaults(t *testing.T) {
 
 func TestFirstLiveRuleApplies(t *testing.T) {
 	p, _ := start(t)
-	p.Always(faults.Method(http.MethodGet), faults.Status(400))
+	p.Always(faults.Method(http.MethodGet), faults.Status(400)).Optional()
 	p.Times(2, faults.Skip(1, faults.Any), faults.Status(500))
 	rule := p.Always(faults.On(http.MethodPost, "%2F"), faults.Status(503))
 	var codes []string
@@ -92,6 +92,32 @@ func TestFirstLiveRuleApplies(t *testing.T) {
 	}
 	if got := fmt.Sprint(codes, rule.Hits()); got != "[503 500 500 503 200] 2" {
 		t.Error(got)
+	}
+}
+
+// recorder keeps the errors that would fail a test.
+type recorder struct {
+	testing.TB
+	errors []string
+}
+
+func (r *recorder) Errorf(format string, args ...any) {
+	r.errors = append(r.errors, fmt.Sprintf(format, args...))
+}
+
+func TestARuleThatNeverFiresFailsItsTest(t *testing.T) {
+	r := &recorder{}
+	t.Run("proxy", func(t *testing.T) {
+		r.TB = t
+		p := faults.Serve(r, http.NotFoundHandler())
+		p.Once(faults.Writes, faults.Status(503))
+		p.Always(faults.Watches, faults.Status(503)).Optional()
+		p.Always(faults.Watches, faults.Status(503))
+		post(t.Context(), p)
+		p.Clear()
+	})
+	if len(r.errors) != 1 || !strings.HasPrefix(r.errors[0], "faults_test.go:") {
+		t.Errorf("the errors are %q", r.errors)
 	}
 }
 

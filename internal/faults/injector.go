@@ -6,6 +6,8 @@
 //	// Point the client at p.URL and run it.
 //	if n := p.Count(faults.Writes); n != 1 { ... }
 //
+// A rule that never fires fails its test, unless it is marked Optional.
+//
 // Go's HTTP client repeats an idempotent request by itself when a reused
 // connection dies, so a single Reset of a GET may never reach the caller.
 package faults
@@ -13,8 +15,11 @@ package faults
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -34,17 +39,35 @@ type Injector struct {
 }
 
 // New returns an Injector in front of next, with no rules.
-func New(next http.Handler) *Injector {
-	return &Injector{next: next, open: map[*http.Request]context.CancelFunc{}}
+func New(t TB, next http.Handler) *Injector {
+	i := &Injector{next: next, open: map[*http.Request]context.CancelFunc{}}
+	t.Cleanup(func() {
+		i.mu.Lock()
+		defer i.mu.Unlock()
+		for _, rule := range i.rules {
+			if rule.Hits() == 0 && !rule.optional.Load() && !t.Failed() && !t.Skipped() {
+				t.Errorf("%s: this fault matched no request, so the test did not try it", rule.source)
+			}
+		}
+	})
+	return i
 }
 
 // Rule is a fault in force.
 type Rule struct {
-	match Match
-	fault Fault
-	limit int64 // Negative for none.
-	hits  atomic.Int64
-	off   atomic.Bool
+	match  Match
+	fault  Fault
+	limit  int64  // Negative for none.
+	source string // The file and line that added it.
+
+	hits          atomic.Int64
+	off, optional atomic.Bool
+}
+
+// Optional lets the test pass even if the rule never fires.
+func (r *Rule) Optional() *Rule {
+	r.optional.Store(true)
+	return r
 }
 
 // Hits counts the requests that the rule has been applied to.
@@ -54,14 +77,17 @@ func (r *Rule) Hits() int { return int(r.hits.Load()) }
 func (r *Rule) Clear() { r.off.Store(true) }
 
 // Once applies fault to the next request that matches.
-func (i *Injector) Once(match Match, fault Fault) *Rule { return i.Times(1, match, fault) }
+func (i *Injector) Once(match Match, fault Fault) *Rule { return i.add(1, match, fault) }
 
 // Always applies fault to every request that matches, until it is cleared.
-func (i *Injector) Always(match Match, fault Fault) *Rule { return i.Times(-1, match, fault) }
+func (i *Injector) Always(match Match, fault Fault) *Rule { return i.add(-1, match, fault) }
 
 // Times applies fault to the next n requests that match.
-func (i *Injector) Times(n int, match Match, fault Fault) *Rule {
-	rule := &Rule{match: match, fault: fault, limit: int64(n)}
+func (i *Injector) Times(n int, match Match, fault Fault) *Rule { return i.add(n, match, fault) }
+
+func (i *Injector) add(limit int, match Match, fault Fault) *Rule {
+	_, file, line, _ := runtime.Caller(2)
+	rule := &Rule{match: match, fault: fault, limit: int64(limit), source: fmt.Sprintf("%s:%d", filepath.Base(file), line)}
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	i.rules = append(i.rules, rule)
@@ -72,7 +98,9 @@ func (i *Injector) Times(n int, match Match, fault Fault) *Rule {
 func (i *Injector) Clear() {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	i.rules = nil
+	for _, rule := range i.rules {
+		rule.Clear()
+	}
 }
 
 // Down cuts every open request, watch streams included, and resets every new

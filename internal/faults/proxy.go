@@ -12,10 +12,13 @@ import (
 	"net/url"
 )
 
-// TB is the part of testing.TB that a Proxy needs.
+// TB is the part of testing.TB that this package needs.
 type TB interface {
 	Helper()
 	Cleanup(func())
+	Failed() bool
+	Skipped() bool
+	Errorf(format string, args ...any)
 	Fatalf(format string, args ...any)
 }
 
@@ -64,7 +67,7 @@ func (p *Proxy) Close() {
 }
 
 func listen(t TB, backend http.Handler, secure bool) *Proxy {
-	p := &Proxy{Injector: New(backend)}
+	p := &Proxy{Injector: New(t, backend)}
 	p.server = httptest.NewUnstartedServer(p.Injector)
 	p.server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	if secure {

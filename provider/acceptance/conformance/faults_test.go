@@ -161,7 +161,7 @@ func TestInterruptDuringAWait(t *testing.T) {
 	job := f.startWaiting(created, adopted)
 
 	silence := faults.NewGate()
-	f.eachProxy(func(p *faults.Proxy) { p.Always(faults.Any, silence.Hold()) })
+	f.eachProxy(func(p *faults.Proxy) { p.Always(faults.Any, silence.Hold()).Optional() })
 	job.Interrupt()
 	result := job.Wait().ExpectFailure()
 	f.eachProxy((*faults.Proxy).Clear)

@@ -50,7 +50,7 @@ func TestTwoOwnersRacing(t *testing.T) {
 	shop.put("", present)
 
 	gate := faults.NewGate()
-	shop.eachProxy(func(p *faults.Proxy) { p.Always(faults.Writes, gate.Hold()) })
+	shop.eachProxy(func(p *faults.Proxy) { p.Always(faults.Writes, gate.Hold()).Optional() }) // Some subjects have no block.
 	jobs := map[string]*tfcli.Job{}
 	for owner, f := range owners {
 		f.write(absent, present)

@@ -91,7 +91,7 @@ func newRig(t testing.TB, opts ovhtest.Options, options ...tfcli.Option) *rig {
 	t.Helper()
 	r := &rig{t: t}
 	opts.Middleware = func(next http.Handler) http.Handler {
-		r.faults = faults.New(next)
+		r.faults = faults.New(t, next)
 		return r.faults
 	}
 	r.api = ovhtest.Start(opts)

@@ -66,7 +66,7 @@ func newSimulator(t *testing.T, m mechanism, spec ranchertest.ClusterSpec) *simu
 	s := new(simulator)
 	opts := ranchertest.Options{Version: m.version, TLS: true, Step: 5 * time.Millisecond, PageSize: 2}
 	opts.Wrap = func(next http.Handler) http.Handler {
-		s.faults = faults.New(next)
+		s.faults = faults.New(t, next)
 		return s.faults
 	}
 	if m.kind == ranchertest.Provisioned {
