@@ -85,7 +85,7 @@ func TestReleasedNamesAndTypesStay(t *testing.T) {
 	now := schemaLines("provider.", served.Provider.Block)
 	for prefix, schemas := range map[string]map[string]*tfprotov5.Schema{
 		"": served.ResourceSchemas, "data.": served.DataSourceSchemas, "list.": served.ListResourceSchemas,
-"ephemeral.": served.EphemeralResourceSchemas,
+		"ephemeral.": served.EphemeralResourceSchemas,
 	} {
 		for name, s := range schemas {
 			now = append(now, schemaLines(prefix+name+".", s.Block)...)
