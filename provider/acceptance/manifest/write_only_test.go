@@ -39,6 +39,8 @@ func TestMatrixWriteOnlyData(t *testing.T) {
 	f.deploy(object("v1", "Secret", "api", "stringData: {token: "+found+", kept: "+found+"}"))
 	f.copyExample("manifest/rotate-password", "main.tf")
 	f.edit("{ token = var.api_token }", `{ token = var.api_token, kept = var.api_token, "extra.key" = var.api_token }`+"\ncreate_only = [\"data.kept\"]")
+	frozen := block("frozen", object("v1", "Secret", "frozen", "immutable: true"), `if_immutable = "replace"`, "data_wo = { a = var.api_token }")
+	f.write(f.Read("main.tf"), frozen)
 	var output string
 	apply := func(token, wantToken, wantExtra string) {
 		t.Helper()
@@ -57,8 +59,9 @@ func TestMatrixWriteOnlyData(t *testing.T) {
 	f.edit(`name = "api",`, `name = "api", labels = { a = "b" },`)
 	apply(second, first, second)
 
-	f.edit("data_wo_revision = 1", "data_wo_revision = 2", `, "extra.key" = var.api_token`, "")
+	f.edit("data_wo_revision = 1", "data_wo_revision = 2", `, "extra.key" = var.api_token`, "", "{ a = ", "{ b = ")
 	apply(third, third, "")
+	f.expectLive("secret/frozen", "{.data.a},{.data.b}", ","+encoded(third))
 	output += f.ExpectEmptyPlan().Text
 	expectHidden(t, []string{found, first, second, third}, map[string]string{"the output, a plan or a state": output, "the log": f.Read("trace.log")})
 }
