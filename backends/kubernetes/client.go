@@ -6,17 +6,17 @@ package kubernetes
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"terraform-provider-ensure/backends/internal/transport"
 	"terraform-provider-ensure/backends/kubernetes/internal/api"
+	"terraform-provider-ensure/backends/kubernetes/internal/cascade"
 	"terraform-provider-ensure/backends/wait"
 )
 
 // Client is a connection to one cluster, shared by all resources.
 type Client struct {
-	api      *api.Client
-	released *sync.Map
+	api *api.Client
+	run *cascade.Run
 }
 
 // NewClient checks the configuration. It contacts nothing.
@@ -25,7 +25,7 @@ func NewClient(c Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubernetes: %w", err)
 	}
-	return &Client{api: client, released: &sync.Map{}}, nil
+	return &Client{api: client, run: cascade.NewRun(reader{client})}, nil
 }
 
 // API returns the connection itself, for package bundle. Its type is internal, and

@@ -37,7 +37,7 @@ func (c *Client) Lookup(ctx context.Context, q Query) (Found, error) {
 	if err != nil {
 		return Found{}, err
 	}
-	t, err := c.targetFor(ctx, q.Ref)
+	t, err := wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) (*Target, error) { return c.targetFor(ctx, q.Ref) })
 	if err != nil {
 		return Found{}, err
 	}
@@ -88,7 +88,5 @@ func (c *Client) targetFor(ctx context.Context, ref Ref) (*Target, error) {
 	o.SetKind(ref.Kind)
 	o.SetNamespace(ref.Namespace)
 	o.SetName(ref.Name)
-	return wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) (*Target, error) {
-		return c.Target(ctx, Desired{Content: o.Object})
-	})
+	return c.Target(ctx, Desired{Content: o.Object})
 }

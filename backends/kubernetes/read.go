@@ -77,11 +77,41 @@ func (t *Target) read(ctx context.Context) (*unstructured.Unstructured, error) {
 	case known != nil && known.object == nil:
 		return nil, wait.ErrNotFound
 	case known != nil:
+		t.client.run.NoteRead(known.object)
 		return known.object, nil
 	}
 	live, err := t.get(ctx)
-	if err == nil && !t.desired.Hurried {
+	if err != nil {
+		return nil, err
+	}
+	t.client.run.NoteRead(live)
+	if !t.desired.Hurried {
 		t.client.api.Remember(t.ref, live)
 	}
-	return live, err
+	return live, nil
+}
+
+// reader implements [cascade.Cluster].
+type reader struct{ *api.Client }
+
+func (r reader) Get(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
+	if _, err := r.AnyKind(ctx, ref); err != nil {
+		return nil, err
+	}
+	return r.Client.Get(ctx, ref)
+}
+
+func (r reader) List(ctx context.Context, of Ref) ([]unstructured.Unstructured, error) {
+	k, err := r.ExactKind(ctx, of)
+	if errors.Is(err, api.ErrNotServed) { // Discovery lags behind the CRD.
+		err = wait.Transient(err, 0)
+	}
+	if err != nil {
+		return nil, err
+	}
+	listing, err := r.ListWith(ctx, k, api.ListOptions{MetadataOnly: true})
+	if api.CannotList(err) {
+		return nil, nil
+	}
+	return listing.Items, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/internal/api"
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 	"terraform-provider-ensure/backends/kubernetes/internal/readiness"
 	"terraform-provider-ensure/backends/wait"
 )
@@ -32,6 +33,9 @@ type JobFailedError struct {
 }
 
 func (e *JobFailedError) Error() string { return "the Job failed: " + e.Reason }
+
+// Summary is a title for the error.
+func (e *JobFailedError) Summary() string { return "Job failed" }
 
 // CheckWaitFor refuses a [Desired.WaitFor] that cannot be the type of a condition.
 func CheckWaitFor(condition string) error { return readiness.CheckCondition(condition) }
@@ -61,6 +65,7 @@ func (t *Target) isReady(o *unstructured.Unstructured) bool {
 // Ready implements [adopt.Backend].
 func (t *Target) Ready(ctx context.Context, written adopt.Object[Live]) (adopt.Object[Live], error) {
 	t.stored = written.Value.object
+	t.client.run.NoteRead(t.stored)
 	if t.settled != 0 && t.settled == t.stored.GetGeneration() {
 		written.Value.Ready = true
 	}
@@ -99,6 +104,8 @@ func (t *Target) awaitReady(ctx context.Context) (*unstructured.Unstructured, er
 			switch {
 			case gone && o != nil && readiness.IsCompleteJob(o): // With ttlSecondsAfterFinished, it may go at once.
 				return o, readiness.Ready, nil
+			case gone && o == nil && object.Get(t.stored.Object, "spec", "ttlSecondsAfterFinished") != nil:
+				return nil, "", errors.New("it was removed before its result could be read; a longer ttlSecondsAfterFinished prevents that")
 			case gone && (o == nil || !readiness.IsFailedJob(o)):
 				return nil, "", errors.New("someone deleted it during the wait")
 			case err != nil && !gone:

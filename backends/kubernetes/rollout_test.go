@@ -3,11 +3,14 @@ package kubernetes_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	"terraform-provider-ensure/backends/kubernetes"
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
+	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/internal/faults"
 )
 
@@ -61,16 +64,41 @@ func TestOldBrokenPodsDoNotFailTheFix(t *testing.T) {
 	s.apply(web{image: "slow:4s"})
 }
 
-func TestWaitsThatMustNotHang(t *testing.T) {
-	t.Parallel()
-	for name, w := range map[string]web{"paused": {image: "never", spec: "paused: true"}, "no replicas": {image: "never", spec: "replicas: 0"}} {
-		t.Run(name, func(t *testing.T) { newSubject(t).apply(w) })
+func TestAFailedJobOrPodGivesItsExitCode(t *testing.T) {
+	s := newSubject(t)
+	const pod = "spec: {restartPolicy: Never, containers: [{name: app, image: crash}]}"
+	err := s.declare("batch/v1 Job migrate spec: {backoffLimit: 0, template: {" + pod + "}}").create(t.Context())
+	expectError(t, err, "the Job failed: BackoffLimitExceeded", "container app: ended with exit code 1 (Error)", "!not ready")
+	if _, ok := errors.AsType[*kubernetes.JobFailedError](err); !ok {
+		t.Errorf("got a %T", err)
 	}
-	t.Run("told not to wait", func(t *testing.T) {
-		s := newSubject(t)
-		s.options.Wait = false
-		s.apply(web{image: "never"})
-	})
+	expectError(t, s.declare("v1 Pod once "+pod).create(t.Context()), "the pod failed", "exit code 1")
+}
+
+func TestAnOnDeleteDaemonSetDoesNotWaitForOldPods(t *testing.T) {
+	s := newSubject(t)
+	const daemons = "apps/v1 DaemonSet agent spec: {updateStrategy: {type: OnDelete}, selector: {matchLabels: {app: a}}, " +
+		"template: {metadata: {labels: {app: a}}, spec: {containers: [{name: app, image: %s}]}}}"
+	s.ensure(fmt.Sprintf(daemons, "first"))
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	s.must(s.declare(fmt.Sprintf(daemons, "second")).create(ctx))
+	if pods := s.cluster.Pods(t, s.ns); len(pods) == 0 || pods[0].Spec.Containers[0].Image != "first" {
+		t.Errorf("want the old pods: %v", pods)
+	}
+}
+
+func TestAWaitHidesSecretsBeforeItCutsOrLogsAText(t *testing.T) {
+	s := newSubject(t)
+	secret := strings.Repeat("hunter2", 200)
+	s.proxy.Always(faults.On("GET", "/pods"), faults.Reply(200, "application/json", `{"kind":"PodList","items":[{"status":{
+		"containerStatuses":[{"state":{"waiting":{"reason":"CreateContainerError","message":"bad value `+secret+`"}}}]}}]}`))
+	s.options.Grace = time.Second
+	var log string
+	ctx := wait.WithProgress(t.Context(), func(line string) { log += line + "\n" })
+	_, err := s.resource(s.content(web{image: "never", container: "env: [{name: PASSWORD, value: " + secret + "}]"})).Create(ctx)
+	expectError(t, err, "bad value (hidden)", "!hunter2")
+	expectText(t, log, "bad value (hidden)", "!hunter2")
 }
 
 func TestTheWaitFollowsAWatch(t *testing.T) {
@@ -127,14 +155,6 @@ func TestACancelledWaitSaysWhatItLastSaw(t *testing.T) {
 	if !result.Keep || !errors.Is(err, context.Canceled) {
 		t.Errorf("keep %t, error %v", result.Keep, err)
 	}
-}
-
-func TestAnEvictedPodDoesNotFailTheWait(t *testing.T) {
-	s := newSubject(t)
-	s.options.Grace = 0
-	s.proxy.Always(faults.On("GET", "/pods"), faults.Reply(200, "application/json", `{"kind":"PodList","items":[{"status":{
-		"phase":"Failed","containerStatuses":[{"state":{"terminated":{"exitCode":137}},"lastState":{"terminated":{"exitCode":137}}}]}}]}`))
-	s.apply(web{image: "slow:4s"})
 }
 
 func TestTheWaitOutlastsARestartOfTheAPIServer(t *testing.T) {

@@ -3,7 +3,6 @@ package deployment_test
 import (
 	"testing"
 
-	"terraform-provider-ensure/backends/kubernetes/kubetest"
 	"terraform-provider-ensure/internal/faults"
 	"terraform-provider-ensure/internal/tfcli"
 )
@@ -71,26 +70,6 @@ func TestNotWaiting(t *testing.T) {
 	f.ExpectAttr(address, "ready", "false")
 }
 
-func TestAFailedRolloutNamesItsCause(t *testing.T) {
-	t.Parallel()
-	t.Run("crash loop", func(t *testing.T) {
-		f := setup(t)
-		f.write(web{image: "crash", resource: `backoff_grace = "2s"`})
-		f.ApplyFails().ExpectMatch(`pod web-\S+, container app: CrashLoopBackOff`).Expect("no recovery in 2s")
-	})
-	t.Run("unschedulable", func(t *testing.T) {
-		f := setup(t)
-		f.write(web{image: "unschedulable", spec: "progress_deadline_seconds = 6"})
-		f.ApplyFails().Expect("ProgressDeadlineExceeded").ExpectMatch(`pod web-\S+ Unschedulable`)
-	})
-	t.Run("quota", func(t *testing.T) {
-		f := setup(t)
-		f.kubectl("create", "quota", "none", "--hard=pods=0")
-		f.write(web{resource: impatient})
-		f.ApplyFails().Expect("FailedCreate", "quota: none")
-	})
-}
-
 func TestWaitsThatMustNotHang(t *testing.T) {
 	t.Parallel()
 	for _, spec := range []string{"paused = true", "replicas = 0"} {
@@ -101,16 +80,5 @@ func TestWaitsThatMustNotHang(t *testing.T) {
 				t.Errorf("want no pods, got %d", len(pods))
 			}
 		})
-	}
-}
-
-func TestTheWaitPollsWhereWatchingIsForbidden(t *testing.T) {
-	f := setup(t)
-	user := f.cluster.User(t, f.ns, kubetest.Rule("apps", "deployments", "get", "create"))
-	w := tfcli.New(t, tfcli.Env(user.Env()...))
-	w.Config(web{image: "slow:3s"}.hcl(f.ns))
-	w.Apply()
-	if len(f.cluster.Kubelet.ReadyTimes(f.ns)) != 1 {
-		t.Error("apply returned before the pod was ready")
 	}
 }

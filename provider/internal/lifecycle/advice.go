@@ -13,12 +13,22 @@ import (
 	"terraform-provider-ensure/provider/internal/report"
 )
 
+// summarized is an error that is not the failure of an operation, and has a better title.
+type summarized interface {
+	error
+	Summary() string
+}
+
 // diagnose says what was being done, to which object, why it failed and what to do.
 func (rt *ResourceType[T]) diagnose(op Operation, subject string, err error) diag.Diagnostic {
 	a := rt.adviceFor(op, err)
+	summary := fmt.Sprintf("Cannot %s %s", verbs[op], subject)
+	if own, ok := errors.AsType[summarized](err); ok {
+		summary = own.Summary() + ": " + subject
+	}
 	return diag.Diagnostic{
 		Severity:      diag.Error,
-		Summary:       fmt.Sprintf("Cannot %s %s", verbs[op], subject),
+		Summary:       summary,
 		Detail:        strings.TrimSpace(report.Sentence(err.Error()) + "\n\n" + a.Text),
 		AttributePath: a.Path,
 	}

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,12 +31,13 @@ func (rt *ResourceType[T]) planDestroy(ctx context.Context, s *Session, d attr.V
 		return false
 	}
 	notes, err := rt.previewDestroy(ctx, s, d)
-	if err != nil && (prior.Deletes() || prior.Restores()) {
+	kept, _ := errors.AsType[*adopt.KeptError](err)
+	if err != nil && kept == nil && (prior.Deletes() || prior.Restores()) {
 		notes = []string{"The plan cannot show the details. " + report.Sentence(err.Error())}
 	}
 	switch {
 	case prior.Deletes():
-		rt.planDelete(ctx, s, d, configured, notes)
+		rt.planDelete(ctx, s, d, configured, notes, kept)
 		return false
 	case prior.Restores() && len(notes) > 0:
 		report.Warn(ctx, "Will restore "+subject,
@@ -59,7 +61,9 @@ func (rt *ResourceType[T]) previewDestroy(ctx context.Context, s *Session, d att
 	return wait.Retry(ctx, PreviewRetryLimit, func(ctx context.Context) ([]string, error) { return rt.PreviewDestroy(ctx, plan) })
 }
 
-func (rt *ResourceType[T]) planDelete(ctx context.Context, s *Session, d attr.Values, configured adopt.OnDestroy, notes []string) {
+func (rt *ResourceType[T]) planDelete(
+	ctx context.Context, s *Session, d attr.Values, configured adopt.OnDestroy, notes []string, kept *adopt.KeptError,
+) {
 	prior, subject := PriorOf(d), rt.subject(d)
 	overlap := s.PlanDelete(ctx, rt.namesInState(d), PlannedDelete{
 		Subject: subject, TypeName: rt.Name, Claim: prior.Record.Claim,
@@ -83,6 +87,12 @@ func (rt *ResourceType[T]) planDelete(ctx context.Context, s *Session, d attr.Va
 		summary = fmt.Sprintf("Will delete, not %s, %s", configured, subject)
 		notes = slices.Insert(notes, 0, fmt.Sprintf("Destroy uses the on_destroy that was last applied to this resource, "+
 			"which is %q. To keep the object, first apply on_destroy = %q with no other change.", prior.OnDestroy, configured))
+	}
+	if kept != nil {
+		summary = "May stay: " + subject
+		notes = slices.Insert(notes, 0, "As things are now, it would not be deleted, because "+kept.Reason,
+			"It is deleted only if this run deletes those objects too. Otherwise Terraform stops managing it. "+
+				`To delete it in any case, first apply on_destroy = "delete".`)
 	}
 	if len(notes) > 0 {
 		report.Warn(ctx, summary, strings.Join(notes, "\n"))

@@ -74,7 +74,7 @@ type ResourceType[T any] struct {
 	DeleteWarning func(d attr.Values) string
 	// PreviewDestroy returns sentences for the plan of a destroy, such as the fields
 	// that it restores. With none, the plan says that nothing is restored. An error
-	// does not fail the plan.
+	// does not fail the plan. An [adopt.KeptError] says that Delete would refuse now.
 	PreviewDestroy func(context.Context, DestroyPlan[T]) ([]string, error)
 	// Finished reports whether the object in state has done its work, so that its
 	// removal is not drift. Its claim_status is then [Removed], an update writes
@@ -97,7 +97,7 @@ type Registration struct {
 	Verbatim    *verbatim.Block
 	Addressing  Addressing
 	AfterUpdate func(prior, planned cty.Value) (name string, value cty.Value)
-	// PlanDestroy gives the warnings of a destroy, and says whether one was that the object stays.
+	// PlanDestroy, if set, gives the warnings of a destroy, and says whether one was that the object stays.
 	PlanDestroy func(ctx context.Context, s *Session, prior attr.Values, configured adopt.OnDestroy) (saidStays bool)
 	// NoteFailure, if set, records that this configuration failed to validate or plan.
 	NoteFailure func(s *Session, config cty.Value)

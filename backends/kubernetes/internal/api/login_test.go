@@ -108,7 +108,7 @@ func TestAFailedExecPluginIsQuotedWithoutSecrets(t *testing.T) {
 		`echo "bad login: $PIN $*" >&2; exit 1`:                                                        "bad login: (hidden) get token --password (hidden) --api-key=(hidden)",
 		`echo "sent Bearer hunter4, got" eyJhbGciOiJSUzI1NiIsImtpZCI6Imh1bnRlciJ9.hunter5 >&2; exit 1`: "sent Bearer (hidden) got (hidden)",
 		printToken("hunter6") + "; exit 2":                                                             "exit code 2",
-		`echo '{"apiVersion":"a/b/hunter7"}'`:                                                        "did not print an ExecCredential",
+		`echo '{"apiVersion":"a/b/hunter7"}'`:                                                          "did not print an ExecCredential",
 	} {
 		plugin := shell(script, "get", "token", "--password", "hunter2", "--api-key=hunter3")
 		plugin.Env = map[string]string{"PIN": "hunter1"}

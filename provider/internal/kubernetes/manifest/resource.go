@@ -63,6 +63,7 @@ func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 		DeleteWarning: cascadingDeleteWarning,
 		Finished:      hasRunOnce,
 	})
+	rt.PreviewDestroy = withCascadeCheck(rt.PreviewDestroy)
 	maps.Copy(rt.Schema, writeOnlyAttributes())
 	maps.Copy(rt.Schema, rerunAttributes())
 	sharedPlan, sharedSave := rt.Customize, rt.Save
@@ -190,18 +191,6 @@ func manifestOutputs(d *schema.ResourceData, live kubernetes.Live) error {
 		status = map[string]any{}
 	}
 	return d.Set("status", text.Render(status))
-}
-
-func cascadingDeleteWarning(d attr.Values) string {
-	const spare = `, including objects that were released or that Terraform never managed. To keep it, apply on_destroy = "release" first.`
-	ref, _ := manifestRef(d.Id())
-	switch {
-	case ref.Kind == "Namespace" && ref.Group() == "":
-		return "Deleting a Namespace deletes everything in it" + spare
-	case ref.Kind == "CustomResourceDefinition" && ref.Group() == "apiextensions.k8s.io":
-		return "Deleting a CustomResourceDefinition deletes everything of its kind, in every namespace" + spare
-	}
-	return ""
 }
 
 func holdsData(d attr.Values) bool {
