@@ -4,6 +4,7 @@ package kubernetes
 import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"terraform-provider-ensure/provider/internal/kubernetes/absent"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/kubernetes/deployment"
 	"terraform-provider-ensure/provider/internal/kubernetes/manifest"
@@ -18,6 +19,7 @@ func Backend() lifecycle.Backend {
 		Resources: []*lifecycle.Registration{
 			deployment.Resource().Register(),
 			manifest.Resource().Register(),
+			absent.Register(),
 		},
 		EphemeralResources: map[string]*lifecycle.Ephemeral{"ensure_kubernetes_object": object.Ephemeral()},
 		DataSources: map[string]*schema.Resource{

@@ -30,6 +30,8 @@ type PlannedDelete struct {
 	TypeName       string // The resource type, or "" if a moved block cannot help.
 	// Protected says that the object holds data, and nobody asked for its deletion.
 	Protected bool
+	// Advice, if set, replaces the explanation that a block was renamed.
+	Advice string
 }
 
 // Overlap is what a delete and a create of one object would do.
@@ -95,6 +97,10 @@ func exchange[V, W any](table *map[string]V, other map[string]W, names []string,
 func (d PlannedDelete) check(diagnostics *report.Collector, createdAs string) Overlap {
 	if !d.Protected {
 		return Recreates
+	}
+	if d.Advice != "" {
+		diagnostics.Add(diag.Diagnostic{Severity: diag.Error, Summary: "This plan would delete and recreate " + d.Subject, Detail: d.Advice})
+		return LosesData
 	}
 	var ways []string
 	if d.TypeName != "" && createdAs != "" {

@@ -18,7 +18,7 @@ func (s *server) ValidateListResourceConfig(context.Context, *tfprotov5.Validate
 // ListResource serves terraform query. Each result is what importing it would give.
 func (s *server) ListResource(ctx context.Context, req *tfprotov5.ListResourceRequest) (*tfprotov5.ListResourceServerStream, error) {
 	t, ok := s.types[req.TypeName]
-	if !ok {
+	if !ok || t.Addressing.List == nil {
 		return s.GRPCProviderServer.ListResource(ctx, req)
 	}
 	return &tfprotov5.ListResourceServerStream{Results: func(yield func(tfprotov5.ListResourceResult) bool) {

@@ -43,6 +43,9 @@ func (s *server) MoveResourceState(ctx context.Context, req *tfprotov5.MoveResou
 
 func (t *registration) movedID(req *tfprotov5.MoveResourceStateRequest) (string, error) {
 	idIn, ok := t.Addressing.Moves[req.SourceTypeName]
+	if len(t.Addressing.Moves) == 0 {
+		return "", fmt.Errorf("%s cannot be moved to from another type", t.Name)
+	}
 	if !ok {
 		return "", fmt.Errorf("%s can be moved to from these types only: %s",
 			t.Name, strings.Join(slices.Sorted(maps.Keys(t.Addressing.Moves)), ", "))

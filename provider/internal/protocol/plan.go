@@ -35,7 +35,7 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 
 	resp, err := s.GRPCProviderServer.PlanResourceChange(ctx, &inner)
 	switch {
-	case err != nil, creating:
+	case err != nil, creating, t.PlanDestroy == nil:
 	case destroying || len(resp.RequiresReplace) > 0:
 		saidStays, err = s.planDestroy(ctx, t, inner, resp.PlannedState)
 	case resp.PlannedState != inner.PriorState:

@@ -53,8 +53,10 @@ func (s *server) GetMetadata(ctx context.Context, req *tfprotov5.GetMetadataRequ
 		return nil, err
 	}
 	resp.ServerCapabilities = capabilities()
-	for name := range s.types {
-		resp.ListResources = append(resp.ListResources, tfprotov5.ListResourceMetadata{TypeName: name})
+	for name, t := range s.types {
+		if t.Addressing.List != nil {
+			resp.ListResources = append(resp.ListResources, tfprotov5.ListResourceMetadata{TypeName: name})
+		}
 	}
 	for name := range s.ephemerals {
 		resp.EphemeralResources = append(resp.EphemeralResources, tfprotov5.EphemeralResourceMetadata{TypeName: name})
@@ -72,7 +74,9 @@ func (s *server) GetProviderSchema(ctx context.Context, req *tfprotov5.GetProvid
 	for name, t := range s.types {
 		t.Verbatim.Describe(resp.ResourceSchemas[name].Block)
 		makeIDReadOnly(resp.ResourceSchemas[name].Block)
-		resp.ListResourceSchemas[name] = blockSchema(ctx, "", t.Addressing.ListFilters)
+		if t.Addressing.List != nil {
+			resp.ListResourceSchemas[name] = blockSchema(ctx, "", t.Addressing.ListFilters)
+		}
 	}
 	resp.EphemeralResourceSchemas = map[string]*tfprotov5.Schema{}
 	for name, e := range s.ephemerals {
