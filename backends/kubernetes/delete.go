@@ -124,10 +124,11 @@ func (t *Target) startDelete(ctx context.Context, live *unstructured.Unstructure
 	if live.GetDeletionTimestamp() != nil {
 		return false, nil
 	}
-	options := metav1.DeleteOptions{
-		Preconditions:     &metav1.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())},
-		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	preconditions, err := t.deletePreconditions(ctx, live)
+	if err != nil {
+		return false, err
 	}
+	options := metav1.DeleteOptions{Preconditions: preconditions, PropagationPolicy: new(metav1.DeletePropagationBackground)}
 	if t.ref.IsWorkload() || t.ref.Is("batch", "Job") {
 		options.PropagationPolicy = new(metav1.DeletePropagationForeground)
 	}

@@ -1,10 +1,11 @@
 package kubernetes
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,86 +13,111 @@ import (
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/internal/redact"
+	"terraform-provider-ensure/backends/kubernetes/internal/merge"
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
+	"terraform-provider-ensure/backends/kubernetes/internal/secret"
+	"terraform-provider-ensure/backends/kubernetes/internal/tree"
 )
-
-// CheckSelector returns an [ImmutableError] if a workload's selector would change.
-// It is the commonest case by far, and needs no server.
-func CheckSelector(old, declared map[string]any, createOnly []Path) error {
-	before, after := object.Get(old, "spec", "selector"), object.Get(keepingLive(declared, old, createOnly), "spec", "selector")
-	if !RefOf(declared).IsWorkload() || object.IsZero(before) || object.IsZero(after) || object.ContainsUnknown(after) ||
-		satisfies(before, after, "", "") && satisfies(after, before, "", "") {
-		return nil
-	}
-	return &ImmutableError{Field: "spec.selector", Live: jsonText(before), Declared: jsonText(after)}
-}
-
-func (t *Target) immutable(field string, live, declared map[string]any) error {
-	err := &ImmutableError{Field: field}
-	path, parseErr := ParsePath(field)
-	if parseErr != nil {
-		return err
-	}
-	before, after := path.In(live), path.In(declared)
-	if len(secretsIn(t.ref, field, before))+len(secretsIn(t.ref, field, after)) == 0 {
-		err.Live, err.Declared = jsonText(before), jsonText(after)
-	}
-	return err
-}
-
-func jsonText(value any) string {
-	text, _ := json.Marshal(value)
-	return redact.Truncate(string(text))
-}
 
 var (
-	// quotedStructure is a whole struct or list, which the server quotes as the bad value.
-	quotedStructure = regexp.MustCompile(`(?s)(Invalid value): [\w.&*]*[\[{].*[\]}](: |$)`)
-	immutableWords  = regexp.MustCompile(`immutable|may not change|cannot change|cannot be changed|updates to .* forbidden|may not be (changed|updated)`)
+	// quotedValue is a number, struct or list that the server quotes as the bad value.
+	quotedValue    = regexp.MustCompile(`(?s)((?:Invalid|Duplicate|Unsupported) value): (?:[\w.&*\[\]]*[\[{].*[\]}]|-?[0-9.]+)(: |$)`)
+	immutableWords = regexp.MustCompile(`immutable|may not change|cannot change|cannot be changed|updates to .* forbidden|may not be (changed|updated)`)
 	// malformedWords mark content that could not even be decoded, which an apply reports as a 500.
 	malformedWords = regexp.MustCompile(`failed to create typed patch object.*?\): (.*)`)
+	// missingPermission is how authorization, as opposed to admission, forbids a request.
+	missingPermission = regexp.MustCompile(`cannot \w+ resource`)
 )
 
-// explain turns the server's refusal of a write into one of this package's
-// errors, or the adopt package's, free of secrets.
-func (t *Target) explain(err error, live, sent map[string]any) error {
-	scrub := t.scrubber(live, sent)
+// failedPatch is all that the server says of a JSON patch whose test fails, or whose path is gone.
+const failedPatch = "the server rejected our request due to an error in our request"
+
+// isAdmissionFailure reports whether a webhook was down, or a policy or quota said no.
+func isAdmissionFailure(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "failed calling webhook") ||
+		apierrors.IsForbidden(err) && !missingPermission.MatchString(err.Error()))
+}
+
+// scrubber hides the values of the declarations, and the secrets in live forms of the object.
+func (t *Target) scrubber(contents ...map[string]any) redact.Redactor {
+	return secret.Redactor(t.desired.ShowValues, []map[string]any{t.declared, t.prior}, contents)
+}
+
+// explain turns the server's refusal of a write into one of this package's errors, or
+// the adopt package's, free of secrets. Live is nil for a create. The edit is optional.
+func (t *Target) explain(err error, live map[string]any, e *merge.Edit) error {
+	if err == nil {
+		return nil
+	}
 	if m := malformedWords.FindStringSubmatch(err.Error()); m != nil {
-		return &InvalidError{Problems: []string{t.located(scrub.Text(m[1]))}}
+		return &InvalidError{Problems: []string{t.withLineNumbers(t.scrubber(live).Text(m[1]))}}
 	}
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	switch {
-	case !ok:
-		return scrub.Error(err)
-	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), live != nil && apierrors.IsNotFound(err):
+	case ok && (apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || live != nil && apierrors.IsNotFound(err)):
+		t.conflicts++
 		return fmt.Errorf("%w: %w", adopt.ErrConflict, err)
-	case !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) && !apierrors.IsRequestEntityTooLargeError(err):
-		return scrub.Error(err)
+	case apierrors.IsInvalid(err) && strings.HasPrefix(status.ErrStatus.Message, failedPatch):
+		t.conflicts++
+		return fmt.Errorf("it has %w", adopt.ErrConflict)
+	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err):
+		return t.explainInvalid(status.ErrStatus, live, e)
 	}
-	causes := []metav1.StatusCause{{Message: status.ErrStatus.Message}}
-	if details := status.ErrStatus.Details; details != nil && len(details.Causes) > 0 {
+	return t.scrubber(live).Error(err)
+}
+
+func (t *Target) explainInvalid(status metav1.Status, live map[string]any, e *merge.Edit) error {
+	causes := []metav1.StatusCause{{Message: status.Message}}
+	if details := status.Details; details != nil && len(details.Causes) > 0 {
 		causes = details.Causes
 	}
-	invalid := &InvalidError{}
+	scrub, invalid := t.scrubber(live), &InvalidError{InUse: true}
 	for _, cause := range causes {
-		if cause.Field == "metadata.uid" {
-			return fmt.Errorf("%w: it was replaced", adopt.ErrConflict)
-		}
 		text := withoutValue(cause)
-		if live != nil && immutableWords.MatchString(text) {
-			return t.immutable(cause.Field, live, sent)
+		switch {
+		case cause.Field == "metadata.uid":
+			return fmt.Errorf("%w: it was replaced", adopt.ErrConflict)
+		case live != nil && cause.Field != "" && immutableWords.MatchString(scrub.Hide(text)):
+			return t.immutable(cause.Field, e)
 		}
 		invalid.Partial = invalid.Partial || live == nil && !t.ref.IsWorkload() && cause.Type == metav1.CauseTypeFieldValueRequired
-		invalid.Problems = append(invalid.Problems, t.located(scrub.Text(strings.TrimPrefix(cause.Field+": "+text, ": "))))
+		invalid.InUse = invalid.InUse && strings.Contains(text, "already allocated")
+		invalid.Problems = append(invalid.Problems, t.withLineNumbers(scrub.Text(strings.TrimPrefix(cause.Field+": "+text, ": "))))
+		if e != nil {
+			invalid.Leftovers = append(invalid.Leftovers, e.Mentioned(cause.Field[strings.LastIndex(cause.Field, ".")+1:]+" "+text)...)
+		}
 	}
+	slices.Sort(invalid.Leftovers)
+	invalid.Leftovers = slices.Compact(invalid.Leftovers)
 	return invalid
+}
+
+// immutable names what differs within a field that the server calls immutable.
+func (t *Target) immutable(field string, e *merge.Edit) error {
+	err := &ImmutableError{Field: field}
+	path, parseErr := ParsePath(field)
+	if parseErr != nil || e == nil {
+		return err
+	}
+	before, after := e.Live.Root.Find(object.Steps(path)), e.Merged.Find(object.Steps(path))
+	switch n := cmp.Or(after, before); {
+	case n == nil:
+	case n.Form == tree.Leaf && t.desired.ShowValues && !t.ref.IsSecret():
+		err.Live, err.Declared = merge.Show(before.Content()), merge.Show(after.Content())
+	case n.Form != tree.Leaf:
+		within := slices.DeleteFunc(e.Summarize(nil, t.desired.ShowValues).Changes, func(change string) bool {
+			return !strings.HasPrefix(change, n.Path()+".") && !strings.HasPrefix(change, n.Path()+"[")
+		})
+		err.Differences = redact.Truncate(strings.Join(within, ", "))
+	}
+	return err
 }
 
 // namedField finds the fields that a problem is about.
 var namedField = regexp.MustCompile(`unknown field "([^"]+)"|Go struct field \w*\.(\S+) of type \S+|^(\S+): .*`)
 
-// located adds to a problem the lines that it is about.
-func (t *Target) located(problem string) string {
+// withLineNumbers adds to a problem the lines that it is about.
+func (t *Target) withLineNumbers(problem string) string {
 	if t.desired.Line == nil {
 		return problem
 	}
@@ -105,31 +131,10 @@ func (t *Target) located(problem string) string {
 	})
 }
 
-// withoutValue drops a quoted object from a cause's message.
+// withoutValue drops from a cause's message a quoted value that no redactor would match.
 func withoutValue(cause metav1.StatusCause) string {
 	if _, reason, ok := strings.Cut(cause.Message, `}": `); ok && cause.Field == "patch" {
 		return reason
 	}
-	return quotedStructure.ReplaceAllString(cause.Message, "$1$2")
-}
-
-// missingToCreate returns what a workload needs and the content lacks.
-func missingToCreate(ref Ref, content *node) []string {
-	if !ref.IsWorkload() {
-		return nil
-	}
-	var missing []string
-	for _, path := range []string{"spec.selector", "spec.template.metadata.labels", "spec.template.spec.containers"} {
-		if object.IsZero(content.get(strings.Split(path, ".")...).content()) {
-			missing = append(missing, path+" is missing")
-		}
-	}
-	if containers := content.get("spec", "template", "spec", "containers"); containers != nil {
-		for _, c := range containers.kids {
-			if c.get("image") == nil {
-				missing = append(missing, c.path()+".image is missing")
-			}
-		}
-	}
-	return missing
+	return quotedValue.ReplaceAllString(cause.Message, "$1$2")
 }

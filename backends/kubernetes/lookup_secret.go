@@ -2,11 +2,10 @@ package kubernetes
 
 import (
 	"maps"
-	"regexp"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"terraform-provider-ensure/backends/internal/redact"
+	"terraform-provider-ensure/backends/kubernetes/internal/secret"
 )
 
 // WithoutSecrets returns a copy of the object that is fit for state. A Secret keeps
@@ -17,17 +16,11 @@ func (f Found) WithoutSecrets() *unstructured.Unstructured {
 		return o
 	}
 	annotations := o.GetAnnotations()
-	maps.DeleteFunc(annotations, func(_, text string) bool { return copiesValue(f.Object.Object, text) })
+	maps.DeleteFunc(annotations, func(_, text string) bool { return secret.CopiesValue(f.Object.Object, text) })
 	o.SetAnnotations(annotations)
 	data, _ := o.Object["data"].(map[string]any)
 	for key := range data {
 		data[key] = nil
 	}
 	return o
-}
-
-var embeddedObject = regexp.MustCompile(`"(data|stringData)"\s*:|^[A-Za-z0-9+/=]{100,}$`)
-
-func copiesValue(content map[string]any, text string) bool {
-	return embeddedObject.MatchString(text) || redact.New(secretsIn(RefOf(content), "", content)...).Hide(text) != text
 }

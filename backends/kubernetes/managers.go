@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
 // Managers names the tools and controllers that say that they manage the object.
@@ -61,7 +63,7 @@ func (l Live) TerraformWriter() Writer {
 
 // writtenBy allows for the version that follows a provider's name in its binary's.
 func (l Live) writtenBy(manager string) bool {
-	return slices.ContainsFunc(managedFields(l.object), func(entry map[string]any) bool {
+	return slices.ContainsFunc(object.MapsIn(object.Get(l.object.Object, "metadata", "managedFields")), func(entry map[string]any) bool {
 		name, _ := entry["manager"].(string)
 		return name == manager || strings.HasPrefix(name, manager+"_")
 	})

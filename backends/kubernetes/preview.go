@@ -3,68 +3,80 @@ package kubernetes
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/internal/api"
+	"terraform-provider-ensure/backends/kubernetes/internal/merge"
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
+	"terraform-provider-ensure/backends/kubernetes/internal/tree"
 	"terraform-provider-ensure/backends/wait"
 )
 
-// Preview is what a write to an existing object would do. It holds paths, never values.
+// Preview is what a write would do. It holds paths, and values only under [Desired.ShowValues].
 type Preview struct {
-	Found     adopt.Object[Live]
-	Changes   []string
+	Found   adopt.Object[Live]
+	Changes []string
+	// SideEffects are the changes of an update that a diff of [Desired.Prior] and
+	// [Desired.Content] does not show.
+	SideEffects []string
+	// Stays are the fields that are no longer declared, and keep their value.
+	Stays     []string
 	Restarts  []string // The changes that would replace running pods.
 	RunsPods  bool
 	Leftovers []string // Undeclared containers, env and volumes that would stay.
 	// Incomplete says that some declared values are not yet known, and may change more.
 	Incomplete bool
+	// Warnings are the server's, such as Pod Security's.
+	Warnings []string
+	// Unchecked is why the dry run failed, if admission may stop the write in the same way.
+	Unchecked error
 	// Refusal is why an adoption would be refused. It is no error yet, as the
 	// object may be gone by then.
 	Refusal error
 }
 
-// PreviewCreate foresees a Create, by a dry run where it may. If the object is
-// absent and could be created, it returns wait.ErrNotFound.
+// PreviewCreate previews a Create, by a dry run where it may. If the object is absent
+// and could be created, it returns wait.ErrNotFound, with any Warnings and Unchecked.
 func (t *Target) PreviewCreate(ctx context.Context) (Preview, error) {
-	refusal := t.rehearseCreate(ctx)
-	if refusal == nil {
-		t.client.api.Remember(t.ref, nil)
-		return Preview{}, wait.ErrNotFound
-	}
-	if wait.IsTransient(refusal) {
-		return Preview{}, refusal
+	var refusal error
+	if !object.ContainsUnknown(t.declared) {
+		var stored api.Stored
+		stored, refusal = t.post(ctx, adopt.Marker{}, true)
+		if refusal == nil {
+			t.client.api.Remember(t.ref, nil)
+			return Preview{Warnings: t.serverWarnings(stored)}, wait.ErrNotFound
+		}
+		if wait.IsTransient(refusal) && !isAdmissionFailure(refusal) {
+			return Preview{}, refusal
+		}
 	}
 	p, err := t.preview(ctx, true)
-	_, invalid := errors.AsType[*InvalidError](refusal)
-	_, invalidMerged := errors.AsType[*InvalidError](err)
-	_, immutable := errors.AsType[*ImmutableError](err)
-	_, restarts := errors.AsType[*RestartError](err)
-	switch {
-	case errors.Is(err, wait.ErrNotFound) && invalid:
+	switch absent := errors.Is(err, wait.ErrNotFound); {
+	case absent && (is[*InvalidError](refusal) || is[*UnsafeError](refusal)):
 		return p, refusal
-	case immutable, restarts, invalidMerged && errors.Is(refusal, adopt.ErrConflict):
+	case absent && isAdmissionFailure(refusal):
+		p.Unchecked = refusal
+	case is[*ImmutableError](err), is[*RestartError](err), is[*UnsafeError](err), is[*InvalidError](err) && mayBeValid(refusal):
 		p.Refusal, err = err, nil
 	}
 	return p, err
 }
 
-// PreviewUpdate foresees an Update.
-func (t *Target) PreviewUpdate(ctx context.Context) (Preview, error) { return t.preview(ctx, false) }
-
-func (t *Target) rehearseCreate(ctx context.Context) error {
-	if object.ContainsUnknown(t.declared) {
-		return errors.New("not wholly known")
-	}
-	_, _, err := t.post(ctx, adopt.Marker{}, true)
-	return err
+// mayBeValid reports whether a create was refused only because the object exists.
+func mayBeValid(refusal error) bool {
+	invalid, ok := errors.AsType[*InvalidError](refusal)
+	return ok && invalid.InUse || errors.Is(refusal, adopt.ErrConflict)
 }
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+// PreviewUpdate previews an Update.
+func (t *Target) PreviewUpdate(ctx context.Context) (Preview, error) { return t.preview(ctx, false) }
 
 func (t *Target) preview(ctx context.Context, adopting bool) (Preview, error) {
 	live, err := t.read(ctx)
@@ -75,90 +87,51 @@ func (t *Target) preview(ctx context.Context, adopting bool) (Preview, error) {
 	if found.Deleting {
 		return Preview{Found: found}, nil
 	}
-	t.client.api.Remember(t.ref, live)
-	e, err := t.newEdit(found.Value.object, found.Marker, adopting)
-	if err != nil {
-		return Preview{Found: found}, err
+	c, err := t.newChange(ctx, live, found.Marker, adopting)
+	var p Preview
+	switch {
+	case err == nil:
+		p, err = t.check(ctx, c)
+	case c != nil:
+		p = previewOf(c.Summarize(nil, t.desired.ShowValues))
 	}
-	p, err := t.rehearse(ctx, e)
+	if errors.Is(err, adopt.ErrConflict) {
+		return p, wait.Transient(err, 0)
+	}
+	t.client.api.Remember(t.ref, live)
 	p.Found = found
 	return p, err
 }
 
-// rehearse has the server check the edit and fill in its defaults. An apply's own
-// dry run would not show the handover, so the merged content is sent as a patch.
-// Where the server cannot be asked, the merge alone answers.
-func (t *Target) rehearse(ctx context.Context, e *edit) (Preview, error) {
-	merged := e.merged().object()
-	before, after := withoutDefaults(asStored(e.object.Object)), withoutDefaults(asStored(merged))
-	refusal := CheckSelector(e.object.Object, t.declared, t.desired.CreateOnly)
-	if !e.unknown && refusal == nil {
-		switch result, err := t.dryRun(ctx, e.object, merged); {
+// check previews a change by a dry run. Where the server cannot be asked, the merge
+// alone answers.
+func (t *Target) check(ctx context.Context, c *change) (Preview, error) {
+	var result *tree.Node
+	var warnings []string
+	var refusal, unchecked error
+	if !c.HasUnknowns() {
+		t.edit = c.Edit
+		stored, err := t.dryRun(ctx, c.Live, c.Merged)
+		switch {
 		case err == nil:
-			before, after = e.object.Object, result.Object
+			result, warnings = c.Live.Parse(stored.Object.Object), t.serverWarnings(stored)
+		case isAdmissionFailure(err):
+			unchecked = t.explain(err, c.Live.Object.Object, c.Edit)
 		case !apierrors.IsForbidden(err) && !errors.Is(err, api.ErrNotServed):
-			refusal = t.explain(err, e.object.Object, merged)
+			refusal = t.explain(err, c.Live.Object.Object, c.Edit)
 		}
 	}
-	p := t.compare(e, parse(before, e.shape), parse(after, e.shape))
+	p := previewOf(c.Summarize(result, t.desired.ShowValues))
+	p.Incomplete, p.Warnings, p.Unchecked = c.HasUnknowns(), warnings, unchecked
 	if refusal == nil && t.desired.PreventRestart && len(p.Restarts) > 0 {
 		refusal = &RestartError{Fields: p.Restarts}
 	}
 	return p, refusal
 }
 
-func (t *Target) dryRun(ctx context.Context, live *unstructured.Unstructured, merged map[string]any) (*unstructured.Unstructured, error) {
-	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value"`
+func previewOf(s merge.Summary) Preview {
+	return Preview{
+		Changes: s.Changes, SideEffects: s.SideEffects, Stays: s.Stays,
+		Restarts: s.Restarts, RunsPods: s.RunsPods, Leftovers: s.Leftovers,
 	}
-	var patch []operation
-	for _, name := range []string{"labels", "annotations"} {
-		value, _, _ := unstructured.NestedFieldNoCopy(merged, "metadata", name)
-		patch = append(patch, operation{"add", "/metadata/" + name, value})
-	}
-	escape := strings.NewReplacer("~", "~0", "/", "~1")
-	for name := range live.Object {
-		if _, kept := merged[name]; !kept && live.Object[name] != nil {
-			patch = append(patch, operation{Op: "remove", Path: "/" + escape.Replace(name)})
-		}
-	}
-	for name, value := range merged {
-		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "status"}, name) {
-			patch = append(patch, operation{"add", "/" + escape.Replace(name), value})
-		}
-	}
-	result, err := t.client.api.Patch(ctx, t.ref, types.JSONPatchType, patch, api.WriteOptions{Manager: fieldManager, DryRun: true})
-	return result.Object, err
-}
-
-func (t *Target) compare(e *edit, before, after *node) Preview {
-	p := Preview{Leftovers: e.leftovers(), Incomplete: e.unknown}
-	for _, tree := range []*node{before, after} {
-		mark(tree, adopt.Marker{})
-		if tree.get("metadata", "annotations") == nil {
-			tree.get("metadata").add(&node{name: "annotations", form: mapping})
-		}
-		for _, n := range slices.Concat([]*node{tree.get("status")}, tree.get("metadata").kids) {
-			if n != nil && n.name != "labels" && n.name != "annotations" {
-				n.remove()
-			}
-		}
-	}
-	p.Changes = differences(before, after)
-
-	running := max(object.Int(e.object.Object, "status", "replicas"), object.Int(e.object.Object, "status", "currentNumberScheduled"))
-	p.RunsPods = t.ref.IsWorkload() && running > 0
-	held := after.get("spec", "paused").scalar() == true || after.get("spec", "updateStrategy", "type").scalar() == "OnDelete"
-	if !p.RunsPods || held {
-		return p
-	}
-	behind := object.Int(e.object.Object, "status", "updatedReplicas") < running
-	for _, change := range p.Changes {
-		if strings.HasPrefix(change, "spec.template") || strings.HasPrefix(change, "spec.paused") && behind {
-			p.Restarts = append(p.Restarts, change)
-		}
-	}
-	return p
 }

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/internal/api"
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
 	"terraform-provider-ensure/backends/kubernetes/internal/readiness"
+	"terraform-provider-ensure/backends/kubernetes/internal/tree"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -88,7 +89,7 @@ func (t *Target) awaitReady(ctx context.Context) (*unstructured.Unstructured, er
 	if err != nil {
 		return nil, err
 	}
-	scrub := t.scrubber(t.stored.Object, t.declared)
+	scrub := t.scrubber(t.stored.Object)
 	watcher := t.client.api.Watch(ctx, t.stored)
 	defer watcher.Close()
 	rollout := readiness.NewRollout(t.stored, readiness.Options{
@@ -132,16 +133,16 @@ func (t *Target) checkStillOurs(last *unstructured.Unstructured) error {
 	if !t.ref.IsWorkload() || last.GetGeneration() == t.stored.GetGeneration() {
 		return nil
 	}
-	s := shapeOf(last)
-	declared, stored := parse(t.declared, s), parse(t.stored.Object, s)
-	var changed []*node
-	mismatches(stored.get("spec", "template"), parse(last.Object, s).get("spec", "template"), func(n, _ *node) {
-		if declared.counterpart(n) != nil {
-			changed = append(changed, n)
+	now := tree.Read(last)
+	declared := now.Parse(t.declared)
+	var changed []*tree.Node
+	for _, c := range tree.Diff(now.Parse(t.stored.Object), now.Root) {
+		if c.Before.InPod() && declared.Counterpart(c.Before) != nil && !c.Reordered {
+			changed = append(changed, c.Before)
 		}
-	})
+	}
 	if len(changed) > 0 {
-		return fmt.Errorf("someone changed %s during the rollout", strings.Join(paths(changed), ", "))
+		return fmt.Errorf("someone changed %s during the rollout", strings.Join(tree.Paths(changed), ", "))
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package kubernetes
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,9 +12,9 @@ import (
 // CheckCreate asks the server, in a dry run, whether it would create the object once
 // the current one is gone. Call it before a delete that is meant as a replacement.
 func (t *Target) CheckCreate(ctx context.Context) error {
-	_, _, err := t.post(ctx, adopt.Marker{}, true)
-	// The current object has the name, and may be what fills the quota.
-	if errors.Is(err, adopt.ErrConflict) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota") {
+	_, err := t.post(ctx, adopt.Marker{}, true)
+	// The current object has the name and any fixed port, and may be what fills the quota.
+	if mayBeValid(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota") {
 		return nil
 	}
 	return err

@@ -13,6 +13,9 @@ import (
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/internal/api"
+	"terraform-provider-ensure/backends/kubernetes/internal/merge"
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
+	"terraform-provider-ensure/backends/kubernetes/internal/secret"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -25,6 +28,8 @@ type Desired struct {
 	// lacks is removed. With none, an update keeps such fields, as an adoption does.
 	Prior       map[string]any
 	Adjustments Adjustments // From the last write.
+	// Claim is that of the last write. With it, what a killed update added is drift.
+	Claim string
 
 	// CreateOnly paths are written only where the object has no value yet.
 	CreateOnly, PriorCreateOnly []Path
@@ -32,6 +37,9 @@ type Desired struct {
 	Prune bool
 	// PreventRestart refuses a write that would replace running pods.
 	PreventRestart bool
+	// ShowValues lets previews and errors quote values, except a Secret's.
+	// ShowSelector lets them quote only a workload's selector.
+	ShowValues, ShowSelector bool
 
 	// Wait says whether Ready waits. WaitFor, if set, is the condition that it waits for.
 	Wait    bool
@@ -55,36 +63,8 @@ type Desired struct {
 	// Warn, if set, receives the server's warnings and ours.
 	Warn func(summary, detail string)
 	// Line, if set, returns the line of the user's text that declares a field, or 0.
-	// The path is in any of the server's spellings.
+	// The path is in any form that the server writes.
 	Line func(path string) int
-}
-
-// Live is an object as it was found or written.
-type Live struct {
-	object *unstructured.Unstructured
-	target *Target
-	// Ready says that the object is ready, or that a write had no reason to ask.
-	Ready bool
-}
-
-// Ref returns the object's name.
-func (l Live) Ref() Ref { return RefOf(l.object.Object) }
-
-// Object returns the whole object, which must not be changed.
-func (l Live) Object() *unstructured.Unstructured { return l.object }
-
-// Drift compares the object with [Desired.Content].
-func (l Live) Drift() Drift {
-	t := l.target
-	d := drift(t.declared, l.object, t.desired.CreateOnly, t.desired.Adjustments)
-	// The namespace goes back to how it was declared: perhaps not at all.
-	if metadata, ok := d.Content["metadata"].(map[string]any); ok {
-		if metadata["namespace"] = RefOf(t.desired.Content).Namespace; metadata["namespace"] == "" {
-			delete(metadata, "namespace")
-		}
-	}
-	d.Content = maskSecret(t.ref, t.desired.Content, d.Content)
-	return d
 }
 
 // Target is the verbs for one object. It serves one operation of one resource.
@@ -93,13 +73,15 @@ type Target struct {
 	ref             Ref
 	key             string
 	desired         Desired
+	marks           object.Marks
 	declared, prior map[string]any // As the server would read them.
 
-	sent      map[string]any             // What the last apply sent.
+	edit      *merge.Edit                // The last write to an object that existed.
 	stored    *unstructured.Unstructured // The object as the write left it.
 	sentClaim string                     // The claim of a create that may have got through.
 	settled   int64                      // The generation that an update found, if it has no need to wait.
 	updates   int
+	conflicts int // How many writes the server has refused as out of date.
 
 	prefetched *prefetched // What the next Find returns, without a request.
 }
@@ -117,9 +99,9 @@ func (c *Client) Target(ctx context.Context, d Desired) (*Target, error) {
 		k.Namespaced = t.ref.Namespace != ""
 	}
 	t.scope(k)
-	if t.key = t.ref.String(); t.ref.Name == "" { // Never the same object as another resource's.
-		prefix, _, _ := unstructured.NestedString(d.Content, "metadata", "generateName")
-		t.key += prefix + "* (" + rand.Text()[:6] + ")"
+	t.key = t.ref.String()
+	if t.ref.Name == "" { // Never the same object as another resource's.
+		t.key += object.String(d.Content, "metadata", "generateName") + "* (" + rand.Text()[:6] + ")"
 	}
 	return t, nil
 }
@@ -138,7 +120,7 @@ func (t *Target) scope(k api.Kind) {
 		o := unstructured.Unstructured{Object: maps.Clone(content)}
 		o.Object["metadata"] = maps.Clone(metadata)
 		o.SetNamespace(t.ref.Namespace)
-		return withoutStringData(t.ref, o.Object)
+		return secret.FoldStringData(o.Object)
 	}
 	t.declared, t.prior = scoped(t.desired.Content), scoped(t.desired.Prior)
 }
@@ -192,7 +174,7 @@ func (t *Target) wrap(o *unstructured.Unstructured) adopt.Object[Live] {
 	return adopt.Object[Live]{
 		Value:    Live{object: o, target: t, Ready: t.isReady(o)},
 		UID:      string(o.GetUID()),
-		Marker:   adopt.MarkerOf(o.GetLabels()),
+		Marker:   t.marks.Marker(o.GetLabels()),
 		Deleting: o.GetDeletionTimestamp() != nil,
 	}
 }

@@ -10,11 +10,12 @@ import (
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/internal/api"
+	"terraform-provider-ensure/backends/kubernetes/internal/merge"
 )
 
-// settleVersions readies an object whose CRD has gained or lost a version for an
+// migrateManagerVersions readies an object whose CRD has gained or lost a version for an
 // apply. It returns adopt.ErrConflict if the object must be looked at again.
-func (t *Target) settleVersions(ctx context.Context, live *unstructured.Unstructured) error {
+func (t *Target) migrateManagerVersions(ctx context.Context, live *unstructured.Unstructured) error {
 	if live.GetAPIVersion() != t.ref.APIVersion { // Its own was not served a moment ago.
 		return cmp.Or(t.awaitKind(ctx), fmt.Errorf("%w: it was read as %s", adopt.ErrConflict, live.GetAPIVersion()))
 	}
@@ -29,7 +30,8 @@ func (t *Target) settleVersions(ctx context.Context, live *unstructured.Unstruct
 		}
 		other := Ref{APIVersion: entry.APIVersion, Kind: t.ref.Kind}
 		t.client.api.ForgetKind(other)
-		switch _, err := t.client.api.ExactKind(ctx, other); {
+		_, err := t.client.api.ExactKind(ctx, other)
+		switch {
 		case errors.Is(err, api.ErrNotServed):
 			entries[i].APIVersion, stale = t.ref.APIVersion, true
 		case err != nil:
@@ -39,6 +41,6 @@ func (t *Target) settleVersions(ctx context.Context, live *unstructured.Unstruct
 	if !stale {
 		return nil
 	}
-	_, err := t.patchMetadata(ctx, live, "managedFields", entries)
+	_, err := t.patch(ctx, live, []merge.Operation{{Op: "replace", Path: "/metadata/managedFields", Value: entries}})
 	return cmp.Or(err, fmt.Errorf("%w: its field managers named a version that is gone", adopt.ErrConflict))
 }

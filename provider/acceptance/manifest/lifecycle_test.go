@@ -145,7 +145,7 @@ resource "terraform_data" "dependent" { input = ensure_kubernetes_manifest.x.id 
 	f.ExpectAttr("terraform_data.dependent", "output.value", f.expand("autoscaling/v2/HorizontalPodAutoscaler/$NS/a"))
 
 	f.edit("name: a", "name: b", "maxReplicas: 3", "maxReplicas: 4")
-	f.ApplyFails().Expect("x will be updated in-place", "The manifest names another object", "writes to neither object")
+	f.ApplyFails().Expect("x will be updated in-place", "The manifest names another object", "writes nothing")
 	f.expectLive("hpa", "{.items[*].metadata.uid} {.items[*].spec.maxReplicas}", uid+" 3")
 
 	f.Apply().Expect("x must be replaced")
@@ -156,7 +156,7 @@ func TestImmutableFields(t *testing.T) {
 	f := setup(t)
 	f.deploy(object("v1", "ConfigMap", "theirs", "immutable: true", "data: {k: a}"))
 	f.write(block("job", job("migrate", "one")), block("theirs", object("v1", "ConfigMap", "theirs", "data: {k: b}")))
-	f.ApplyFails().Expect("Apply will refuse", `is immutable: it is {"k":"a"}, and the configuration has {"k":"b"}`)
+	f.ApplyFails().Expect("Apply will refuse", "data is immutable, and the configuration changes data.k.")
 	f.ExpectState(resourceType + ".job")
 
 	f.write(block("job", job("migrate", "two")))

@@ -72,7 +72,7 @@ func TestSecretDriftIsMasked(t *testing.T) {
 	}
 	f.edit("lifecycle {", "on_destroy = \"release\"\nlifecycle {")
 	f.Write("locked.tf", f.expand(block("locked", object("v1", "Secret", "locked", "stringData: {k: ours}"))))
-	applied := f.ApplyFails().Expect("a: (changed outside Terraform)", "is immutable, and differs")
+	applied := f.ApplyFails().Expect("a: (changed outside Terraform)", "data is immutable, and the configuration changes data.k")
 	expectHidden(t, []string{theirs}, map[string]string{"the output": applied.Text, "state": f.Read("terraform.tfstate")})
 	f.expectLive("secret/plain", "{.data.a}", encoded("one"))
 	f.expectLive("secret/ignored", "{.data.a}", encoded(theirs))

@@ -101,5 +101,8 @@ func Lines(items []string) string {
 	if len(items) > most {
 		items = append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
 	}
-	return "\n  " + strings.Join(items, "\n  ")
+	return AllLines(items)
 }
+
+// AllLines is [Lines] for a list that must be whole, such as the fields that a plan changes.
+func AllLines(items []string) string { return "\n  " + strings.Join(items, "\n  ") }

@@ -73,3 +73,17 @@ func MapsIn(list any) []map[string]any {
 	}
 	return out
 }
+
+// WithoutItems returns a copy of a list, less the last item that matches each of some others.
+func WithoutItems(items, unwanted []any, matches func(unwanted, item any) bool) []any {
+	items = append([]any{}, items...)
+	for _, other := range unwanted {
+		for i, item := range slices.Backward(items) {
+			if matches(other, item) {
+				items = slices.Delete(items, i, i+1)
+				break
+			}
+		}
+	}
+	return items
+}

@@ -126,14 +126,23 @@ func (s Step) Pick(items []any) int {
 		}
 		return s.Index
 	}
-	return slices.IndexFunc(items, func(item any) bool {
-		for name, want := range s.Match {
-			if got := KeyOf(item, []string{name})[name]; got == nil || fmt.Sprint(got) != want {
-				return false
-			}
+	return slices.IndexFunc(items, s.Matches)
+}
+
+// Matches reports whether an item has the fields that s asks for. A port that gives
+// no protocol counts as TCP.
+func (s Step) Matches(item any) bool {
+	fields, _ := item.(map[string]any)
+	for name, want := range s.Match {
+		got := fields[name]
+		if name == "protocol" && IsZero(got) {
+			got = "TCP"
 		}
-		return true
-	})
+		if got == nil || fmt.Sprint(got) != want {
+			return false
+		}
+	}
+	return s.Match != nil
 }
 
 // Follow returns what s names within value, or nil.
@@ -154,27 +163,47 @@ func (s Step) Follow(value any) any {
 }
 
 // In returns the value at the path, or nil.
-func (p Path) In(content map[string]any) any {
-	var value any = content
-	for _, s := range p.steps {
+func (p Path) In(content map[string]any) any { return Follow(content, p.steps) }
+
+// Follow returns the value at the end of some steps, or nil.
+func Follow(value any, steps []Step) any {
+	for _, s := range steps {
 		value = s.Follow(value)
 	}
 	return value
 }
 
-// KeyOf returns the key fields of a list item.
-func KeyOf(item any, keys []string) map[string]any {
-	fields, ok := item.(map[string]any)
-	if !ok || keys == nil {
-		return nil
-	}
-	key := make(map[string]any, len(keys))
-	for _, name := range keys {
-		if key[name] = fields[name]; name == "protocol" && IsZero(fields[name]) {
-			key[name] = "TCP" // The one key field with a default.
+// Without returns a copy of a value less all that the steps pick, and whether there
+// was any. It needs at least one step, and picks items only by their fields.
+func Without(value any, steps []Step) (rest any, removed bool) {
+	s, isLast := steps[0], len(steps) == 1
+	switch v := value.(type) {
+	case map[string]any:
+		if s.Follow(v) == nil {
+			return v, false
 		}
+		v = maps.Clone(v)
+		if isLast {
+			delete(v, s.Field)
+			return v, true
+		}
+		v[s.Field], removed = Without(v[s.Field], steps[1:])
+		return v, removed
+	case []any:
+		items := []any{}
+		for _, item := range v {
+			changed := s.Matches(item)
+			if changed && !isLast {
+				item, changed = Without(item, steps[1:])
+			}
+			if !changed || !isLast {
+				items = append(items, item)
+			}
+			removed = removed || changed
+		}
+		return items, removed
 	}
-	return key
+	return value, false
 }
 
 // ItemName is "[name=app]" for a keyed item, and `[="a"]` for a set's member.

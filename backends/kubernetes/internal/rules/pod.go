@@ -79,7 +79,7 @@ var (
 			"secret": files, "configMap": files, "downwardAPI": files,
 			"serviceAccountToken": has(fields{"expirationSeconds": number(3600)}),
 		})}),
-		"emptyDir":  {Unit: true, fields: fields{"sizeLimit": quantity}},
+		"emptyDir":  {Unit: true, Defaults: []any{value{}}, Export: true, fields: fields{"sizeLimit": quantity}},
 		"hostPath":  {Unit: true, fields: fields{"type": defaults("")}},
 		"ephemeral": {Unit: true, fields: fields{"volumeClaimTemplate": has(fields{"metadata": metadata, "spec": claimSpec})}},
 		"csi":       {Unit: true, fields: fields{"volumeAttributes": userMap, "nodePublishSecretRef": atomic(nil)}},

@@ -27,17 +27,14 @@ func (k planner) previewCreate(ctx context.Context, p lifecycle.Plan, backend ad
 	target, _ := backend.(*kubernetes.Target)
 	preview, err := target.PreviewCreate(ctx)
 	f := lifecycle.CreatePreview[kubernetes.Live]{Found: preview.Found}
-	if invalid, ok := errors.AsType[*kubernetes.InvalidError](err); ok {
-		if content, _ := k.Content(p.GetRawPlan(), lifecycle.OpPlan); !invalid.Partial && warnIfCRDMayChange(ctx, content, err) {
-			f.Announced = true
-			return f, nil
-		}
-		if !invalid.Partial {
-			return f, &report.ConfigError{Err: err, Advice: k.advise(err)}
-		}
-		report.Warn(ctx, "Cannot create "+target.Key(), report.Sentence(err.Error())+" Apply will fail, unless it exists by then.")
+	warnOfDryRun(ctx, target.Key(), preview)
+	if k.advise(err).Text != "" {
 		f.Announced = true
-		return f, nil
+		return f, k.refuseCreate(ctx, p, target.Key(), err)
+	}
+	if content, _ := k.Content(p.GetRawPlan(), lifecycle.OpPlan); kubernetes.RefOf(content).Name == "" {
+		report.Warn(ctx, "Will create "+k.typeName+" with a generated name", "If Terraform is killed before it saves the state, "+
+			"the next apply cannot find this object, and creates a second one. To avoid that, set name.")
 	}
 	if err != nil || f.Found.Deleting {
 		return f, err
@@ -68,6 +65,34 @@ func (k planner) previewCreate(ctx context.Context, p lifecycle.Plan, backend ad
 	return f, nil
 }
 
+// refuseCreate fails the plan of a create that the server refuses. If the same
+// apply may remove the cause, it only warns.
+func (k planner) refuseCreate(ctx context.Context, p lifecycle.Plan, subject string, err error) error {
+	content, _ := k.Content(p.GetRawPlan(), lifecycle.OpPlan)
+	invalid, isInvalid := errors.AsType[*kubernetes.InvalidError](err)
+	switch {
+	case isInvalid && invalid.InUse && p.Replacing: // The object that it replaces has the port.
+	case isInvalid && invalid.InUse:
+		report.Warn(ctx, "Apply may refuse "+subject, report.Sentence(err.Error())+" Apply will fail, unless it is free by then.")
+	case isInvalid && invalid.Partial:
+		report.Warn(ctx, "Cannot create "+subject, report.Sentence(err.Error())+" Apply will fail, unless it exists by then.")
+	case !warnIfCRDMayChange(ctx, content, err):
+		return &report.ConfigError{Err: err, Advice: k.advise(err)}
+	}
+	return nil
+}
+
+// warnOfDryRun passes on what the server said of a dry run that it did not refuse outright.
+func warnOfDryRun(ctx context.Context, subject string, p kubernetes.Preview) {
+	if len(p.Warnings) > 0 {
+		report.Warn(ctx, "Kubernetes warns about "+subject, strings.Join(p.Warnings, "\n"))
+	}
+	if p.Unchecked != nil {
+		report.Warn(ctx, "The dry run failed for "+subject, report.Sentence(p.Unchecked.Error())+
+			"\n\nSo the server has not checked this change. Apply will fail in the same way, unless the cause is gone by then.")
+	}
+}
+
 // warnIfCRDMayChange turns the server's refusal of a custom resource into a warning, and
 // reports whether it did. An error would block the apply that upgrades its CRD.
 func warnIfCRDMayChange(ctx context.Context, content map[string]any, err error) bool {
@@ -85,17 +110,17 @@ func refuseReplacement(p lifecycle.Plan, runsPods bool) error {
 	}
 	return &report.ConfigError{
 		Err:    errors.New("prevent_restart is set, and replacing the object would stop its pods"),
-		Advice: report.Advice{Text: "Undo what forces the replacement, or unset prevent_restart.", Path: cty.GetAttrPath("prevent_restart")},
+		Advice: report.Advice{Text: report.Choices("Undo what forces the replacement.", "Remove prevent_restart."), Path: cty.GetAttrPath("prevent_restart")},
 	}
 }
 
-// describeWrite names fields, never values. Unless the write is certain to be all
+// describeWrite lists what a write changes. Unless the write is certain to be all
 // that happens to the object, it does not promise that anything stays the same.
 func describeWrite(p kubernetes.Preview, certain bool) []string {
 	var notes []string
 	switch {
 	case len(p.Changes) > 0:
-		notes = append(notes, "These fields will change:"+report.Lines(p.Changes))
+		notes = append(notes, "These fields will change:"+report.AllLines(p.Changes))
 	case certain && !p.Incomplete:
 		notes = append(notes, "No field will change, apart from the marker labels.")
 	}
@@ -145,10 +170,10 @@ func (k planner) adjust(ctx context.Context, p lifecycle.Plan) error {
 }
 
 func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
-	want, err := k.desired(ctx, p, lifecycle.OpPlan)
+	want, err := k.desired(ctx, p.Session, p, lifecycle.OpPlan)
 	var preview kubernetes.Preview
 	if err == nil {
-		err = kubernetes.CheckSelector(want.Prior, want.Content, want.CreateOnly)
+		err = want.HideSelector(kubernetes.CheckSelector(want.Prior, want.Content, want.CreateOnly))
 	}
 	var target *kubernetes.Target
 	if err == nil {
@@ -161,6 +186,7 @@ func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
 	immutable, isImmutable := errors.AsType[*kubernetes.ImmutableError](err)
 	_, isConfigError := errors.AsType[*report.ConfigError](err)
 	subject := kubernetes.RefOf(want.Content).String()
+	warnOfDryRun(ctx, subject, preview)
 	switch {
 	case isImmutable && (!p.Prior.Deletes() || immutable.Field == "spec.selector"):
 		return p.ReplaceInPlace(k.Attribute, immutable.Error())
@@ -168,8 +194,9 @@ func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
 		return k.Replace(ctx, p, target, immutable)
 	case isImmutable:
 		// Not an error, which would fail the very plan that -replace asks for.
-		report.Warn(ctx, "Apply will refuse to update "+subject, report.Sentence(err.Error())+
-			" Undo the edit or, to delete the object and create it afresh, plan with -replace.")
+		report.Warn(ctx, "Cannot update "+subject+" in place", report.Sentence(err.Error())+
+			" Apply will refuse this change, unless the plan replaces the resource. "+
+			report.Choices("Undo the edit.", "Plan with -replace, which deletes the object and recreates it."))
 	case warnIfCRDMayChange(ctx, want.Content, err):
 	case isConfigError, k.advise(err).Text != "":
 		return err
@@ -181,6 +208,28 @@ func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
 			"It was imported or moved, so the plan compares the configuration with the whole object. " +
 				"Only what is named here really changes.",
 		}, describeWrite(preview, true)...), "\n"))
+	default:
+		warnOfUpdate(ctx, subject, preview, want.ShowValues)
 	}
 	return nil
+}
+
+// warnOfUpdate says what Terraform's own diff of an update does not show.
+func warnOfUpdate(ctx context.Context, subject string, p kubernetes.Preview, showValues bool) {
+	var notes []string
+	switch {
+	case showValues && len(p.Changes) > 0:
+		notes = append(notes, "These fields will change:"+report.AllLines(p.Changes))
+	case len(p.SideEffects) > 0:
+		notes = append(notes, "These fields will change too, or in another way than the diff shows:"+report.AllLines(p.SideEffects))
+	}
+	if len(p.Stays) > 0 {
+		notes = append(notes, "These fields are no longer in the configuration, but keep their values:"+report.Lines(p.Stays))
+	}
+	if len(notes) > 0 && len(p.Restarts) > 0 {
+		notes = append(notes, "Its pods will restart.")
+	}
+	if len(notes) > 0 {
+		report.Warn(ctx, "Will update "+subject, strings.Join(notes, "\n"))
+	}
 }

@@ -43,6 +43,8 @@ type Resource struct {
 	Amend func(d attr.Values, op lifecycle.Operation, want *kubernetes.Desired) error
 	// Replace plans if_immutable = "replace", for a resource that has that argument.
 	Replace func(context.Context, lifecycle.Plan, *kubernetes.Target, *kubernetes.ImmutableError) error
+	// ShowSelector says that messages may always quote a selector.
+	ShowSelector bool
 	// Writers names, for the moved block in a warning, other providers' types.
 	Writers map[kubernetes.Writer]string
 }
@@ -63,48 +65,6 @@ func (f Resource) objectName(resource cty.Value) string {
 	return ObjectName(kubernetes.RefOf(content))
 }
 
-func attributes() map[string]*schema.Schema {
-	return map[string]*schema.Schema{
-		"create_only": {
-			Type: schema.TypeList, Optional: true, Elem: &schema.Schema{Type: schema.TypeString, ValidateFunc: attr.ValidateWith(checkPath)},
-			Description: "API paths, such as `spec.template.spec.containers[name=app].image`, that are written only " +
-				"where the live object has no value yet. Unlike `ignore_changes`, this holds at adoption too.",
-		},
-		"prune_on_adopt": {
-			Type: schema.TypeBool, Optional: true,
-			Description: "Whether adoption, or the first apply after an import, removes what the previous deployer set " +
-				"and the configuration does not mention. By default that is kept.",
-		},
-		"prevent_restart": {
-			Type: schema.TypeBool, Optional: true,
-			Description: "Whether to refuse an adoption, update or replacement that would restart running pods. " +
-				"It cannot see that a resource is tainted.",
-		},
-		"wait_for_rollout": {
-			Type: schema.TypeBool, Optional: true, Default: true,
-			Description: "Whether apply waits until the object is ready. Defaults to `true`.",
-		},
-		"backoff_grace": {
-			Type: schema.TypeString, Optional: true, ValidateFunc: attr.ValidateDuration,
-			Description: "How long a pod may back off (a failed pull, a crash, a full quota) before the wait fails. Defaults to `60s`.",
-		},
-		"ready": {
-			Type: schema.TypeBool, Computed: true,
-			Description: "Whether the object has been seen ready since its last change. Until then, each apply waits again.",
-		},
-		"server_adjustments": {
-			Type: schema.TypeMap, Computed: true, Elem: &schema.Schema{Type: schema.TypeString},
-			Description: "The declared fields that the server did not store as they were sent, and which are therefore " +
-				"not drift: `absent`, or a digest of the value that it stored instead.",
-		},
-	}
-}
-
-func checkPath(text string) error {
-	_, err := kubernetes.ParsePath(text)
-	return err
-}
-
 // CreateOnlyPaths reads create_only from a raw state or plan.
 func CreateOnlyPaths(resource cty.Value) ([]kubernetes.Path, error) {
 	list := attr.At(resource, "create_only")
@@ -123,13 +83,17 @@ func CreateOnlyPaths(resource cty.Value) ([]kubernetes.Path, error) {
 }
 
 // desired reads what a resource wants: its plan or, where there is none, its state.
-func (f Resource) desired(ctx context.Context, d attr.Values, op lifecycle.Operation) (kubernetes.Desired, error) {
+func (f Resource) desired(ctx context.Context, s *lifecycle.Session, d attr.Values, op lifecycle.Operation) (kubernetes.Desired, error) {
 	resource := d.GetRawPlan()
 	if op == lifecycle.OpRead || op == lifecycle.OpDelete {
 		resource = d.GetRawState()
 	}
 	want := kubernetes.Desired{
 		Adjustments:    attr.StringMap(attr.GetPrior[map[string]any](d, "server_adjustments")),
+		Claim:          lifecycle.PriorOf(d).Record.Claim,
+		ShowValues:     ShowsValues(s, resource),
+		ShowSelector:   f.ShowSelector,
+		DeleteContents: lifecycle.PriorOf(d).OnDestroy == adopt.Delete,
 		Prune:          attr.Get[bool](d, "prune_on_adopt"),
 		PreventRestart: attr.Get[bool](d, "prevent_restart"),
 		Wait:           attr.Get[bool](d, "wait_for_rollout"),
@@ -170,14 +134,14 @@ func (f Resource) desired(ctx context.Context, d attr.Values, op lifecycle.Opera
 	}
 	if err := kubernetes.CheckCreateOnly(want.Content, want.CreateOnly); err != nil {
 		return want, &report.ConfigError{Err: err, Advice: report.Advice{
-			Text: "Spell it as the API does (containers, not container), and declare a value there.", Path: cty.GetAttrPath("create_only"),
+			Text: "Use the API's field names (containers, not container), and set a value at that path.", Path: cty.GetAttrPath("create_only"),
 		}}
 	}
 	return want, nil
 }
 
 func (f Resource) bind(ctx context.Context, s *lifecycle.Session, d attr.Values, op lifecycle.Operation) (adopt.Backend[kubernetes.Live], error) {
-	want, err := f.desired(ctx, d, op)
+	want, err := f.desired(ctx, s, d, op)
 	if err != nil {
 		return nil, err
 	}
@@ -193,11 +157,11 @@ func Target(ctx context.Context, s *lifecycle.Session, want kubernetes.Desired, 
 	if err != nil {
 		return nil, err
 	}
-	patience := time.Minute
+	retryLimit := time.Minute
 	if op == lifecycle.OpPlan {
-		patience = lifecycle.PreviewRetryLimit
+		retryLimit = lifecycle.PreviewRetryLimit
 	}
-	return wait.Retry(ctx, patience, func(ctx context.Context) (*kubernetes.Target, error) { return client.Target(ctx, want) })
+	return wait.Retry(ctx, retryLimit, func(ctx context.Context) (*kubernetes.Target, error) { return client.Target(ctx, want) })
 }
 
 func (f Resource) save(_ context.Context, d *schema.ResourceData, live kubernetes.Live, op lifecycle.Operation) error {
@@ -213,31 +177,10 @@ func (f Resource) save(_ context.Context, d *schema.ResourceData, live kubernete
 		if drift.Changed {
 			err = f.SetContent(d, drift.Content)
 		}
+		err = errors.Join(err, d.Set("server_adjustments", map[string]string(drift.Adjustments)))
 		// Pods that become unhealthy after a rollout do not cause a diff. But if a
 		// killed run wrote a change, nobody has seen that one roll out.
 		ready = ready || attr.Get[bool](d, "ready") && !drift.ByProvider
 	}
 	return errors.Join(err, d.Set("ready", ready), f.Outputs(d, live))
-}
-
-func (f Resource) advise(err error) report.Advice {
-	content := cty.GetAttrPath(f.Attribute)
-	if invalid, ok := errors.AsType[*kubernetes.InvalidError](err); ok {
-		if invalid.Partial {
-			return report.Advice{Text: "Declare what is missing or, if the object should exist, check its name and namespace.", Path: content}
-		}
-		return report.Advice{Text: "Nothing was changed. Fix the configuration.", Path: content}
-	}
-	if _, ok := errors.AsType[*kubernetes.ImmutableError](err); ok {
-		return report.Advice{Text: "Nothing was changed. Declare the live value, or give the object another name.", Path: content}
-	}
-	if _, ok := errors.AsType[*kubernetes.RestartError](err); ok {
-		return report.Advice{Text: "Nothing was changed. Declare the live values, list those fields in create_only, " +
-			"or unset prevent_restart.", Path: cty.GetAttrPath("prevent_restart")}
-	}
-	if _, ok := errors.AsType[*kubernetes.NotReadyError](err); ok && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
-		return report.Advice{Text: "Fix the problem and apply again. No apply succeeds until the object is ready, " +
-			"unless wait_for_rollout is false."}
-	}
-	return report.Advice{}
 }

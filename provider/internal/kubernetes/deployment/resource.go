@@ -30,7 +30,7 @@ var deploymentSpec = &verbatim.Block{
 // Resource returns ensure_kubernetes_spec.
 func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 	return common.Resource{
-		Attribute: "spec", Content: deploymentContent, SetContent: showDeployment, Outputs: deploymentOutputs,
+		Attribute: "spec", ShowSelector: true, Content: deploymentContent, SetContent: showDeployment, Outputs: deploymentOutputs,
 		Customize: func(_ context.Context, p lifecycle.Plan) (bool, error) {
 			// Unlike HasChange, this leaves out a suppressed diff. The first prefix covers the namespace.
 			return len(p.GetChangedKeysPrefix("metadata.0.name"))+len(p.GetChangedKeysPrefix("metadata.0.generate_name")) > 0, nil
@@ -49,6 +49,7 @@ func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 			"spec":     {Type: schema.TypeString, Optional: true, ValidateDiagFunc: validateSpec, DiffSuppressFunc: sameSpec},
 		},
 		Verbatim:    deploymentSpec,
+		Upgraders:   common.Upgraders(),
 		AfterUpdate: metadataAfterUpdate,
 		Addressing:  deploymentAddressing(),
 		ID:          func(l kubernetes.Live) string { return deploymentID(l.Ref()) },
@@ -159,7 +160,11 @@ func equivalentSpecs(priorBlock, plannedBlock, resource cty.Value) bool {
 	planned, plannedErr := spec.Expand(plannedBlock)
 	createOnly, pathErr := common.CreateOnlyPaths(resource)
 	return errors.Join(priorErr, plannedErr, pathErr) == nil &&
-		kubernetes.Equivalent(map[string]any{"spec": prior}, map[string]any{"spec": planned}, createOnly)
+		kubernetes.Equivalent(withSpec(prior), withSpec(planned), createOnly)
+}
+
+func withSpec(spec any) map[string]any {
+	return map[string]any{"apiVersion": "apps/v1", "kind": "Deployment", "spec": spec}
 }
 
 func deploymentContent(resource cty.Value, op lifecycle.Operation) (map[string]any, error) {

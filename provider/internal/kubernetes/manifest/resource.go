@@ -56,6 +56,7 @@ func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 				Description: "The object's `status` as JSON, for `jsondecode`; `{}` if it has none.",
 			},
 		},
+		Upgraders:     common.Upgraders(),
 		Addressing:    manifestAddressing(),
 		ID:            func(l kubernetes.Live) string { return manifestID(l.Ref()) },
 		AfterUpdate:   manifestIDAfterUpdate,

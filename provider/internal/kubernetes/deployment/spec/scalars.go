@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"terraform-provider-ensure/backends/kubernetes"
 )
 
 // scalar converts one kind of value. Errors never quote it, as it may be sensitive.
@@ -71,7 +73,7 @@ var (
 		return text, nil
 	})
 	quantity = parsed("", asString, func(text string) (any, error) {
-		if _, err := resource.ParseQuantity(text); err != nil {
+		if kubernetes.CheckQuantity(text) != nil {
 			return nil, errors.New(`it must be a quantity, such as "250m" or "512Mi"`)
 		}
 		return text, nil

@@ -1,0 +1,55 @@
+package merge
+
+import (
+	"slices"
+
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
+	"terraform-provider-ensure/backends/kubernetes/internal/rules"
+	"terraform-provider-ensure/backends/kubernetes/internal/tree"
+)
+
+// Outcome is how the server stored a declaration.
+type Outcome struct {
+	Adjustments Adjustments
+	// Dropped and Rewritten are the paths worth a warning, as something was lost there.
+	Dropped, Rewritten []string
+}
+
+// Compare finds the [Outcome] in the answer to a write. The edit is nil for a create.
+func Compare(declaration Declaration, stored *tree.Live, e *Edit) Outcome {
+	d := declaration.parse(stored)
+	o := Outcome{Adjustments: Adjustments{}}
+	for _, m := range slices.Concat(d.mismatches(d.root, stored.Root), d.keptInPods(stored)) {
+		path, digest := m.path(), stored.Digest(m.live)
+		if e != nil && e.unplanned[path] == digest {
+			continue // It is drift, which the next plan shows.
+		}
+		o.Adjustments[path] = digest
+		switch {
+		case m.declared == nil, e != nil && e.accepted[path] == digest:
+		case m.live == nil && differsFromUnset(m.declared):
+			o.Dropped = append(o.Dropped, path)
+		case m.live != nil && wasRewritten(m.declared, m.live):
+			o.Rewritten = append(o.Rewritten, path)
+		}
+	}
+	return o
+}
+
+// differsFromUnset reports whether a declared node says more than its absence would.
+// A zero does only where the API has a pointer, and that is known for workloads.
+func differsFromUnset(n *tree.Node) bool {
+	var stored *tree.Node
+	if content, ok := rules.AsStored(n.Root().Fields()); ok {
+		stored = tree.Parse(content)
+	}
+	return n.Contains(func(n *tree.Node) bool {
+		return n.Form == tree.Leaf && (!object.IsZero(n.Value) || !stored.Counterpart(n).IsAbsent())
+	})
+}
+
+// wasRewritten leaves out a zero value that only asked for the default.
+func wasRewritten(n, stored *tree.Node) bool {
+	askedForDefault := n.Value == any("") || object.IsZero(n.Content()) && stored.IsDefault()
+	return !askedForDefault && !n.Rule.Covers(n.Content(), stored.Content())
+}

@@ -1,0 +1,113 @@
+package merge
+
+import (
+	"slices"
+	"strings"
+
+	"terraform-provider-ensure/backends/kubernetes/internal/rules"
+	"terraform-provider-ensure/backends/kubernetes/internal/tree"
+)
+
+// removeDropped removes, at and below n, what was declared and no longer is.
+func (e *Edit) removeDropped(prior, declared, n *tree.Node) {
+	if n == nil || e.declared.leftAlone.has(n) && n.Form == tree.Leaf {
+		return
+	}
+	restorer := e.request.Restorer
+	switch {
+	case e.prior.appended.has(n) && n.Form == tree.Leaf:
+		if restorer == nil {
+			n.Value, e.removes = without(n, missingItems(prior, declared)), true
+		}
+		return
+	case declared != nil:
+	case n.IsKey(), n.Form != tree.List && isRequired(n), restorer != nil && restorer.WasFound(n):
+		return
+	case e.goesWhole(prior, n):
+		e.remove(n)
+		return
+	case refOf(n.Root()).IsCustom() && len(prior.Children) > 0 && e.dropFromCustom(prior, n):
+		return
+	}
+	for _, child := range prior.Children {
+		e.removeDropped(child, declared.Get(child.Name), n.Get(child.Name))
+	}
+	if declared == nil && n.Form != tree.Leaf && len(n.Children) == 0 {
+		e.remove(n)
+	}
+}
+
+// goesWhole reports whether a dropped node takes with it what others have added.
+func (e *Edit) goesWhole(prior, n *tree.Node) bool {
+	switch {
+	case n.Form == tree.Leaf, n.Rule.Unit && !n.Item, isReplacedWhole(n):
+		return true
+	case !n.Item:
+		return false
+	case n.Rule.Required && len(n.Parent.Children) == 1 && e.declared.root.Counterpart(n.Parent) == nil:
+		return false // A pod's last container.
+	case !hasMore(n, prior):
+		return true
+	}
+	// An item goes whole only if enough had been declared to create it.
+	onlyKeys := !slices.ContainsFunc(prior.Children, func(child *tree.Node) bool { return !child.IsKey() })
+	return !refOf(n.Root()).IsCustom() && !onlyKeys &&
+		!slices.ContainsFunc(n.Rule.Needs, func(name string) bool { return prior.Get(name) == nil })
+}
+
+// hasMore reports whether n has a field that prior lacks, other than a default.
+func hasMore(n, prior *tree.Node) bool {
+	return len(extras(prior, n)) > 0 || slices.ContainsFunc(prior.Children, func(child *tree.Node) bool {
+		return n.Get(child.Name) != nil && hasMore(n.Get(child.Name), child)
+	})
+}
+
+// dropFromCustom asks the server about a dropped item or map of a custom resource,
+// since only the server knows its defaults and its required fields. It reports false
+// if the declared fields can simply go one by one.
+func (e *Edit) dropFromCustom(prior, n *tree.Node) bool {
+	if !hasMore(n, prior) || e.request.Try == nil {
+		return false
+	}
+	alone := e.Start.Copy()
+	alone.Put(prior)
+	stored, notEnough := e.request.Try(alone)
+	if stored != nil && rules.None.Equal(stored.Counterpart(n).Content(), n.Content()) {
+		e.remove(n) // All else in it is a default.
+		return true
+	}
+	rest := e.Start.Copy()
+	for _, child := range prior.Children {
+		if child.Form == tree.Leaf && !child.IsKey() {
+			rest.Counterpart(child).Remove()
+		}
+	}
+	if _, invalid := e.request.Try(rest); invalid == nil {
+		return false
+	}
+	if notEnough == nil { // Otherwise neither part is valid alone, and all of it stays.
+		e.remove(n)
+	}
+	return true
+}
+
+// isRequired reports whether a node stays when it is no longer declared. It cannot
+// be absent, so the declaration has only become partial.
+func isRequired(n *tree.Node) bool {
+	if n.Rule.Required && !n.Item {
+		return true
+	}
+	spec := n.Root().Get("spec")
+	return n.InPod() && n.Parent == spec.Get("template", "metadata", "labels") && spec.Get("selector", "matchLabels", n.Name) != nil
+}
+
+// excludes reports whether a declared node rules out an undeclared child of the live one.
+func excludes(declared, child *tree.Node) bool {
+	if declared == nil {
+		return false
+	}
+	if child.Item && declared.Get(strings.TrimRight(child.Name, tree.DuplicateMark)) != nil {
+		return true // An apply folds the repeats of an item that it names.
+	}
+	return declared.Rule.Excludes != nil && declared.Rule.Excludes(declared.Content(), child.Name, child.Content())
+}
