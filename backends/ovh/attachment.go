@@ -194,6 +194,9 @@ func (a *Attachment) collision(ctx context.Context, refusal error, changed func(
 	case err == nil:
 		err = a.client.awaitOtherTasks(ctx, a.ref, m.otherTasks)
 	}
+	if errors.Is(err, ErrUnknownVRack) { // That is the reason.
+		return err
+	}
 	if err != nil {
 		return fmt.Errorf("%w, and then: %w", refusal, err)
 	}

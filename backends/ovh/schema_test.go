@@ -84,13 +84,15 @@ func (api openAPI) conforms(s jsonSchema, value any, reply bool) (err error) {
 	actual := "null"
 	switch value := value.(type) {
 	case string:
-		if actual = "string"; s.Enum != nil && !slices.Contains(s.Enum, any(value)) {
+		actual = "string"
+		if s.Enum != nil && !slices.Contains(s.Enum, any(value)) {
 			err = fmt.Errorf("%q is not one of %v", value, s.Enum)
 		}
 	case float64:
 		actual = "integer"
 	case []any:
-		if actual = "array"; s.Items != nil {
+		actual = "array"
+		if s.Items != nil {
 			for _, item := range value {
 				err = errors.Join(err, api.conforms(*s.Items, item, reply))
 			}

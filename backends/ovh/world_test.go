@@ -87,7 +87,8 @@ func inBothErrorForms(t *testing.T, opts ovhtest.Options, test func(*world)) {
 func (w *world) connect(config ovh.Config) {
 	w.t.Helper()
 	var err error
-	if w.client, err = ovh.NewClientOn(config, w); err != nil {
+	w.client, err = ovh.NewClientOn(config, w)
+	if err != nil {
 		w.t.Fatal(err)
 	}
 }

@@ -47,7 +47,7 @@ func (c *Client) MechanismFor(ctx context.Context, clusterID string) (Mechanism,
 	mechanism, err := c.choose(ctx, target)
 	if err == nil && mechanism != EtcdBackup {
 		h := &handle{client: c, ref: Ref{ClusterID: clusterID}, cluster: target}
-		_, err = h.results(ctx)
+		_, err = h.listSnapshots(ctx)
 	}
 	return mechanism, err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"terraform-provider-ensure/backends/rancher/internal/api"
+	"terraform-provider-ensure/backends/rancher/internal/snapshots"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -120,7 +121,7 @@ func (m counter) find(ctx context.Context) (object, error) {
 		r.Result, r.CompletedAt, r.Files = Finished, prior.CompletedAt, prior.FileNames
 	}
 
-	all, err := m.results(ctx)
+	all, err := m.listSnapshots(ctx)
 	if err != nil {
 		return object{}, err
 	}
@@ -147,15 +148,15 @@ func (m counter) computeStatus(ctx context.Context, r record) (b Backup, err err
 		b.setProgress(Running, busy)
 		return b, nil
 	}
-	all, err := m.results(ctx)
+	all, err := m.listSnapshots(ctx)
 	if err != nil {
 		return b, err
 	}
-	own := all.firstOfEachNode(func(file result) bool {
+	own := all.FirstOfEachNode(func(file snapshots.Copy) bool {
 		return r.follows(file) && (current || file.CreatedAt.Before(r.deadline()))
 	})
 	b.ended = true // Whatever follows waits for its turn.
-	failure := own.failure()
+	failure := own.Failure()
 	switch {
 	case current && phase == "Failed":
 		b.setProgress(Failed, withMessage(cp.stage(), failure))

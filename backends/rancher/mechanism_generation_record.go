@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"terraform-provider-ensure/backends/rancher/internal/snapshots"
 )
 
 // recordPrefix and a backup's name make the key of its record, an annotation of
@@ -56,8 +58,8 @@ func (r record) deadline() time.Time {
 }
 
 // follows reports whether a local file can be from this request or a later one.
-func (r record) follows(file result) bool {
-	return file.hasPrefix(defaultPrefix) && !file.CreatedAt.Before(r.RequestedAt.Add(-clockSlack)) &&
+func (r record) follows(file snapshots.Copy) bool {
+	return file.HasPrefix(defaultPrefix) && !file.CreatedAt.Before(r.RequestedAt.Add(-clockSlack)) &&
 		!slices.Contains(r.Earlier, file.Name)
 }
 

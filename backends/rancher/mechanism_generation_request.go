@@ -99,7 +99,7 @@ func (m counter) closeEarlierRecords(ctx context.Context, now time.Time) (map[st
 // recentFiles names the files that could be taken for the request's, once two looks
 // agree on them: Rancher may still be listing those of an earlier request.
 func (m counter) recentFiles(ctx context.Context, r record) ([]string, error) {
-	all, err := m.results(ctx)
+	all, err := m.listSnapshots(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/internal/redact"
 	"terraform-provider-ensure/backends/rancher/internal/api"
+	"terraform-provider-ensure/backends/rancher/internal/snapshots"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -84,7 +85,7 @@ func (m saves) find(ctx context.Context) (object, error) {
 // findByFiles finds the prior backup after its save was deleted, as Rancher does
 // when operations are turned off. Writing the save again would take a snapshot.
 func (m saves) findByFiles(ctx context.Context) (object, error) {
-	all, err := m.results(ctx)
+	all, err := m.listSnapshots(ctx)
 	if err != nil {
 		return object{}, err
 	}
@@ -108,18 +109,18 @@ func (m saves) computeStatus(ctx context.Context, save snapshotSave) (b Backup, 
 		b.setProgress(Failed, save.failingPlan())
 		return b, nil
 	}
-	all, err := m.results(ctx)
+	all, err := m.listSnapshots(ctx)
 	if err != nil {
 		return b, err
 	}
-	own := all.firstOfEachNode(save.made)
+	own := all.FirstOfEachNode(save.made)
 	completed := cmp.Or(status.LastUpdated, meta.CreationTimestamp)
-	failure := own.failure()
+	failure := own.Failure()
 	b.ended = save.hasEnded()
 	switch prior := m.spec.Prior; {
 	case prior.UID == meta.UID:
 		// A file that was unlisted for a while is not among the prior ones.
-		m.fillFromKnownFiles(&b, meta.UID, all, append(fileNames(own.files()), prior.FileNames...), prior.CompletedAt)
+		m.fillFromKnownFiles(&b, meta.UID, all, append(fileNames(goodFiles(own)), prior.FileNames...), prior.CompletedAt)
 	case meta.Annotations[filesAnnotation] != "":
 		m.fillFromKnownFiles(&b, meta.UID, all, strings.Split(meta.Annotations[filesAnnotation], ","), completed)
 	case meta.Annotations[failureAnnotation] != "":
@@ -167,10 +168,10 @@ func (s snapshotSave) stage() string {
 
 // made reports whether a local file can be this save's. Someone else's save may
 // share its prefix with others, so there the time must fit as well.
-func (s snapshotSave) made(r result) bool {
+func (s snapshotSave) made(r snapshots.Copy) bool {
 	prefix := cmp.Or(s.Spec.Args.Name, defaultPrefix)
 	switch {
-	case !r.hasPrefix(prefix):
+	case !r.HasPrefix(prefix):
 		return false
 	case s.Metadata.Annotations[prefixAnnotation] == prefix:
 		return true
@@ -181,7 +182,7 @@ func (s snapshotSave) made(r result) bool {
 
 func (m saves) create(ctx context.Context, metadata Metadata) (object, error) {
 	// Do not disturb the cluster for a backup whose files could not be checked.
-	if _, err := m.results(ctx); err != nil {
+	if _, err := m.listSnapshots(ctx); err != nil {
 		return object{}, err
 	}
 	turn := m.client.memoryOf(m.ref.ClusterID).saveTurn

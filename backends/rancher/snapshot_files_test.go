@@ -4,26 +4,9 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"terraform-provider-ensure/backends/rancher/internal/snapshots"
 )
-
-func TestFileNamesAreReadExactly(t *testing.T) {
-	for name, want := range map[string]bool{
-		"pre-n1-1700000000": true, "pre-n1-1700000000.zip": true,
-		"pre-upgrade-n1-1700000000": false, "pre-n1-n1-1700000000": false, "pre-n1-": false, "etcd-snapshot-n1-1700000000": false,
-	} {
-		if got := (result{Name: name, NodeName: "n1"}).hasPrefix("pre"); got != want {
-			t.Errorf("%s: got %v, want %v", name, got, want)
-		}
-	}
-}
-
-func TestNodeMessagesAreReadable(t *testing.T) {
-	for message, want := range map[string]string{"YWNjZXNzIGRlbmllZA==": "access denied", "access denied": "access denied", "Fail": "Fail"} {
-		if got := readable(message); got != want {
-			t.Errorf("%s: got %q, want %q", message, got, want)
-		}
-	}
-}
 
 func TestOnlyEtcdNodesOfTheTimeAreAwaited(t *testing.T) {
 	got := etcdNodes([]node{
@@ -41,7 +24,7 @@ func TestOthersSaveIsCreditedOnlyWithFilesOfItsTime(t *testing.T) {
 	var save snapshotSave
 	save.Metadata.CreationTimestamp, save.Status.Phase, save.Status.LastUpdated = start, "Succeeded", start.Add(time.Minute)
 	for offset, want := range map[time.Duration]bool{-time.Second: false, 30 * time.Second: true, time.Hour: false} {
-		if got := save.made(result{Name: "on-demand-n1-1", NodeName: "n1", CreatedAt: start.Add(offset)}); got != want {
+		if got := save.made(snapshots.Copy{Name: "on-demand-n1-1", NodeName: "n1", CreatedAt: start.Add(offset)}); got != want {
 			t.Errorf("a file at %v: got %v, want %v", offset, got, want)
 		}
 	}

@@ -133,7 +133,8 @@ func (s *Simulator) serve(answer route) http.Handler {
 		var body []byte
 		if r.Body != nil {
 			var err error
-			if body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, 1<<20)); err != nil {
+			body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, 1<<20))
+			if err != nil {
 				http.Error(w, err.Error(), http.StatusBadRequest)
 				return
 			}

@@ -114,7 +114,8 @@ func (c *Cluster) applyRetention(oldestFirst []*etcdBackup, keep int) {
 	kept := map[string]int{}
 	for _, b := range slices.Backward(oldestFirst) {
 		if status := b.completed(); !b.Manual && (status == "True" || status == "False") {
-			if kept[status]++; kept[status] > keep {
+			kept[status]++
+			if kept[status] > keep {
 				delete(c.backups, b.Name)
 			}
 		}

@@ -55,7 +55,8 @@ func (s *Server) connectKube(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.kube, err = dynamic.NewForConfig(config); err != nil {
+	s.kube, err = dynamic.NewForConfig(config)
+	if err != nil {
 		return err
 	}
 	s.proxy = http.StripPrefix(proxyPrefix, &httputil.ReverseProxy{

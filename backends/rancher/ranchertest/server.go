@@ -99,10 +99,12 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	s.Token = s.AddUser(admin)
 
 	var err error
-	if s.legacyAPI, err = s.normanAPI(true); err != nil {
+	s.legacyAPI, err = s.normanAPI(true)
+	if err != nil {
 		return nil, err
 	}
-	if s.currentAPI, err = s.normanAPI(false); err != nil {
+	s.currentAPI, err = s.normanAPI(false)
+	if err != nil {
 		return nil, err
 	}
 	if opts.Kube != nil {

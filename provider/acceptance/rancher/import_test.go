@@ -86,7 +86,7 @@ func TestQuery(t *testing.T) {
 }
 
 // testdata/v0 holds a state that the first release wrote, with a backup under
-// each mechanism, and the stand-in's replies to a refresh of it. Never regenerate
+// each mechanism, and the simulator's replies to a refresh of it. Never regenerate
 // it: add a folder for each new schema version.
 func TestFrozenState(t *testing.T) {
 	t.Parallel()
