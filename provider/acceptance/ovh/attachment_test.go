@@ -269,7 +269,7 @@ func TestTimedOutTasksAreJoined(t *testing.T) {
 	destroy.Until(func() bool { return r.faults.Count(faults.On("GET", "/task/7002")) > 1 })
 	destroy.Interrupt()
 	destroy.Wait().ExpectFailure().Expect("task 7002 (removeCloudProject)")
-	r.Plan().Expect("Being detached")
+	r.Plan().Expect("Being deleted")
 	r.faults.Once(faults.Skip(2, faults.On("GET", "/task/7002")), faults.Before(r.api.Unstick))
 	r.Destroy()
 	r.expectIn("", project)

@@ -160,10 +160,6 @@ func bindVRackAttachment(_ context.Context, s *lifecycle.Session, d attr.Values,
 }
 
 func saveVRackAttachment(ctx context.Context, d *schema.ResourceData, m ovh.Membership, _ lifecycle.Operation) error {
-	if m.Detaching() {
-		report.Warn(ctx, "Being detached: "+m.Ref.String(),
-			"A task is taking it out of the vRack. The next apply waits for that task, and then attaches it again.")
-	}
 	if err := saveRestore(ctx, d, m); err != nil || m.Detached {
 		return err
 	}
@@ -200,7 +196,7 @@ func adviseVRackAttachment(err error) report.Advice {
 	case errors.Is(err, ovh.ErrUnknownVRack):
 		return report.Advice{Path: cty.GetAttrPath("vrack_id")}
 	case errors.Is(err, adopt.ErrDuplicate):
-		return report.Advice{Text: "Two resources describe the same attachment. Remove one of them."}
+		return report.Advice{Text: "Two resources describe one attachment. Remove one of them."}
 	case errors.Is(err, context.DeadlineExceeded):
 		return report.Advice{Path: cty.GetAttrPath("timeouts"), Text: "A task cannot be cancelled, so it may still succeed. " +
 			report.Choices("Apply again. This waits for the same task.", "Allow more time in the timeouts block.")}

@@ -31,8 +31,8 @@ func previewVRackAttachment(ctx context.Context, p lifecycle.Plan, backend adopt
 	holder := ref.VRack
 	if errors.Is(err, wait.ErrNotFound) {
 		holder = client.Holder(ctx, ref, takesOver(p))
-	} else if err != nil {
-		return preview{}, err
+	} else if err != nil || found.Deleting {
+		return preview{Found: found}, err
 	}
 
 	holder = client.holderAtCreate(p, ref.In(holder))

@@ -36,7 +36,7 @@ func adviseEtcdBackup(err error) report.Advice {
 		return report.Advice{Path: cty.GetAttrPath("cluster_id"), Text: "This Rancher cannot take or read RKE1 backups. If one is in " +
 			"state, remove it with `terraform state rm`. This resource still works for RKE2 and K3s clusters."}
 	case errors.Is(err, rancher.ErrDenied):
-		return report.Advice{Text: "The state is not changed. " + report.Choices("Check the credentials and their permissions.",
+		return report.Advice{Text: "The state is kept as it was. " + report.Choices("Check the credentials and their permissions.",
 			"If the cluster was deleted, remove the backup with `terraform state rm`. Only an administrator can see that a cluster is gone.")}
 	case errors.Is(err, context.DeadlineExceeded):
 		return report.Advice{Path: cty.GetAttrPath("timeouts"), Text: "A backup that has started continues in Rancher. " + report.Choices(
