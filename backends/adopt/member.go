@@ -134,18 +134,18 @@ func (g *Group[T]) Write(ctx context.Context, m *Member[T]) (Result[T], error) {
 }
 
 // Removal returns the record by which Remove goes, and whether it would touch the
-// object at all. The object counts as created only if the inventory says so and it
-// has the claim.
+// object at all. The object counts as created only if it has the claim and, unless it
+// is the home, the inventory says so.
 func (g *Group[T]) Removal(m *Member[T]) (record Record, held bool) {
 	record, held = g.Hold(m)
 	if !held {
 		return Record{}, false
 	}
-	proven := m.Found.Marker.Claim == g.Claim && g.Entry(m.Key).Origin != ""
+	proven := m.Found.Marker.Claim == g.Claim && (g.Entry(m.Key).Origin != "" || m.home)
 	switch {
 	case g.isImported(m):
 		record.Claim = m.Found.Marker.Claim
-	case !proven && !m.Found.Deleting: // The inventory may go before a home that is being deleted.
+	case !proven && !m.Found.Deleting: // A destroy that was stopped must still wait for it.
 		record.Origin = Adopted
 	}
 	if m.Known.Seen == Taken && m.Found.Marker.Claim == "" { // The plan said that it stays.
@@ -230,7 +230,11 @@ func (b memberBackend[T]) Create(ctx context.Context, marker Marker) (Object[T],
 
 func (b memberBackend[T]) Adopt(ctx context.Context, found Object[T], marker Marker) (Object[T], error) {
 	inherited := b.group.loaded.created(b.member.Key, found.Marker.Claim)
-	b.group.edit(b.member.Key, func(e *Entry) { e.Origin, e.Inherited = Adopted, inherited })
+	b.group.edit(b.member.Key, func(e *Entry) {
+		e.Origin, e.Inherited = Adopted, inherited
+		// If this is another home, the saved inventory went with the old one.
+		b.group.unsaved = b.group.unsaved || b.member.home
+	})
 	if err := b.group.Save(ctx); err != nil {
 		return Object[T]{}, err
 	}
