@@ -1,0 +1,98 @@
+// Package bundle installs, upgrades and removes a set of Kubernetes objects as one
+// unit. It decides what is written, and in which order. Who may do what to a member
+// is for [adopt.Group] to say, and how it is written is for [kubernetes.Target].
+package bundle
+
+import (
+	"context"
+	"strings"
+
+	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/bundle/internal/inventory"
+)
+
+// MaxMembers is the most objects that a bundle may have.
+const MaxMembers = 10_000
+
+// Bundle is one bundle, as it is and as it should be. No method changes it.
+type Bundle struct {
+	Client *kubernetes.Client
+	Ledger *adopt.Ledger
+	// Namespace is for the inventory, and for members that name none.
+	Name, Namespace string
+
+	// Config is what is wanted. For Refresh and Destroy it is the same as Applied.
+	Config Config
+	// Applied and State are from the last apply that finished. They are zero before
+	// the first.
+	Applied Config
+	State   State
+
+	// Warn and Log, if set, receive warnings and progress, from several goroutines.
+	Warn func(summary, detail string)
+	Log  func(line string)
+}
+
+// Config is a user's choices for a bundle.
+type Config struct {
+	Documents []Document
+	Members   []Settings
+	Policy    adopt.Policy
+	Prune     Prune
+	// PruneLater leaves the members that have left Documents for a later apply.
+	PruneLater bool
+	// HelmRelease, if set, names a release in the bundle's namespace to take over.
+	HelmRelease string
+
+	AllowEmpty, Wait, PreventRestart, ShowValues bool
+}
+
+// Document is one declared object.
+type Document struct {
+	Content map[string]any // It is never changed.
+	Line    int
+}
+
+// Settings are a user's choices for one member. An empty one is left to the bundle.
+type Settings struct {
+	Kind, Name string
+	Namespace  string // Needed only if Kind and Name match several members.
+
+	CreateOnly    []kubernetes.Path
+	OnDestroy     adopt.OnDestroy
+	IfImmutable   IfImmutable
+	Wait          *bool
+	WaitFor       string
+	WaitForFields map[string]string
+}
+
+// Prune says what happens to a member that leaves the bundle.
+type Prune string
+
+// The values of [Prune].
+const (
+	PruneCreated Prune = "created" // Delete it if the bundle created it, and release it otherwise.
+	PruneAll     Prune = "all"     // Delete it.
+	PruneNone    Prune = "none"    // Release it.
+)
+
+// IfImmutable says what happens when a field that cannot change must change.
+type IfImmutable string
+
+// The values of [IfImmutable].
+const (
+	Fail    IfImmutable = "fail"
+	Replace IfImmutable = "replace" // Delete the object and create it again, whatever its origin.
+)
+
+// List returns each bundle that has an inventory, as "namespace/name". It looks in
+// one namespace or, if that is empty, in all.
+func List(ctx context.Context, client *kubernetes.Client, namespace string) ([]string, error) {
+	refs, err := client.List(ctx, inventory.RefOf(namespace, ""), kubernetes.InventoryLabel)
+	ids := make([]string, len(refs))
+	for i, ref := range refs {
+		ids[i] = ref.Namespace + "/" + strings.TrimPrefix(ref.Name, inventory.NamePrefix)
+	}
+	return ids, err
+}

@@ -1,0 +1,251 @@
+package bundle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/bundle/internal/order"
+	"terraform-provider-ensure/backends/wait"
+)
+
+const (
+	// webhookPause is the longest pause before a refused member is tried again.
+	webhookPause = 2 * time.Second
+	// schemaDelay is how long the server may go on using a CRD's old schema.
+	schemaDelay = 5 * time.Second
+)
+
+// writer writes a set of members in stages, and waits until they are ready.
+type writer struct {
+	*run
+	// waiting is the context of the waits in the background.
+	waiting  context.Context
+	waiters  sync.WaitGroup
+	notReady failures
+	// giveUp ends the retries of refused members: what is not ready may be their webhook.
+	giveUp context.CancelFunc
+
+	mu      sync.Mutex
+	refused map[*member]error // By a webhook that is down, in the current round.
+}
+
+// writeAndWait calls claimed once every member is written.
+func (r *run) writeAndWait(ctx context.Context, members []*member, claimed func() error) error {
+	waiting, stopWaiting := context.WithCancel(ctx)
+	retrying, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	w := &writer{run: r, waiting: waiting, giveUp: giveUp}
+	defer w.waiters.Wait()
+	defer stopWaiting()
+
+	pending, err := w.round(ctx, members)
+	if err != nil {
+		return joinFailures(err, w.notReady.err())
+	}
+	w.awaitAll(members)
+	err = w.retryRefused(retrying, pending)
+	if err == nil {
+		w.awaitAll(pending)
+		err = claimed()
+	}
+	if err == nil || retrying.Err() != nil {
+		w.waiters.Wait()
+	}
+	return joinFailures(err, w.notReady.err())
+}
+
+// retryRefused repeats rounds until no webhook refuses a member.
+func (w *writer) retryRefused(ctx context.Context, pending []*member) error {
+	if len(pending) == 0 {
+		return nil
+	}
+	refusals := w.refused
+	conf := wait.StateChangeConf[int, bool]{
+		Target: []bool{true}, MaxInterval: webhookPause,
+		Refresh: func(ctx context.Context) (int, bool, error) {
+			left, err := w.round(ctx, pending)
+			if err == nil {
+				pending, refusals = left, w.refused
+			}
+			return len(left), len(left) == 0, err
+		},
+		Describe: func(n int) string { return fmt.Sprintf("%d members wait for a webhook", n) },
+	}
+	_, err := conf.WaitForStateContext(ctx)
+	if err == nil || ctx.Err() == nil {
+		return err
+	}
+	var failed failures
+	for _, m := range pending {
+		if m.written == nil {
+			failed.add(m, refusals[m])
+		}
+	}
+	return cmp.Or(failed.err(), err)
+}
+
+// round goes through the stages once. It returns the members that a webhook held up.
+// A stage in which a member fails is finished, and no later one is started.
+func (w *writer) round(ctx context.Context, members []*member) ([]*member, error) {
+	w.refused = map[*member]error{}
+	writes := slices.DeleteFunc(slices.Clone(members), func(m *member) bool { return m.step.Action == "" })
+	var barrier *member // A refused member that every later stage needs.
+	for _, stage := range inStages(writes) {
+		w.log("writing %s: %d", stage[0].stage, len(stage))
+		err := each(ctx, stage, func(m *member) error {
+			err := w.blocker(m, barrier)
+			if err == nil {
+				err = w.write(ctx, m)
+			}
+			if !isWebhookDown(err) {
+				return err
+			}
+			w.log("%s must wait: %v", m.ref, err)
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.refused[m] = err
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range stage {
+			if w.refused[m] != nil && (m.stage == order.HookJobs || m.stage == order.Home && !m.exists()) {
+				barrier = cmp.Or(barrier, m)
+			}
+		}
+	}
+	return slices.DeleteFunc(writes, func(m *member) bool { return w.refused[m] == nil }), nil
+}
+
+// inStages groups members in the order of writing. Hook Jobs go by their weight.
+func inStages(members []*member) [][]*member {
+	compare := func(a, b *member) int {
+		if a.stage == order.HookJobs && b.stage == order.HookJobs {
+			return cmp.Compare(a.wanted.hook.Weight, b.wanted.hook.Weight)
+		}
+		return cmp.Compare(a.stage, b.stage)
+	}
+	var stages [][]*member
+	for _, m := range slices.SortedStableFunc(slices.Values(members), compare) {
+		if len(stages) == 0 || compare(stages[len(stages)-1][0], m) != 0 {
+			stages = append(stages, nil)
+		}
+		stages[len(stages)-1] = append(stages[len(stages)-1], m)
+	}
+	return stages
+}
+
+// blocker returns an error if a member needs another that a webhook has refused.
+func (w *writer) blocker(m, barrier *member) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	namespace := w.byKey[namespaceKey(m.ref.Namespace)]
+	if namespace != nil && namespace.exists() {
+		namespace = nil
+	}
+	for _, needed := range []*member{barrier, namespace, w.crds[kindOf(m.ref)]} {
+		if w.refused[needed] != nil {
+			return &webhookError{fmt.Sprintf("it was not written, because it needs %s", needed.ref)}
+		}
+	}
+	return nil
+}
+
+func (w *writer) write(ctx context.Context, m *member) error {
+	if err := w.findAgain(ctx, m); err != nil {
+		return err
+	}
+	if err := w.bind(ctx, m, w.asWanted(m)); err != nil {
+		return err
+	}
+	if m.step.Action == Recreate && m.Found != nil {
+		err := w.checkCreate(ctx, m)
+		if err == nil {
+			err = w.group.Clear(ctx, &m.Member)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	var result adopt.Result[kubernetes.Live]
+	_, err := wait.Retry(ctx, schemaDelay, func(ctx context.Context) (_ bool, err error) {
+		result, err = w.group.Write(ctx, &m.Member)
+		if is[*kubernetes.InvalidError](err) && w.changesCRDOf(m) {
+			err = wait.Transient(err, 0)
+		}
+		return true, err
+	})
+	if err != nil {
+		return err
+	}
+	w.log("%s: %s done", m.ref, m.step.Action)
+	m.written = &result
+	m.state.Adjustments = result.Object.Value.Adjustments()
+
+	switch {
+	case m.stage <= order.Definitions, m.stage == order.HookJobs:
+		m.awaited = true
+		return w.await(ctx, m)
+	case m.isJob(): // It may be removed as soon as it completes.
+		w.awaitInBackground(m)
+	}
+	return nil
+}
+
+// awaitAll starts the wait of each member that was written, or that is there and
+// needed no write. They run together, as one may need any other.
+func (w *writer) awaitAll(members []*member) {
+	for _, m := range members {
+		_, held := w.group.Hold(&m.Member)
+		unchanged := m.step.Action == "" && held && m.exists() && !m.isHook()
+		if !m.awaited && (m.written != nil || unchanged) {
+			w.awaitInBackground(m)
+		}
+	}
+}
+
+func (w *writer) awaitInBackground(m *member) {
+	m.awaited = true
+	if m.written != nil && m.written.Object.Value.Ready && !m.isJob() {
+		return
+	}
+	w.waiters.Go(func() {
+		err := w.await(w.waiting, m)
+		if err != nil {
+			w.notReady.add(m, err)
+			w.giveUp()
+		}
+	})
+}
+
+func (w *writer) await(ctx context.Context, m *member) error {
+	if m.written == nil {
+		if err := w.bind(ctx, m, w.asWanted(m)); err != nil {
+			return err
+		}
+	}
+	current := m.Found
+	if m.written != nil {
+		current = &m.written.Object
+	}
+	object := *current
+	object.Value.Ready = object.Value.Ready && (m.written != nil || !m.hasOwnWait())
+	ctx = wait.WithProgress(ctx, func(line string) { w.log("%s: %s", m.ref, line) })
+	if _, err := m.target.Ready(ctx, object); err != nil || !m.isJob() {
+		return err
+	}
+	w.group.SetNote(m.Key, w.runName(m))
+	return w.group.Save(ctx)
+}
+
+// hasOwnWait reports whether the member's settings say what makes it ready.
+func (m *member) hasOwnWait() bool {
+	return m.wanted.settings.WaitFor != "" || len(m.wanted.settings.WaitForFields) > 0
+}
