@@ -1,0 +1,217 @@
+// Package bundle is ensure_kubernetes_bundle. It manages many objects, so it does not
+// use lifecycle.ResourceType; the backend's package bundle is its lifecycle.
+package bundle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
+	k8svalidation "k8s.io/apimachinery/pkg/util/validation"
+
+	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/bundle"
+	"terraform-provider-ensure/provider/internal/attr"
+	"terraform-provider-ensure/provider/internal/kubernetes/common"
+	"terraform-provider-ensure/provider/internal/lifecycle"
+)
+
+const typeName = "ensure_kubernetes_bundle"
+
+// Resource returns ensure_kubernetes_bundle.
+func Resource() *lifecycle.Registration {
+	r, timeout := &resource{}, 10*time.Minute
+	return &lifecycle.Registration{
+		Name: typeName, Addressing: addressing(), PlanDestroy: r.planDestroy, NoteFailure: r.noteFailure,
+		Resource: &schema.Resource{
+			Description: "Installs, upgrades and removes many Kubernetes objects as one unit, such as an add-on's " +
+				"install file or a rendered chart. Each object is adopted if it is there, and created if it is not.",
+			Schema:        attributes(),
+			Identity:      addressing().IdentitySchema(),
+			Importer:      &schema.ResourceImporter{StateContext: addressing().ImportState},
+			CustomizeDiff: r.plan,
+			CreateContext: step("install", r.apply),
+			ReadContext:   step("read", r.read),
+			UpdateContext: step("update", r.apply),
+			DeleteContext: step("destroy", r.destroy),
+			Timeouts:      &schema.ResourceTimeout{Create: &timeout, Update: &timeout, Delete: &timeout, Read: schema.DefaultTimeout(5 * time.Minute)},
+		},
+	}
+}
+
+func attributes() map[string]*schema.Schema {
+	return map[string]*schema.Schema{
+		"name": {
+			Type: schema.TypeString, Required: true, ValidateFunc: attr.ValidateWith(checkName),
+			Description: "The bundle's name, which must be unique in `namespace`. It cannot be changed.",
+		},
+		"namespace": {
+			Type: schema.TypeString, Optional: true, Default: "default", ValidateFunc: attr.ValidateWith(checkName),
+			Description: "The namespace for members that name none, and for the bundle's inventory. It cannot be changed. Defaults to `default`.",
+		},
+		// No validator: Terraform would quote the argument in the error, and it may be a long heredoc.
+		"content": {
+			Type: schema.TypeString, Required: true, Sensitive: true,
+			Description: "The objects: YAML documents, JSON objects, or lists of either. Up to 10,000 objects and 32 MiB. " +
+				"Terraform never prints it. A warning in the plan lists what changes.",
+		},
+		"member": {
+			Type: schema.TypeList, Optional: true, Elem: &schema.Resource{Schema: memberAttributes()},
+			Description: "Settings for one object of `content`.",
+		},
+		"if_exists": {
+			Type: schema.TypeString, Optional: true, ValidateFunc: lifecycle.ValidateIfExists,
+			Description: "What to do with a member that already exists: `adopt` it unless it has another owner, " +
+				"`fail`, or `take_over` from any owner. Defaults to the provider's setting.",
+		},
+		"on_destroy": {
+			Type: schema.TypeString, Optional: true, Computed: true, ValidateFunc: lifecycle.ValidateOnDestroy,
+			Description: "What destroy does with each member. `auto` deletes what was created and releases what was adopted. " +
+				"`restore` also puts what was adopted back as it was found. `delete` deletes all, and `release` none. " +
+				"Takes effect once applied. Defaults to the provider's setting.",
+		},
+		"prune": {
+			Type: schema.TypeString, Optional: true, Default: string(bundle.PruneCreated),
+			ValidateFunc: oneOf(bundle.PruneCreated, bundle.PruneAll, bundle.PruneNone),
+			Description: "What happens to a member that leaves `content`. `created` deletes it if the bundle created it, and " +
+				"releases it otherwise. `all` deletes it. `none` releases it. Defaults to `created`.",
+		},
+		"allow_empty": {
+			Type: schema.TypeBool, Optional: true,
+			Description: "Whether `content` may have no objects. That prunes every member, so by default it is an error.",
+		},
+		"helm_release": {
+			Type: schema.TypeString, Optional: true, ValidateFunc: attr.ValidateWith(checkReleaseName),
+			Description: "The name of a Helm release in `namespace` to take over. Once every member is claimed, Helm no " +
+				"longer finds the release. Destroy with `on_destroy = \"restore\"` gives it back.",
+		},
+		"wait_for_rollout": {
+			Type: schema.TypeBool, Optional: true, Default: true,
+			Description: "Whether apply waits until every member is ready. Defaults to `true`.",
+		},
+		"prevent_restart": {
+			Type: schema.TypeBool, Optional: true,
+			Description: "Whether to refuse an adoption, change or replacement of a member that would restart running pods.",
+		},
+		"show_values": common.ShowValues(),
+
+		"objects": {
+			Type: schema.TypeMap, Computed: true, Elem: &schema.Schema{Type: schema.TypeString},
+			Description: "An entry such as `revision 2` for each member, by `group/kind/namespace/name`. The core group is " +
+				"`core`, and a kind with no namespace has no such part. An entry changes when its member does.",
+		},
+		"pruned": {
+			Type: schema.TypeInt, Computed: true,
+			Description: "How many members have left the bundle in its updates so far.",
+		},
+		"origin": {
+			Type: schema.TypeString, Computed: true,
+			Description: "`created`; `adopted` if a bundle of this name was already installed; or `imported`. " +
+				"Each member has its own origin, which the plan of a destroy shows.",
+		},
+		"claim": {
+			Type: schema.TypeString, Computed: true,
+			Description: "The random token by which the bundle knows its members. Empty from an import until the first apply.",
+		},
+		"record": {
+			Type: schema.TypeString, Computed: true, Sensitive: true,
+			Description: "What the provider remembers of each member. Its format may change.",
+		},
+	}
+}
+
+func memberAttributes() map[string]*schema.Schema {
+	return map[string]*schema.Schema{
+		"kind": {Type: schema.TypeString, Required: true, Description: "The object's kind, such as `Secret`."},
+		"name": {Type: schema.TypeString, Required: true, Description: "The object's name."},
+		"namespace": {
+			Type: schema.TypeString, Optional: true,
+			Description: "The object's namespace. It is needed only if several members have this kind and name.",
+		},
+		"create_only": {
+			Type: schema.TypeList, Optional: true, Elem: &schema.Schema{Type: schema.TypeString, ValidateFunc: attr.ValidateWith(checkPath)},
+			Description: "API paths, such as `spec.replicas`, that are written only where the object has no value yet.",
+		},
+		"on_destroy": {
+			Type: schema.TypeString, Optional: true, ValidateFunc: lifecycle.ValidateOnDestroy,
+			Description: "The bundle's `on_destroy`, for this member.",
+		},
+		"if_immutable": {
+			Type: schema.TypeString, Optional: true, ValidateFunc: oneOf(bundle.Fail, bundle.Replace),
+			Description: "What to do when a field that cannot be changed must change: `fail`, or `replace` the object, even " +
+				"one that was adopted. By default only a Job, RoleBinding or ClusterRoleBinding is replaced, if `prune` would delete it.",
+		},
+		"wait_for_rollout": {Type: schema.TypeBool, Optional: true, Description: "The bundle's `wait_for_rollout`, for this member."},
+		"wait_for": common.WaitFor("The type of a condition, such as `Ready`, that must be `True` for the object to count " +
+			"as ready, in place of the rule for its kind."),
+		"wait_for_fields": common.WaitForFields(),
+	}
+}
+
+func oneOf[S ~string](values ...S) schema.SchemaValidateFunc { //nolint:staticcheck // As the provider's other validators.
+	texts := make([]string, len(values))
+	for i, v := range values {
+		texts[i] = string(v)
+	}
+	return validation.StringInSlice(texts, false)
+}
+
+func checkName(name string) error {
+	if len(k8svalidation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("%q must be 1 to 63 lower-case letters, digits and hyphens, with no hyphen at either end", name)
+	}
+	return nil
+}
+
+func checkReleaseName(name string) error {
+	if len(name) > 53 || len(k8svalidation.IsDNS1123Subdomain(name)) > 0 {
+		return fmt.Errorf("%q is not the name of a Helm release", name)
+	}
+	return nil
+}
+
+func checkPath(text string) error {
+	_, err := kubernetes.ParsePath(text)
+	return err
+}
+
+func addressing() lifecycle.Addressing {
+	return lifecycle.Addressing{
+		Parse: parseID,
+		Identity: map[string]*schema.Schema{
+			"namespace": {Type: schema.TypeString, OptionalForImport: true, Description: "The bundle's namespace. Defaults to `default`."},
+			"name":      {Type: schema.TypeString, RequiredForImport: true, Description: "The bundle's name."},
+		},
+		IDOf: func(_ context.Context, _ *lifecycle.Session, identity map[string]string) (string, error) {
+			if identity["namespace"] == "" {
+				return "default/" + identity["name"], nil
+			}
+			return identity["namespace"] + "/" + identity["name"], nil
+		},
+		ListFilters: map[string]*schema.Schema{"namespace": common.ListFilters()["namespace"]},
+		List: func(ctx context.Context, s *lifecycle.Session, filters cty.Value) ([]string, error) {
+			client, err := common.Client(s)
+			if err != nil {
+				return nil, err
+			}
+			return bundle.List(ctx, client, attr.FilterString(filters, "namespace"))
+		},
+	}
+}
+
+func parseID(id string) (lifecycle.Address, error) {
+	namespace, name, _ := strings.Cut(id, "/")
+	if errors.Join(checkName(namespace), checkName(name)) != nil {
+		return lifecycle.Address{}, fmt.Errorf("%q is not a bundle's ID: write namespace/name, such as argocd/argocd", id)
+	}
+	return lifecycle.Address{
+		ID:         id,
+		Identity:   map[string]string{"namespace": namespace, "name": name},
+		Attributes: map[string]any{"namespace": namespace, "name": name},
+	}, nil
+}
