@@ -20,6 +20,10 @@ import (
 // InventoryLabel marks the object in which a bundle lists its members.
 const InventoryLabel = cascade.InventoryLabel
 
+// checkRetryLimit is how long the contents of an object may be unreadable. The same
+// destroy may be about to remove the API that is down.
+const checkRetryLimit = 2 * time.Minute
+
 // Delete implements [adopt.Backend]. An object with pods is gone once they are.
 //
 // Unless [Desired.DeleteContents] is set, it returns an [adopt.KeptError] for an object
@@ -74,7 +78,7 @@ func (t *Target) keepIfBlocked(ctx context.Context, live *unstructured.Unstructu
 // awaitVerdict checks a delete, after waiting for contents that are already being deleted.
 func (t *Target) awaitVerdict(ctx context.Context, live *unstructured.Unstructured) (cascade.Verdict, error) {
 	conf := wait.StateChangeConf[cascade.Verdict, bool]{
-		Target: []bool{true}, MaxInterval: 5 * time.Second, Patience: transport.ReadRetryLimit,
+		Target: []bool{true}, MaxInterval: 5 * time.Second, Patience: checkRetryLimit,
 		Refresh: func(ctx context.Context) (cascade.Verdict, bool, error) {
 			verdict, err := t.client.run.Check(ctx, live)
 			return verdict, len(verdict.Blockers) > 0 || len(verdict.Going) == 0, err

@@ -186,7 +186,7 @@ func TestWaits(t *testing.T) {
 		block("db", workload("StatefulSet", "invalid")),
 		block("never", object("v1", "ConfigMap", "c"), `wait_for = "Ready"`, soon),
 	)
-	f.ApplyFails().Expect("BackoffLimitExceeded", "InvalidImageName", "it has no Ready condition yet",
+	f.ApplyFails().Expect(f.expand("Job failed: Job $NS/migrate"), "BackoffLimitExceeded", "exit code 1", "InvalidImageName", "it has no Ready condition yet",
 		"has not yet seen the change", "warming up", "out of parts", "fine: Creation complete", "fleeting: Creation complete")
 }
 

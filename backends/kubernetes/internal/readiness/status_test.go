@@ -134,7 +134,7 @@ func TestBadGoalsAreRefused(t *testing.T) {
 	for name, want := range map[string]string{
 		"Ready": "", "example.com/Ready": "", "status.example.com/Ready": "",
 		"status.phase": "is a path", ".status.ready": "is a path", "jsonpath={.status.phase}=Up": "is a path",
-		"condition=Ready": `its type: "Ready"`, "Ready=True": `its type: "Ready"`, "Ready=False": "wait_for_fields", "Ready ": "not a condition",
+		"condition=Ready": `its type: "Ready"`, "Ready=True": `its type: "Ready"`, "Ready=False": "wait_for_fields", "Ready\t\n": "not a condition",
 	} {
 		if err := CheckCondition(name); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", name, err, want)
