@@ -201,3 +201,12 @@ func (t *Target) retryDelete(ctx context.Context, attempt func(context.Context, 
 // noteReleased tells later deletes that this run leaves the object in place. Call
 // it before the write that removes the claim.
 func (t *Target) noteReleased(live *unstructured.Unstructured) { t.client.run.NoteReleased(live) }
+
+// Leave protects an object from this run's later deletes as a release would, but
+// writes nothing. It is for one that was imported and never claimed. If the object
+// cannot be read, it does nothing.
+func (t *Target) Leave(ctx context.Context) {
+	if live, err := t.get(ctx); err == nil {
+		t.noteReleased(live)
+	}
+}

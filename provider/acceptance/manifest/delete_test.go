@@ -19,7 +19,8 @@ func inNamespace(name, manifest string) string {
 
 func TestDestroyRemovesANamespaceWithItsContentsButNotWithOthers(t *testing.T) {
 	f := setup(t)
-	containers := []string{block("whole", namespace("$NS-whole")), block("shared", namespace("$NS-shared")), block("crd", crd("Namespaced"))}
+	containers := []string{block("whole", namespace("$NS-whole")), block("shared", namespace("$NS-shared")), block("crd", crd("Namespaced")),
+		block("forced", namespace("$NS-forced"), `on_destroy = "delete"`), block("imports", namespace("$NS-imports"))}
 	f.write(containers...)
 	f.Apply()
 	f.kubectl("-n", f.ns+"-shared", "create", "configmap", "found")
@@ -28,11 +29,18 @@ func TestDestroyRemovesANamespaceWithItsContentsButNotWithOthers(t *testing.T) {
 		block("settings", inNamespace("$NS-whole", object("v1", "ConfigMap", "settings"))),
 		block("found", inNamespace("$NS-shared", object("v1", "ConfigMap", "found"))))...)
 	f.Apply()
+	f.cluster.Apply(t, f.ns+"-forced", "---\n{apiVersion: v1, kind: Secret, metadata: {name: s, annotations: {helm.sh/resource-policy: keep}}}")
+	f.kubectl("-n", f.ns+"-imports", "create", "configmap", "imported")
+	f.Write("imported.tf", f.expand(block("imported", inNamespace("$NS-imports", object("v1", "ConfigMap", "imported")), after("imports"))))
+	f.Import(resourceType+".imported", f.expand("v1/ConfigMap/$NS-imports/imported"))
 
 	f.Destroy("-parallelism=1").Expect(f.expand(`May stay: ensure_kubernetes_manifest "v1/Namespace/$NS-shared"`), f.expand("Left in place: Namespace $NS-shared"),
-		f.expand("ConfigMap $NS-shared/found (")).ExpectNot("Will delete ensure_")
+		f.expand("ConfigMap $NS-shared/found (")).
+		Expect(f.expand("ConfigMap $NS-imports/imported (this run left it in place)"), `Because on_destroy is "delete"`)
 	f.ExpectState()
 	f.expectLive("namespace/$NS-whole", "{.kind}", "")
+	f.expectLive("namespace/$NS-forced", "{.kind}", "")
+	f.expectLive("namespace/$NS-imports", "{.status.phase}", "Active")
 	f.expectLive("crd/widgets.$NS.example.com", "{.kind}", "")
 	f.expectLive("namespace/$NS-shared", "{.status.phase}", "Active")
 	f.kubectl("-n", f.ns+"-shared", "get", "configmap/found")

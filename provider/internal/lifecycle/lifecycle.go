@@ -118,6 +118,9 @@ func (rt *ResourceType[T]) update(ctx context.Context, d *schema.ResourceData, r
 	return errors.Join(err, rt.store(ctx, d, result, OpUpdate))
 }
 
+// leaver is a backend that must hear of an object that stays, though it has no claim to release.
+type leaver interface{ Leave(context.Context) }
+
 type saidStaysKey struct{}
 
 // WithSaidStays tells a destroy that its plan has already said that the object stays.
@@ -127,6 +130,9 @@ func WithSaidStays(ctx context.Context) context.Context {
 
 func (rt *ResourceType[T]) destroy(ctx context.Context, d *schema.ResourceData, r adopt.Resource[T]) error {
 	prior := PriorOf(d)
+	if backend, ok := r.Backend.(leaver); ok && prior.Record.Claim == "" {
+		backend.Leave(ctx)
+	}
 	outcome, reason, err := r.DestroyWithReason(ctx, prior.Record)
 	if err != nil {
 		return err
