@@ -64,6 +64,9 @@ func (c *collector) add(value any, rule *rules.Field, public bool) {
 			if name == "env" {
 				c.addEnv(below)
 			}
+			if name == "finalizers" && rule != rules.None && !rule.HasUserKeys() { // They say what a delete waits for.
+				continue
+			}
 			c.add(below, rule.Child(name), !rule.HasUserKeys() && publicField.MatchString(name))
 		}
 	case []any:
