@@ -16,11 +16,13 @@ MATRIX_SUBJECTS := deployment,save,counter
 
 PROVIDER := bin/terraform-provider-ensure
 RACE_PROVIDER := bin/race/terraform-provider-ensure
+# Without this tag, kustomize links Go's plugin loader, which keeps all unused code in the binary.
+BUILD := go build -tags kustomize_disable_go_plugin_support
 TOOLS_BIN := $(or $(ENSURE_TOOLS_DIR),.tools)/bin
 PLUGIN_DIR = $(HOME)/.terraform.d/plugins/terraform.local/local/ensure/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
 NEED := go run ./scripts/tools
 BUILT := ENSURE_TEST_PROVIDER="$(CURDIR)/$(PROVIDER)"
-BUILD_RACE_PROVIDER := go build -race -ldflags '-s -w' -o $(RACE_PROVIDER) .
+BUILD_RACE_PROVIDER := $(BUILD) -race -ldflags '-s -w' -o $(RACE_PROVIDER) .
 WITH_RACE_PROVIDER := ENSURE_TEST_RACE_PROVIDER="$(CURDIR)/$(RACE_PROVIDER)"
 # Tests spend much of their time waiting, so more run at once than there are cores.
 # The two variables only save time.
@@ -39,7 +41,7 @@ tools: ## Install pinned tools into .tools (TOOLS=test, all, or terraform@1.5.7)
 	@$(NEED) $(TOOLS)
 
 build: ## Build the provider into bin/
-	go build -ldflags '-s -w -X main.version=$(VERSION)' -o $(PROVIDER) .
+	$(BUILD) -ldflags '-s -w -X main.version=$(VERSION)' -o $(PROVIDER) .
 
 install: build ## Put the provider where terraform init and tofu init find it
 	mkdir -p "$(PLUGIN_DIR)"

@@ -5,6 +5,7 @@
 package main
 
 import (
+	"archive/zip"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -92,6 +93,15 @@ func TestZipInAFilesystemMirror(t *testing.T) {
 	}
 	if got := string(read(t, filepath.Join(out, project+"_1.2.3_SHA256SUMS"))); got != want.String() {
 		t.Errorf("SHA256SUMS is\n%swant\n%s", got, &want)
+	}
+
+	archive, err := zip.OpenReader(filepath.Join(out, project+"_1.2.3_"+runtime.GOOS+"_"+runtime.GOARCH+".zip"))
+	check(t, err)
+	defer archive.Close()
+	for _, file := range archive.File {
+		if file.UncompressedSize64 >= 50e6 {
+			t.Errorf("%s has %d bytes, and must stay under 50 MB", file.Name, file.UncompressedSize64)
+		}
 	}
 
 	config := fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", mirror)

@@ -92,7 +92,8 @@ func build(ctx context.Context, version, goos, goarch string) ([]byte, error) {
 	if goos == "windows" {
 		name += ".exe"
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w -X main.version="+version, "-o", filepath.Join(dir, name), ".")
+	cmd := exec.CommandContext(ctx, "go", "build", "-tags=kustomize_disable_go_plugin_support", "-trimpath",
+		"-ldflags=-s -w -X main.version="+version, "-o", filepath.Join(dir, name), ".")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch), os.Stderr
 	if err := cmd.Run(); err != nil {
 		return nil, err

@@ -1,9 +1,10 @@
 data "ensure_kubernetes_documents" "web" {
-  content = file("${path.module}/web.yaml")
+  content   = file("${path.module}/web.yaml")
+  namespace = "shop"
 }
 
 resource "ensure_kubernetes_manifest" "web" {
-  for_each = data.ensure_kubernetes_documents.web.manifests
+  for_each = data.ensure_kubernetes_documents.web.objects
 
   # If the file holds a Secret, write sensitive(each.value).
   manifest = each.value

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"terraform-provider-ensure/internal/tfcli"
 )
 
 func fromFile(name string) string {
@@ -133,29 +131,4 @@ func TestOutputOfKubectlGet(t *testing.T) {
 	f.kubectl("delete", "configmap/web", "deployment/web", "job/web")
 	f.Apply().Expect("3 added")
 	f.ExpectEmptyPlan().ExpectNot("Warning")
-}
-
-func TestDocumentsExample(t *testing.T) {
-	t.Parallel()
-	tfcli.EachCLI(t, func(t *testing.T, cli tfcli.Option) {
-		f := newFixture(t, cli)
-		f.copyExample("data-sources/ensure_kubernetes_documents", "data-source.tf", "web.yaml")
-		f.Apply()
-		f.ExpectState("data.ensure_kubernetes_documents.web",
-			f.expand(resourceType+`.web["v1/Service/$NS/web"]`), f.expand(resourceType+`.web["v1/ServiceAccount/$NS/web"]`))
-
-		f.Write("web.yaml", f.kubectl("get", "service/web", "serviceaccount/web", "-o", "yaml"))
-		f.Apply().Expect("0 added").Expect("0 destroyed")
-	})
-}
-
-func TestDocumentsNeedNoProviderConfiguration(t *testing.T) {
-	t.Parallel()
-	w := tfcli.New(t)
-	const text = `{apiVersion: v1, kind: Namespace, metadata: {name: a}}`
-	w.Config(`data "ensure_kubernetes_documents" "one" { content = "` + text + `" }
-data "ensure_kubernetes_documents" "none" { content = "# Nothing yet." }
-data "ensure_kubernetes_documents" "twice" { content = "` + text + `\n---\n` + text + `" }
-output "ids" { value = keys(merge(data.ensure_kubernetes_documents.one.manifests, data.ensure_kubernetes_documents.none.manifests)) }`)
-	w.PlanFails().Expect("Line 3: Namespace a is a duplicate of the object on line 1", `"v1/Namespace/a"`)
 }

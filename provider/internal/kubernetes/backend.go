@@ -7,6 +7,8 @@ import (
 	"terraform-provider-ensure/provider/internal/kubernetes/absent"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/kubernetes/deployment"
+	"terraform-provider-ensure/provider/internal/kubernetes/documents"
+	"terraform-provider-ensure/provider/internal/kubernetes/kustomization"
 	"terraform-provider-ensure/provider/internal/kubernetes/manifest"
 	"terraform-provider-ensure/provider/internal/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/lifecycle"
@@ -23,8 +25,9 @@ func Backend() lifecycle.Backend {
 		},
 		EphemeralResources: map[string]*lifecycle.Ephemeral{"ensure_kubernetes_object": object.Ephemeral()},
 		DataSources: map[string]*schema.Resource{
-			"ensure_kubernetes_documents": manifest.Documents(),
-			"ensure_kubernetes_object":    object.DataSource(),
+			"ensure_kubernetes_documents":     documents.DataSource(),
+			"ensure_kubernetes_kustomization": kustomization.DataSource(),
+			"ensure_kubernetes_object":        object.DataSource(),
 		},
 	}
 }
