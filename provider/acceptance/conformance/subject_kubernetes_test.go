@@ -22,8 +22,8 @@ var (
 	deployment = kubernetesSubject("deployment", "ensure_kubernetes_deployment",
 		"moved { from = kubernetes_deployment_v1.<old name> to = ensure_kubernetes_deployment.<new name> }",
 		func(c *cluster) server { return typedCluster{c} })
-	// A typed resource of hashicorp/kubernetes cannot be moved to a manifest.
-	manifest = kubernetesSubject("manifest", "ensure_kubernetes_manifest", "a removed block that has destroy = false",
+	manifest = kubernetesSubject("manifest", "ensure_kubernetes_manifest",
+		"moved { from = kubernetes_<type>.<old name> to = ensure_kubernetes_manifest.<new name> }",
 		func(c *cluster) server { return manifestCluster{c} })
 )
 

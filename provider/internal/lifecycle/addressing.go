@@ -28,7 +28,8 @@ type Addressing struct {
 	IDOf func(ctx context.Context, s *Session, identity map[string]string) (string, error)
 
 	// Moves holds, by type name, how to get the ID from the JSON state of another
-	// provider's resource. The provider is not configured then.
+	// provider's resource. The provider is not configured then. To refuse a type with
+	// advice of its own, return a [report.ConfigError].
 	Moves map[string]func(state []byte) (id string, err error)
 
 	// ListFilters is the schema of a list block's config.

@@ -13,6 +13,9 @@ import (
 	"terraform-provider-ensure/provider/internal/report"
 )
 
+// maxListedTypes is how many source types an error still lists.
+const maxListedTypes = 20
+
 // MoveResourceState treats a move from another provider as an import of the
 // object that its state names. Sources are matched by type name alone, because
 // OpenTofu does not send their whole address.
@@ -23,11 +26,14 @@ func (s *server) MoveResourceState(ctx context.Context, req *tfprotov5.MoveResou
 	}
 	id, err := t.movedID(req)
 	if err != nil {
+		advice := "Remove the moved block, and make Terraform forget the old resource. The next apply then adopts the object. " +
+			report.Choices("Add a removed block that has destroy = false.", "Run `terraform state rm` on the old resource.")
+		if refusal, ok := errors.AsType[*report.ConfigError](err); ok {
+			err, advice = refusal, refusal.Advice.Text
+		}
 		return &tfprotov5.MoveResourceStateResponse{Diagnostics: protoError(
 			fmt.Sprintf("Cannot move %s to %s", req.SourceTypeName, req.TargetTypeName),
-			report.Sentence(err.Error())+"\n\nNothing was changed. Remove the moved block, and make Terraform forget the old "+
-				"resource. The next apply then adopts the object. "+
-				report.Choices("Add a removed block that has destroy = false.", "Run `terraform state rm` on the old resource."),
+			report.Sentence(err.Error())+"\n\nNothing was changed. "+advice,
 		)}, nil
 	}
 	imported, err := s.ImportResourceState(ctx, &tfprotov5.ImportResourceStateRequest{TypeName: t.Name, ID: id})
@@ -43,10 +49,12 @@ func (s *server) MoveResourceState(ctx context.Context, req *tfprotov5.MoveResou
 
 func (t *registration) movedID(req *tfprotov5.MoveResourceStateRequest) (string, error) {
 	idIn, ok := t.Addressing.Moves[req.SourceTypeName]
-	if len(t.Addressing.Moves) == 0 {
+	switch {
+	case len(t.Addressing.Moves) == 0:
 		return "", fmt.Errorf("%s cannot be moved to from another type", t.Name)
-	}
-	if !ok {
+	case !ok && len(t.Addressing.Moves) > maxListedTypes:
+		return "", fmt.Errorf("%s cannot be moved to from this type. The migration guide lists the types that can", t.Name)
+	case !ok:
 		return "", fmt.Errorf("%s can be moved to from these types only: %s",
 			t.Name, strings.Join(slices.Sorted(maps.Keys(t.Addressing.Moves)), ", "))
 	}

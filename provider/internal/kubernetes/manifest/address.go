@@ -47,13 +47,6 @@ func manifestIDAfterUpdate(_, planned cty.Value) (string, cty.Value) {
 }
 
 func manifestAddressing() lifecycle.Addressing {
-	moves := map[string]func([]byte) (string, error){}
-	for typeName, refIn := range common.ManifestSources {
-		moves[typeName] = func(state []byte) (string, error) {
-			ref, err := refIn(state)
-			return manifestID(ref), err
-		}
-	}
 	filters := common.ListFilters()
 	filters["api_version"] = &schema.Schema{Type: schema.TypeString, Required: true, Description: "The API version, such as `v1` or `apps/v1`."}
 	filters["kind"] = &schema.Schema{Type: schema.TypeString, Required: true, Description: "The kind, such as `ConfigMap`."}
@@ -69,7 +62,7 @@ func manifestAddressing() lifecycle.Addressing {
 			"name": {Type: schema.TypeString, RequiredForImport: true, Description: "The name."},
 		},
 		IDOf:        manifestIDOf,
-		Moves:       moves,
+		Moves:       moves(),
 		ListFilters: filters,
 		List: func(ctx context.Context, s *lifecycle.Session, filters cty.Value) ([]string, error) {
 			of := kubernetes.Ref{APIVersion: attr.FilterString(filters, "api_version"), Kind: attr.FilterString(filters, "kind")}

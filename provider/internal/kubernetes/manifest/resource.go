@@ -28,6 +28,7 @@ func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 			return text.Line(attr.KnownString(resource.GetAttr("manifest")), path)
 		},
 		Writers: map[kubernetes.Writer]string{
+			kubernetes.TypedWriter:    "kubernetes_<type>",
 			kubernetes.ManifestWriter: "kubernetes_manifest",
 			kubernetes.KubectlWriter:  "kubectl_manifest",
 		},
