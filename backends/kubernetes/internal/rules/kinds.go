@@ -107,8 +107,10 @@ var kinds = map[string]*Field{
 		"updateStrategy": strategy(nil,
 			rolling(value{"partition": int64(0)}), rolling(value{"partition": int64(0), "maxUnavailable": int64(1)})),
 		"volumeClaimTemplates": has(fields{
-			"apiVersion": defaults("v1"), "kind": defaults("PersistentVolumeClaim"), "metadata": metadata, "spec": claimSpec,
+			"apiVersion": defaults("v1"), "kind": defaults("PersistentVolumeClaim"), "spec": claimSpec,
 			"status": defaults(value{"phase": "Pending"}),
+			// hashicorp/kubernetes writes this namespace. Kubernetes ignores it, but it cannot be removed.
+			"metadata": with(metadata, fields{"namespace": defaults("default")}),
 		}),
 	}),
 	"batch/Job": kind(fields{"spec": jobSpec}),
