@@ -7,12 +7,12 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/internal/api"
 	"terraform-provider-ensure/backends/kubernetes/internal/merge"
 	"terraform-provider-ensure/backends/kubernetes/internal/tree"
+	"terraform-provider-ensure/backends/kubernetes/internal/undo"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -22,16 +22,19 @@ const probeManager = "terraform-provider-ensure/probe"
 // change is one write to a live object, before it is sent.
 type change struct {
 	*merge.Edit
+	record *undo.Record // Nil unless the object has, or gets, old values to restore.
 	// uncertain says that the server could not be asked how some part merges.
 	uncertain bool
 }
 
 func (t *Target) declaration() merge.Declaration {
-	return merge.Declaration{Content: t.declared, CreateOnly: t.desired.CreateOnly}
+	patch := cmp.Or(t.desired.Patch, &Patch{})
+	return merge.Declaration{Content: t.declared, CreateOnly: t.desired.CreateOnly, Append: patch.Append, Remove: patch.Remove}
 }
 
 func (t *Target) priorDeclaration() merge.Declaration {
-	return merge.Declaration{Content: t.prior, CreateOnly: t.desired.PriorCreateOnly}
+	patch := cmp.Or(t.desired.Patch, &Patch{})
+	return merge.Declaration{Content: t.prior, CreateOnly: t.desired.PriorCreateOnly, Append: patch.PriorAppend}
 }
 
 func (t *Target) applied(d merge.Declaration) merge.Applied {
@@ -62,13 +65,20 @@ func (t *Target) newChange(ctx context.Context, o *unstructured.Unstructured, m 
 	if !adopting && t.prior != nil {
 		request.Prior = new(t.applied(t.priorDeclaration()))
 	}
+	record := t.startRecord(live, adopting)
+	if t.desired.Restore {
+		request.Restorer = record
+	}
 	edit, err := merge.NewEdit(live, request)
 	if err := cmp.Or(err, t.explain(failed, o.Object, nil)); err != nil {
 		return nil, err
 	}
-	c := &change{Edit: edit, uncertain: !certain}
+	c := &change{Edit: edit, record: record, uncertain: !certain}
 	if err := merge.CheckSelector(o.Object, t.declared, t.desired.CreateOnly); err != nil {
 		return c, t.desired.HideSelector(err)
+	}
+	if err := t.checkOverlap(edit); err != nil {
+		return c, err
 	}
 	return c, t.checkOwners(ctx, map[string]any{"metadata": edit.Merged.Get("metadata").Content()}, o.Object)
 }
@@ -92,8 +102,7 @@ func (t *Target) probe(ctx context.Context, o *unstructured.Unstructured) (live 
 
 // dryRun has the server check other content for the object, and fill in its defaults.
 func (t *Target) dryRun(ctx context.Context, live *tree.Live, content *tree.Node) (api.Stored, error) {
-	return t.client.api.Patch(ctx, t.ref, types.JSONPatchType, withoutTests(merge.JSONPatch(live.Root, content)),
-		api.WriteOptions{Manager: t.marks.ChangeManager(), DryRun: true})
+	return t.sendPatch(ctx, withoutTests(merge.JSONPatch(live.Root, content)), true)
 }
 
 // HideSelector removes the values from an error of [CheckSelector], unless they may be shown.

@@ -23,15 +23,21 @@ func (t *Target) isStarved() bool { return t.conflicts >= conflictsBeforeTests }
 
 // patch sends a JSON patch on those conditions. Its steps come with their tests.
 func (t *Target) patch(ctx context.Context, live *unstructured.Unstructured, steps []merge.Operation) (api.Stored, error) {
-	conditions := t.markerTests(live)
-	if !t.isStarved() {
-		steps = withoutTests(steps)
-		conditions = []merge.Operation{
-			{Op: "replace", Path: "/metadata/uid", Value: live.GetUID()},
-			{Op: "replace", Path: "/metadata/resourceVersion", Value: live.GetResourceVersion()},
-		}
+	if t.isStarved() {
+		return t.patchWithTests(ctx, live, steps)
 	}
-	return t.client.api.Patch(ctx, t.ref, types.JSONPatchType, slices.Concat(conditions, steps), api.WriteOptions{Manager: t.marks.ChangeManager()})
+	return t.sendPatch(ctx, append(withoutTests(steps),
+		merge.Operation{Op: "replace", Path: "/metadata/uid", Value: live.GetUID()},
+		merge.Operation{Op: "replace", Path: "/metadata/resourceVersion", Value: live.GetResourceVersion()},
+	), false)
+}
+
+func (t *Target) patchWithTests(ctx context.Context, live *unstructured.Unstructured, steps []merge.Operation) (api.Stored, error) {
+	return t.sendPatch(ctx, slices.Concat(t.markerTests(live), steps), false)
+}
+
+func (t *Target) sendPatch(ctx context.Context, steps []merge.Operation, dryRun bool) (api.Stored, error) {
+	return t.client.api.Patch(ctx, t.ref, types.JSONPatchType, steps, api.WriteOptions{Manager: t.marks.ChangeManager(), DryRun: dryRun})
 }
 
 func (t *Target) markerTests(live *unstructured.Unstructured) []merge.Operation {
@@ -55,7 +61,7 @@ func withoutTests(steps []merge.Operation) []merge.Operation {
 func (t *Target) deletePreconditions(ctx context.Context, live *unstructured.Unstructured) (*metav1.Preconditions, error) {
 	preconditions := &metav1.Preconditions{UID: new(live.GetUID())}
 	if t.isStarved() {
-		_, err := t.patch(ctx, live, nil)
+		_, err := t.patchWithTests(ctx, live, nil)
 		if !apierrors.IsForbidden(err) {
 			return preconditions, t.explain(err, live.Object, nil)
 		}

@@ -20,6 +20,9 @@ const dependencyRetryLimit = 10 * time.Second
 // Create implements [adopt.Backend]. It is a POST, because an apply cannot be told
 // to fail if the object has appeared meanwhile.
 func (t *Target) Create(ctx context.Context, m adopt.Marker) (adopt.Object[Live], error) {
+	if t.desired.Patch != nil {
+		return adopt.Object[Live]{}, t.desired.Patch.whenAbsent()
+	}
 	if err := t.awaitKind(ctx); err != nil {
 		return adopt.Object[Live]{}, err
 	}

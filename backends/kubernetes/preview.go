@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -28,6 +29,8 @@ type Preview struct {
 	Leftovers []string // Undeclared containers, env and volumes that would stay.
 	// Incomplete says that some declared values are not yet known, and may change more.
 	Incomplete bool
+	// RestoresOnlyPart says that the resource has made changes that it did not record.
+	RestoresOnlyPart bool
 	// Warnings are the server's, such as Pod Security's.
 	Warnings []string
 	// Unchecked is why the dry run failed, if admission may stop the write in the same way.
@@ -41,7 +44,7 @@ type Preview struct {
 // and could be created, it returns wait.ErrNotFound, with any Warnings and Unchecked.
 func (t *Target) PreviewCreate(ctx context.Context) (Preview, error) {
 	var refusal error
-	if !object.ContainsUnknown(t.declared) {
+	if t.desired.Patch == nil && !object.ContainsUnknown(t.declared) {
 		var stored api.Stored
 		stored, refusal = t.post(ctx, adopt.Marker{}, true)
 		if refusal == nil {
@@ -58,7 +61,7 @@ func (t *Target) PreviewCreate(ctx context.Context) (Preview, error) {
 		return p, refusal
 	case absent && isAdmissionFailure(refusal):
 		p.Unchecked = refusal
-	case is[*ImmutableError](err), is[*RestartError](err), is[*UnsafeError](err), is[*InvalidError](err) && mayBeValid(refusal):
+	case is[*ImmutableError](err), is[*RestartError](err), is[*UnsafeError](err), is[*InvalidError](err) && (t.desired.Patch != nil || mayBeValid(refusal)):
 		p.Refusal, err = err, nil
 	}
 	return p, err
@@ -103,10 +106,12 @@ func (t *Target) preview(ctx context.Context, adopting bool) (Preview, error) {
 	return p, err
 }
 
-// check previews a change by a dry run. Where the server cannot be asked, the merge
+// check previews a change by a dry run, and adds it to its record.
+// Where the server cannot be asked, the merge
 // alone answers.
 func (t *Target) check(ctx context.Context, c *change) (Preview, error) {
 	var result *tree.Node
+	toRecord := c.Merged
 	var warnings []string
 	var refusal, unchecked error
 	if !c.HasUnknowns() {
@@ -115,6 +120,7 @@ func (t *Target) check(ctx context.Context, c *change) (Preview, error) {
 		switch {
 		case err == nil:
 			result, warnings = c.Live.Parse(stored.Object.Object), t.serverWarnings(stored)
+			toRecord = result
 		case isAdmissionFailure(err):
 			unchecked = t.explain(err, c.Live.Object.Object, c.Edit)
 		case !apierrors.IsForbidden(err) && !errors.Is(err, api.ErrNotServed):
@@ -123,6 +129,10 @@ func (t *Target) check(ctx context.Context, c *change) (Preview, error) {
 	}
 	p := previewOf(c.Summarize(result, t.desired.ShowValues))
 	p.Incomplete, p.Warnings, p.Unchecked = c.HasUnknowns(), warnings, unchecked
+	if refusal == nil && t.desired.Restore {
+		refusal = cmp.Or(c.record.Extend(c.Start, toRecord, c), c.record.WriteTo(c.Merged.Copy(), ""))
+		p.RestoresOnlyPart = c.record.Partial
+	}
 	if refusal == nil && t.desired.PreventRestart && len(p.Restarts) > 0 {
 		refusal = &RestartError{Fields: p.Restarts}
 	}

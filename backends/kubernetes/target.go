@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"maps"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/internal/merge"
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
 	"terraform-provider-ensure/backends/kubernetes/internal/secret"
+	"terraform-provider-ensure/backends/kubernetes/internal/undo"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -40,6 +42,13 @@ type Desired struct {
 	// ShowValues lets previews and errors quote values, except a Secret's.
 	// ShowSelector lets them quote only a workload's selector.
 	ShowValues, ShowSelector bool
+
+	// Restore makes an adoption or update record the values that it replaces, for
+	// [Target.Restore]. RestoreRecord is the last [Live.RestoreRecord].
+	Restore       bool
+	RestoreRecord string
+	// Patch, if set, makes the target change a part of an object that it does not claim.
+	Patch *Patch
 
 	// Wait says whether Ready waits. WaitFor, if set, is the condition that it waits for.
 	Wait    bool
@@ -81,12 +90,16 @@ type Target struct {
 	sentClaim string                     // The claim of a create that may have got through.
 	settled   int64                      // The generation that an update found, if it has no need to wait.
 	updates   int
-	conflicts int // How many writes the server has refused as out of date.
+	record    *undo.Record // What the last write left to restore, if anything.
+	conflicts int          // How many writes the server has refused as out of date.
 
 	prefetched *prefetched // What the next Find returns, without a request.
 }
 
-var _ adopt.Backend[Live] = (*Target)(nil)
+var (
+	_ adopt.Backend[Live]  = (*Target)(nil)
+	_ adopt.Restorer[Live] = (*Target)(nil)
+)
 
 // Target binds the verbs to an object. It asks once whether the kind has namespaces.
 func (c *Client) Target(ctx context.Context, d Desired) (*Target, error) {
@@ -100,6 +113,10 @@ func (c *Client) Target(ctx context.Context, d Desired) (*Target, error) {
 	}
 	t.scope(k)
 	t.key = t.ref.String()
+	if d.Patch != nil {
+		t.marks.Patch = d.Patch.Name
+		t.key += fmt.Sprintf(" (patch %q)", d.Patch.Name)
+	}
 	if t.ref.Name == "" { // Never the same object as another resource's.
 		t.key += object.String(d.Content, "metadata", "generateName") + "* (" + rand.Text()[:6] + ")"
 	}

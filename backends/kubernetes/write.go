@@ -40,7 +40,7 @@ func (t *Target) onlyMetadataChanges() bool {
 	}
 	// A path that leaves create_only is a change too, which a killed run may have written.
 	samePaths := slices.EqualFunc(t.desired.CreateOnly, t.desired.PriorCreateOnly, func(a, b Path) bool { return a.String() == b.String() })
-	return samePaths && merge.Equivalent(body(t.prior), body(t.declared), nil)
+	return t.desired.Patch == nil && samePaths && merge.Equivalent(body(t.prior), body(t.declared), nil)
 }
 
 // write brings a live object to the declaration. A refusal comes before any change.
@@ -50,18 +50,29 @@ func (t *Target) write(ctx context.Context, live *unstructured.Unstructured, m a
 		return none, err
 	}
 	c, err := t.newChange(ctx, live, m, adopting)
-	if err == nil && t.desired.PreventRestart {
-		_, err = t.check(ctx, c)
+	if err == nil && (t.desired.PreventRestart || t.desired.Restore) {
+		var p Preview
+		p, err = t.check(ctx, c)
+		err = cmp.Or(err, p.Unchecked)
+	}
+	if err == nil && c.record != nil {
+		err = c.record.WriteTo(c.Merged, m.Claim)
 	}
 	if err != nil {
 		return none, err
 	}
-	t.edit = c.Edit
+	t.edit, t.record = c.Edit, c.record
 	stored, err := t.send(ctx, c)
 	if err != nil {
 		return none, t.explain(err, live.Object, c.Edit)
 	}
-	return t.written(stored), nil
+	if t.desired.Restore {
+		stored = t.handBack(ctx, c.record, stored)
+		t.warnOfChanged(c.record)
+	}
+	written := t.written(stored)
+	written.Value.Ready = written.Value.Ready || t.desired.Patch != nil && !t.patchMustWait(c, stored.Object)
+	return written, nil
 }
 
 // send is one forced apply where that gives the right result, and otherwise a JSON

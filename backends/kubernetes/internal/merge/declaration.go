@@ -40,7 +40,12 @@ func (d Declaration) parse(live *tree.Live) declared {
 		root: live.Parse(content), unknown: object.ContainsUnknown(content),
 		leftAlone: pathsIn(live.Root, d.CreateOnly),
 	}
-	p.appended = pathsIn(p.root, d.Append)
+	p.appended = pathSet{}
+	for _, path := range d.Append { // A keyed list keeps the items of others anyway.
+		if n := p.root.Find(object.Steps(path)); n != nil && n.Form == tree.Leaf {
+			p.appended[n.Path()] = true
+		}
+	}
 	p.root.Walk(func(n *tree.Node) bool {
 		switch now := live.Root.Counterpart(n); {
 		case n.IsAbsent():
@@ -74,7 +79,7 @@ func isUnknown(n *tree.Node) bool {
 }
 
 func isMasked(n *tree.Node) bool {
-	return n.Value == any(secret.Mask) && n.Root().Get("kind").Content() == "Secret"
+	return n.Value == any(secret.Mask) && n.Ref().IsSecret()
 }
 
 // pathSet holds the paths of some nodes, and so can be asked about any tree of the object.
@@ -83,7 +88,7 @@ type pathSet map[string]bool
 func pathsIn(root *tree.Node, paths []object.Path) pathSet {
 	set := pathSet{}
 	for _, p := range paths {
-		if n := root.Find(secret.Steps(refOf(root), p)); n != nil {
+		if n := root.Find(secret.Steps(root.Ref(), p)); n != nil {
 			set[n.Path()] = true
 		}
 	}
@@ -92,11 +97,6 @@ func pathsIn(root *tree.Node, paths []object.Path) pathSet {
 
 func (s pathSet) has(n *tree.Node) bool    { return len(s) > 0 && s[n.Path()] }
 func (s pathSet) covers(n *tree.Node) bool { return len(s) > 0 && n.Within(s.has) }
-
-// refOf gives only the API version and the kind.
-func refOf(root *tree.Node) object.Ref {
-	return object.RefOf(map[string]any{"apiVersion": root.Get("apiVersion").Content(), "kind": root.Get("kind").Content()})
-}
 
 // Equivalent reports whether two declarations ask for the same thing, though they
 // may write a quantity differently or differ at a create-only path.
@@ -123,7 +123,7 @@ func NewObject(content map[string]any, m adopt.Marker) (map[string]any, error) {
 
 // missingToCreate returns what a workload needs and the content lacks.
 func missingToCreate(root *tree.Node) []string {
-	if !refOf(root).IsWorkload() {
+	if !root.Ref().IsWorkload() {
 		return nil
 	}
 	var missing []string

@@ -39,7 +39,7 @@ func (d declared) mismatches(n, live *tree.Node) []mismatch {
 	switch {
 	case n.Form == tree.List && len(n.Children) == 0 && live != nil:
 		return nil // An empty keyed list asks for no item to go.
-	case n.Form == tree.Leaf && d.appended.has(n):
+	case d.appended.has(n):
 		if len(missingItems(n, live)) == 0 {
 			return nil
 		}
@@ -158,6 +158,12 @@ type Drift struct {
 	ByProvider bool
 }
 
+// holderOf returns the first live node that has what a path picks, or nil.
+func holderOf(live *tree.Live, p object.Path) (holder *tree.Node) {
+	live.Root.Copy().RemoveAt(secret.Steps(live.Root.Ref(), p), func(n *tree.Node) { holder = cmp.Or(holder, live.Root.Counterpart(n)) })
+	return holder
+}
+
 // Drift projects the live object on to the declared one.
 func (a Applied) Drift(live *tree.Live) Drift {
 	d, shown := a.parse(live), live.Parse(a.Content)
@@ -197,7 +203,7 @@ func (a Applied) Drift(live *tree.Live) Drift {
 		return true
 	})
 	for _, p := range a.Remove {
-		if live.Root.Copy().RemoveAt(secret.Steps(refOf(live.Root), p), func(*tree.Node) {}) {
+		if now := holderOf(live, p); now != nil && a.Adjustments[p.String()] != live.Digest(now) {
 			drift.Paths, drift.Returned = append(drift.Paths, p.String()), append(drift.Returned, p)
 		}
 	}

@@ -74,7 +74,7 @@ func NewEdit(live *tree.Live, r Request) (*Edit, error) {
 		e.prune()
 	}
 	for _, p := range r.Remove {
-		e.Merged.RemoveAt(secret.Steps(refOf(e.Merged), p), e.noteUnwanted)
+		e.Merged.RemoveAt(secret.Steps(e.Merged.Ref(), p), e.noteUnwanted)
 	}
 	e.overlay(e.Merged, e.declared.root, e.prior.root)
 
@@ -165,6 +165,3 @@ func (e *Edit) HasUnknowns() bool { return e.declared.unknown }
 func (e *Edit) Asks(n *tree.Node) bool {
 	return e.declared.root.Counterpart(n) != nil || e.unwanted.covers(n)
 }
-
-// Appends reports whether a node is a list that the declaration appends to.
-func (e *Edit) Appends(n *tree.Node) bool { return n.Form == tree.Leaf && e.declared.appended.has(n) }

@@ -33,6 +33,11 @@ func Compare(declaration Declaration, stored *tree.Live, e *Edit) Outcome {
 			o.Rewritten = append(o.Rewritten, path)
 		}
 	}
+	for _, p := range declaration.Remove {
+		if now := holderOf(stored, p); now != nil { // The server has put a default there.
+			o.Adjustments[p.String()], o.Rewritten = stored.Digest(now), append(o.Rewritten, p.String())
+		}
+	}
 	return o
 }
 

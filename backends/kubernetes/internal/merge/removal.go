@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 	"terraform-provider-ensure/backends/kubernetes/internal/rules"
 	"terraform-provider-ensure/backends/kubernetes/internal/tree"
 )
@@ -15,9 +16,9 @@ func (e *Edit) removeDropped(prior, declared, n *tree.Node) {
 	}
 	restorer := e.request.Restorer
 	switch {
-	case e.prior.appended.has(n) && n.Form == tree.Leaf:
+	case e.prior.appended.has(n):
 		if restorer == nil {
-			n.Value, e.removes = without(n, missingItems(prior, declared)), true
+			n.Value, e.removes = object.WithoutItems(itemsOf(n), without(prior, itemsOf(declared)), n.MatchesItem), true
 		}
 		return
 	case declared != nil:
@@ -26,7 +27,7 @@ func (e *Edit) removeDropped(prior, declared, n *tree.Node) {
 	case e.goesWhole(prior, n):
 		e.remove(n)
 		return
-	case refOf(n.Root()).IsCustom() && len(prior.Children) > 0 && e.dropFromCustom(prior, n):
+	case n.Ref().IsCustom() && len(prior.Children) > 0 && e.dropFromCustom(prior, n):
 		return
 	}
 	for _, child := range prior.Children {
@@ -51,7 +52,7 @@ func (e *Edit) goesWhole(prior, n *tree.Node) bool {
 	}
 	// An item goes whole only if enough had been declared to create it.
 	onlyKeys := !slices.ContainsFunc(prior.Children, func(child *tree.Node) bool { return !child.IsKey() })
-	return !refOf(n.Root()).IsCustom() && !onlyKeys &&
+	return !n.Ref().IsCustom() && !onlyKeys &&
 		!slices.ContainsFunc(n.Rule.Needs, func(name string) bool { return prior.Get(name) == nil })
 }
 

@@ -34,7 +34,7 @@ func Summarize(live *tree.Live, merged, stored *tree.Node, showValues bool) (Sum
 	if stored == nil {
 		before, after = withoutDefaults(live, live.Root), withoutDefaults(live, merged)
 	}
-	o, ref := live.Object.Object, refOf(live.Root)
+	o, ref := live.Object.Object, live.Root.Ref()
 	running := max(object.Int(o, "status", "replicas"), object.Int(o, "status", "currentNumberScheduled"))
 	s := Summary{RunsPods: ref.IsWorkload() && running > 0}
 	held := after.Get("spec", "paused").Content() == true || after.Get("spec", "updateStrategy", "type").Content() == "OnDelete"

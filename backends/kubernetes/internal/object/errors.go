@@ -58,6 +58,8 @@ func (e *RestartError) Error() string {
 type UnsafeError struct {
 	Reason string
 	Advice string // What the user can do, in whole sentences.
+	Cause  error  // Optional.
 }
 
 func (e *UnsafeError) Error() string { return e.Reason }
+func (e *UnsafeError) Unwrap() error { return e.Cause }

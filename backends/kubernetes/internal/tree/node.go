@@ -116,6 +116,22 @@ func (n *Node) IsDefault() bool {
 	return n.Rule.IsDefault(n.Content(), siblings) || n.Rule.OmitEmpty && object.IsZero(n.Rule.WithoutDefaults(n.Content()))
 }
 
+// MatchesItem reports whether an item of the list n is what the server makes of a
+// declared one. The defaults of a custom resource are not known, so any field may be one.
+func (n *Node) MatchesItem(declared, stored any) bool {
+	if n.Ref().IsCustom() {
+		return n.Rule.Covers(declared, stored)
+	}
+	declared, stored = n.Rule.WithoutDefaults(declared), n.Rule.WithoutDefaults(stored)
+	return n.Rule.Covers(declared, stored) && n.Rule.Covers(stored, declared)
+}
+
+// Ref returns the API version and the kind of n's object.
+func (n *Node) Ref() object.Ref {
+	root := n.Root()
+	return object.RefOf(map[string]any{"apiVersion": root.Get("apiVersion").Content(), "kind": root.Get("kind").Content()})
+}
+
 // Content returns the node's value as decoded JSON.
 func (n *Node) Content() any {
 	switch {

@@ -1,0 +1,152 @@
+package kubernetes
+
+import (
+	"context"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes/internal/api"
+	"terraform-provider-ensure/backends/kubernetes/internal/merge"
+	"terraform-provider-ensure/backends/kubernetes/internal/tree"
+	"terraform-provider-ensure/backends/kubernetes/internal/undo"
+)
+
+// RestoreRecord returns the old values that the resource has recorded, for state to keep
+// as [Desired.RestoreRecord]. It may hold sensitive values, but never a Secret's.
+func (l Live) RestoreRecord() string {
+	t, record := l.target, l.target.record
+	if record == nil {
+		record = t.loadRecord(tree.Read(l.object))
+	}
+	if record == nil {
+		return ""
+	}
+	return record.Encode()
+}
+
+// loadRecord leaves out the object's copy if that belongs to another resource's claim.
+func (t *Target) loadRecord(live *tree.Live) *undo.Record {
+	claim := t.marks.Marker(live.Object.GetLabels()).Claim
+	return undo.Load(live, t.marks, t.desired.RestoreRecord, t.desired.Claim == "" || claim == t.desired.Claim)
+}
+
+// startRecord returns the record that a write goes on with, or nil if there is none.
+// The record on an object passes on with its claim.
+func (t *Target) startRecord(live *tree.Live, adopting bool) *undo.Record {
+	record := undo.Load(live, t.marks, t.desired.RestoreRecord, true)
+	switch {
+	case record == nil && t.desired.Restore:
+		return undo.New(live, t.marks, !adopting)
+	case record != nil && !t.desired.Restore:
+		record.Partial = true
+	}
+	return record
+}
+
+// Restore implements [adopt.Restorer]. It first writes the old values, and only then
+// removes the record and the marker, so that a killed run can be repeated.
+func (t *Target) Restore(ctx context.Context, found adopt.Object[Live]) error {
+	live := tree.Read(found.Value.object)
+	t.ref.APIVersion = live.Object.GetAPIVersion()
+	t.noteReleased(live.Object)
+	record, restored := t.restored(live)
+	if steps := merge.JSONPatch(live.Root, restored); len(steps) > 0 {
+		stored, err := t.patch(ctx, live.Object, steps)
+		if err != nil {
+			return t.explainRestore(err, live)
+		}
+		live = tree.Read(stored.Object)
+	}
+	t.warnOfChanged(record)
+	return t.removeMarks(ctx, live, ownershipAfter(record, live))
+}
+
+// restored returns the object's content with the old values back in it.
+func (t *Target) restored(live *tree.Live) (*undo.Record, *tree.Node) {
+	record, root := t.loadRecord(live), live.Root.Copy()
+	// Whoever removed a patch's token has decided what stays.
+	if record == nil || t.desired.Patch != nil && t.marks.Marker(live.Object.GetLabels()).Claim == "" {
+		return undo.New(live, t.marks, true), root
+	}
+	record.RestoreAll(root)
+	return record, root
+}
+
+// ownershipAfter gives the fields that a record has put back to their old managers.
+func ownershipAfter(record *undo.Record, live *tree.Live) *merge.Ownership {
+	ownership := merge.NewOwnership(live)
+	for _, owner := range record.Owners() {
+		fields := fieldpath.NewSet()
+		if fields.FromJSON(strings.NewReader(owner.Fields)) == nil {
+			ownership.Give(owner.Manager, owner.Operation, fields)
+			ownership.Take(record.Marks(), fields)
+		}
+	}
+	return ownership
+}
+
+// handBack is for the fields that an update has put back. They have their old values
+// already, so if this fails, they only keep our manager until the end.
+func (t *Target) handBack(ctx context.Context, record *undo.Record, stored api.Stored) api.Stored {
+	steps := ownershipAfter(record, tree.Read(stored.Object)).JSONPatch()
+	if len(steps) == 0 {
+		return stored
+	}
+	handed, err := t.patchWithTests(ctx, stored.Object, steps)
+	if err == nil {
+		stored.Object = handed.Object
+	}
+	return stored
+}
+
+func (t *Target) warnOfChanged(record *undo.Record) {
+	if changed := record.Changed(); len(changed) > 0 {
+		t.warn("Not restored: some fields of", "Someone else changed these after this resource did, so they keep their current values:\n  "+
+			strings.Join(changed, "\n  "))
+	}
+}
+
+func (t *Target) explainRestore(err error, live *tree.Live) error {
+	err = t.explain(err, live.Object.Object, nil)
+	if !is[*InvalidError](err) && !is[*ImmutableError](err) {
+		return err
+	}
+	return &UnsafeError{
+		Reason: "the server refuses the old values: " + strings.TrimPrefix(err.Error(), "the configuration is invalid: "),
+		Advice: `To leave the object as it is, apply on_destroy = "release", and then destroy.`,
+	}
+}
+
+// RestorePreview is what [Target.Restore] would do.
+type RestorePreview struct {
+	Preview
+	// Changed are the fields that stay, because someone else has changed them.
+	Changed []string
+}
+
+// PreviewRestore previews a Restore, by a dry run where it may.
+func (t *Target) PreviewRestore(ctx context.Context) (RestorePreview, error) {
+	o, err := t.get(ctx)
+	if err != nil {
+		return RestorePreview{}, err
+	}
+	live := tree.Read(o)
+	t.ref.APIVersion = o.GetAPIVersion()
+	record, restored := t.restored(live)
+	var result *tree.Node
+	var refusal error
+	if len(merge.JSONPatch(live.Root, restored)) > 0 {
+		stored, err := t.dryRun(ctx, live, restored)
+		if err == nil {
+			result = live.Parse(stored.Object.Object)
+		} else if explained := t.explainRestore(err, live); is[*UnsafeError](explained) {
+			refusal = explained
+		}
+	}
+	summary, _ := merge.Summarize(live, restored, result, t.desired.ShowValues)
+	p := RestorePreview{Preview: previewOf(summary), Changed: record.Changed()}
+	p.Found, p.Refusal, p.RestoresOnlyPart = t.wrap(o), refusal, record.Partial
+	return p, nil
+}
