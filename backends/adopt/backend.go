@@ -61,4 +61,6 @@ type Traits struct {
 	// never becomes ready, so that Destroy cleans it up. Otherwise it is left for
 	// the next Create to join.
 	RecordUnready bool
+	// RecordUnreadyAdoption says the same of an adopted object, so that Destroy restores it.
+	RecordUnreadyAdoption bool
 }

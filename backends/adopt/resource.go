@@ -56,7 +56,7 @@ func (r Resource[T]) create(ctx context.Context, claim string) (Result[T], error
 	e.marker, e.created = c.marker, true
 
 	result, err := r.ready(ctx, written, Record{Claim: c.marker.Claim, Origin: c.origin})
-	result.Keep = err == nil || c.origin == Created && r.Traits.RecordUnready
+	result.Keep = err == nil || c.origin == Created && r.Traits.RecordUnready || c.origin == Adopted && r.Traits.RecordUnreadyAdoption
 	return result, err
 }
 

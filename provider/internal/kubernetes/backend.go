@@ -11,6 +11,7 @@ import (
 	"terraform-provider-ensure/provider/internal/kubernetes/kustomization"
 	"terraform-provider-ensure/provider/internal/kubernetes/manifest"
 	"terraform-provider-ensure/provider/internal/kubernetes/object"
+	"terraform-provider-ensure/provider/internal/kubernetes/patch"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
@@ -21,6 +22,7 @@ func Backend() lifecycle.Backend {
 		Resources: []*lifecycle.Registration{
 			deployment.Resource().Register(),
 			manifest.Resource().Register(),
+			patch.Resource().Register(),
 			absent.Register(),
 		},
 		EphemeralResources: map[string]*lifecycle.Ephemeral{"ensure_kubernetes_object": object.Ephemeral()},

@@ -23,6 +23,7 @@ type Addressing struct {
 	Resolve func(ctx context.Context, s *Session, id string) (string, error)
 
 	// Identity is the schema of the resource identity. Its attributes are strings.
+	// A resource without one cannot be imported, and needs nothing else here.
 	Identity map[string]*schema.Schema
 	// IDOf returns the ID for an identity.
 	IDOf func(ctx context.Context, s *Session, identity map[string]string) (string, error)
@@ -54,6 +55,9 @@ func (a Addressing) IdentitySchema() *schema.ResourceIdentity {
 // other fails every later plan.
 func (a Addressing) SetID(d *schema.ResourceData, id string) error {
 	d.SetId(id)
+	if a.Identity == nil {
+		return nil
+	}
 	addr, err := a.Parse(id)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,11 @@ func WithReplacement(ctx context.Context) context.Context {
 // while it plans the destroy of prior.
 func WithSuccessor(ctx context.Context, prior attr.Values) context.Context {
 	return context.WithValue(ctx, replacementKey{}, &replacement{PriorOf(prior).Record.Claim, report.CollectorOf(ctx)})
+}
+
+// ReplacedClaim returns the claim of the instance that a previewed create replaces, or "".
+func ReplacedClaim(ctx context.Context) string {
+	return cmp.Or(replacementOf(ctx), &replacement{}).priorClaim
 }
 
 func replacementOf(ctx context.Context) *replacement {
@@ -88,7 +94,10 @@ func (rt *ResourceType[T]) plan(ctx context.Context, d *schema.ResourceDiff, met
 	defer cancel()
 	p := Plan{ResourceDiff: d, Session: s, Prior: PriorOf(d), Replacing: replacementOf(ctx) != nil}
 
-	err := PlanOnDestroy(p)
+	var err error
+	if !rt.Patches {
+		err = PlanOnDestroy(p)
+	}
 	if err == nil && d.Id() != "" {
 		s.instances.Store(rt.Name+" "+d.Id(), p.Prior)
 		err = planClaim(p)

@@ -42,7 +42,7 @@ func (p Plan) MayRecreate(m adopt.Marker) bool {
 func (rt *ResourceType[T]) warnIfExists(ctx context.Context, p Plan) (subject string, err error) {
 	subject, preview, err := rt.previewCreate(ctx, p)
 	names := []string{rt.objectName(p.GetRawConfig())}
-	if err == nil {
+	if err == nil && !rt.Patches {
 		names = append(names, rt.foundName(preview.Found))
 	}
 	overlap := p.Session.PlanCreate(ctx, names, rt.Name)
@@ -89,7 +89,9 @@ func (rt *ResourceType[T]) warnOfAdoption(ctx context.Context, p Plan, subject s
 	}
 	summary, opening := "Will adopt "+subject, "It already exists, so apply will adopt it instead of creating it."
 	var risk string
-	if alsoDeleted || p.MayRecreate(marker) {
+	if rt.Patches {
+		summary, opening = "Will patch "+subject, "Apply will change only the fields of this patch."
+	} else if alsoDeleted || p.MayRecreate(marker) {
 		summary, opening = summary+", or recreate it", "If it is not deleted first, apply will adopt it."
 		risk = recreationRisk(rt.Name, alsoDeleted) + "\n\n"
 	}

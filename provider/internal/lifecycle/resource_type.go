@@ -46,6 +46,9 @@ type ResourceType[T any] struct {
 	Timeout   time.Duration // The default for create, update and delete.
 
 	Traits adopt.Traits
+	// Patches says that the resource changes a part of an object that others own. It
+	// restores by default, whatever the provider's on_destroy, and it always adopts.
+	Patches bool
 	// OwnTakeOver says that take_over is so dangerous that it counts only on the
 	// resource itself. As the provider's default it means adopt.
 	OwnTakeOver bool
@@ -107,7 +110,7 @@ type Registration struct {
 func (rt *ResourceType[T]) Register() *Registration {
 	attributes := sharedAttributes(rt.Traits)
 	maps.Copy(attributes, rt.Schema)
-	return &Registration{
+	r := &Registration{
 		Name:        rt.Name,
 		Verbatim:    rt.Verbatim,
 		Addressing:  rt.Addressing,
@@ -119,8 +122,6 @@ func (rt *ResourceType[T]) Register() *Registration {
 			Schema:         attributes,
 			SchemaVersion:  len(rt.Upgraders),
 			StateUpgraders: rt.Upgraders,
-			Identity:       rt.Addressing.IdentitySchema(),
-			Importer:       &schema.ResourceImporter{StateContext: rt.Addressing.ImportState},
 			CustomizeDiff:  rt.plan,
 			CreateContext:  rt.run(OpCreate, rt.create),
 			ReadContext:    rt.run(OpRead, rt.read),
@@ -132,6 +133,11 @@ func (rt *ResourceType[T]) Register() *Registration {
 			},
 		},
 	}
+	if rt.Addressing.Identity != nil {
+		r.Resource.Identity = rt.Addressing.IdentitySchema()
+		r.Resource.Importer = &schema.ResourceImporter{StateContext: rt.Addressing.ImportState}
+	}
+	return r
 }
 
 func sharedAttributes(traits adopt.Traits) map[string]*schema.Schema {
@@ -175,14 +181,17 @@ func sharedAttributes(traits adopt.Traits) map[string]*schema.Schema {
 
 // policyOf combines a resource's choices with the provider's defaults.
 func (rt *ResourceType[T]) policyOf(s *Session, d attr.Values) adopt.Policy {
-	ifExists := s.Defaults.IfExists
-	if rt.OwnTakeOver && ifExists == adopt.TakeOver {
+	ifExists, onDestroy := s.Defaults.IfExists, s.Defaults.OnDestroy
+	if rt.Patches {
+		onDestroy = adopt.Restore
+	}
+	if rt.OwnTakeOver && ifExists == adopt.TakeOver || rt.Patches && ifExists == adopt.Fail {
 		ifExists = adopt.Adopt
 	}
 	return adopt.Policy{
 		Owner:     s.Defaults.Owner,
 		IfExists:  adopt.IfExists(attr.StringOr(d, "if_exists", string(ifExists))),
-		OnDestroy: adopt.OnDestroy(attr.StringOr(d, "on_destroy", string(s.Defaults.OnDestroy))),
+		OnDestroy: adopt.OnDestroy(attr.StringOr(d, "on_destroy", string(onDestroy))),
 	}
 }
 

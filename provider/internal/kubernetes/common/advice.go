@@ -29,6 +29,10 @@ func (f Resource) advise(err error) report.Advice {
 		}
 		return unchanged("Fix the configuration.", content)
 	}
+	if errors.Is(err, kubernetes.ErrNothingToPatch) {
+		return report.Advice{Path: content, Text: report.Choices(
+			"Check the kind, namespace and name.", `To wait until the object exists, set if_absent = "wait".`)}
+	}
 	if unsafe, ok := errors.AsType[*kubernetes.UnsafeError](err); ok {
 		return unchanged(unsafe.Advice, content)
 	}

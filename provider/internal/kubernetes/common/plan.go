@@ -20,6 +20,7 @@ type planner struct {
 	Resource
 	typeName string
 	id       func(kubernetes.Live) string
+	patches  bool
 }
 
 // previewCreate previews a create, which may turn out to be an adoption.
@@ -53,8 +54,11 @@ func (k planner) previewCreate(ctx context.Context, p lifecycle.Plan, backend ad
 		f.Refusal = preview.Refusal
 		return f, nil
 	}
+	if k.patches {
+		preview.Leftovers = nil
+	}
 	f.Notes = append(f.Notes, describeWrite(preview, !p.MayRecreate(f.Found.Marker))...)
-	if writer := f.Found.Value.TerraformWriter(); writer != kubernetes.NoWriter && f.Found.Marker.Claim == "" {
+	if writer := f.Found.Value.TerraformWriter(); !k.patches && writer != kubernetes.NoWriter && f.Found.Marker.Claim == "" {
 		way := "Make Terraform forget that resource instead, with a removed block that has destroy = false."
 		if from := k.Writers[writer]; from != "" {
 			way = "Move the resource instead:\n\n" + lifecycle.MovedBlock(from, k.typeName) + "\n"
@@ -124,12 +128,7 @@ func describeWrite(p kubernetes.Preview, certain bool) []string {
 	case certain && !p.Incomplete:
 		notes = append(notes, "No field will change, apart from the marker labels.")
 	}
-	switch {
-	case len(p.Restarts) > 0:
-		notes = append(notes, "Its pods will restart.")
-	case certain && p.RunsPods && !p.Incomplete:
-		notes = append(notes, "Its pods will not restart.")
-	}
+	notes = append(notes, describeRestart(p, certain && !p.Incomplete)...)
 	if p.Incomplete {
 		notes = append(notes, "Values that are not yet known may change it further, and restart any pods.")
 	}
@@ -139,10 +138,23 @@ func describeWrite(p kubernetes.Preview, certain bool) []string {
 	return notes
 }
 
+func describeRestart(p kubernetes.Preview, certain bool) []string {
+	switch {
+	case len(p.Restarts) > 0:
+		return []string{"Its pods will restart."}
+	case certain && p.RunsPods:
+		return []string{"Its pods will not restart."}
+	}
+	return nil
+}
+
 // adjust checks the declaration, and previews an update.
 func (k planner) adjust(ctx context.Context, p lifecycle.Plan) error {
 	if p.Id() == "" {
 		return nil // previewCreate sees to it.
+	}
+	if err := p.Clear("restore_record"); err != nil { // The SDK plans a computed value that is null as unknown.
+		return err
 	}
 	waits := attr.Get[bool](p, "wait_for_rollout")
 	if waits && !attr.GetPrior[bool](p, "ready") {
@@ -154,6 +166,9 @@ func (k planner) adjust(ctx context.Context, p lifecycle.Plan) error {
 		return nil
 	}
 	err := p.SetNewComputed("server_adjustments")
+	if mayChangeRecord(p) {
+		err = errors.Join(err, p.SetNewComputed("restore_record"))
+	}
 	if !waits {
 		err = errors.Join(err, p.SetNewComputed("ready"))
 	}
@@ -187,7 +202,10 @@ func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
 	_, isConfigError := errors.AsType[*report.ConfigError](err)
 	subject := kubernetes.RefOf(want.Content).String()
 	warnOfDryRun(ctx, subject, preview)
+	warnOfLateRestore(ctx, p, subject)
 	switch {
+	case isImmutable && k.patches:
+		return err
 	case isImmutable && (!p.Prior.Deletes() || immutable.Field == "spec.selector"):
 		return p.ReplaceInPlace(k.Attribute, immutable.Error())
 	case isImmutable && attr.Get[string](p, "if_immutable") == "replace":

@@ -32,6 +32,8 @@ type Resource struct {
 	Content func(resource cty.Value, op lifecycle.Operation) (map[string]any, error)
 	// SetContent puts content that was found on the server in the resource's attributes.
 	SetContent func(d *schema.ResourceData, content map[string]any) error
+	// NoteDrift, if set, puts drift in any other arguments.
+	NoteDrift func(d *schema.ResourceData, drift kubernetes.Drift) error
 	// Outputs sets the resource's own computed attributes.
 	Outputs func(d *schema.ResourceData, live kubernetes.Live) error
 	// Customize adjusts the plan of an existing resource. It says whether that is
@@ -52,11 +54,12 @@ type Resource struct {
 // Build adds to a resource type what the Kubernetes resources share.
 func (f Resource) Build(rt lifecycle.ResourceType[kubernetes.Live]) *lifecycle.ResourceType[kubernetes.Live] {
 	maps.Copy(rt.Schema, attributes())
-	rt.Timeout, rt.Traits = 10*time.Minute, adopt.Traits{RecordUnready: true}
+	rt.Timeout, rt.Traits = 10*time.Minute, adopt.Traits{RecordUnready: true, RecordUnreadyAdoption: rt.Patches}
 	rt.Bind, rt.Save, rt.Advise = f.bind, f.save, f.advise
 	rt.ObjectName = f.objectName
-	plan := planner{Resource: f, typeName: rt.Name, id: rt.ID}
+	plan := planner{Resource: f, typeName: rt.Name, id: rt.ID, patches: rt.Patches}
 	rt.Customize, rt.PreviewCreate = plan.adjust, plan.previewCreate
+	rt.PreviewDestroy = previewRestore
 	return &rt
 }
 
@@ -67,15 +70,20 @@ func (f Resource) objectName(resource cty.Value) string {
 
 // CreateOnlyPaths reads create_only from a raw state or plan.
 func CreateOnlyPaths(resource cty.Value) ([]kubernetes.Path, error) {
-	list := attr.At(resource, "create_only")
+	return PathsAt(resource, "create_only")
+}
+
+// PathsAt reads a list of paths from a raw state or plan.
+func PathsAt(resource cty.Value, name string) ([]kubernetes.Path, error) {
+	list := attr.At(resource, name)
 	if !list.IsWhollyKnown() {
-		return nil, fmt.Errorf("create_only is %w", lifecycle.ErrUnknown)
+		return nil, fmt.Errorf("%s is %w", name, lifecycle.ErrUnknown)
 	}
 	var paths []kubernetes.Path
 	for _, element := range attr.Elements(list) {
 		path, err := kubernetes.ParsePath(attr.KnownString(element))
 		if err != nil {
-			return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Fix the path.", Path: cty.GetAttrPath("create_only")}}
+			return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Fix the path.", Path: cty.GetAttrPath(name)}}
 		}
 		paths = append(paths, path)
 	}
@@ -94,6 +102,8 @@ func (f Resource) desired(ctx context.Context, s *lifecycle.Session, d attr.Valu
 		ShowValues:     ShowsValues(s, resource),
 		ShowSelector:   f.ShowSelector,
 		DeleteContents: lifecycle.PriorOf(d).OnDestroy == adopt.Delete,
+		Restore:        recordsOldValues(d),
+		RestoreRecord:  attr.GetPrior[string](d, "restore_record"),
 		Prune:          attr.Get[bool](d, "prune_on_adopt"),
 		PreventRestart: attr.Get[bool](d, "prevent_restart"),
 		Wait:           attr.Get[bool](d, "wait_for_rollout"),
@@ -174,13 +184,19 @@ func (f Resource) save(_ context.Context, d *schema.ResourceData, live kubernete
 		err = errors.Join(f.SetContent(d, live.Declaration()), d.Set("server_adjustments", map[string]string{}))
 	default:
 		drift := live.Drift()
+		if f.NoteDrift != nil {
+			err = f.NoteDrift(d, drift)
+		}
 		if drift.Changed {
-			err = f.SetContent(d, drift.Content)
+			err = errors.Join(err, f.SetContent(d, drift.Content))
 		}
 		err = errors.Join(err, d.Set("server_adjustments", map[string]string(drift.Adjustments)))
 		// Pods that become unhealthy after a rollout do not cause a diff. But if a
 		// killed run wrote a change, nobody has seen that one roll out.
 		ready = ready || attr.Get[bool](d, "ready") && !drift.ByProvider
+	}
+	if record := live.RestoreRecord(); record != attr.Get[string](d, "restore_record") {
+		err = errors.Join(err, d.Set("restore_record", record))
 	}
 	return errors.Join(err, d.Set("ready", ready), f.Outputs(d, live))
 }

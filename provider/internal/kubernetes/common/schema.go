@@ -40,6 +40,10 @@ func attributes() map[string]*schema.Schema {
 			Type: schema.TypeBool, Computed: true,
 			Description: "Whether the object has been ready since its last change. While this is `false`, each apply waits again.",
 		},
+		"restore_record": {
+			Type: schema.TypeString, Computed: true, Sensitive: true,
+			Description: "The old values that `on_destroy = \"restore\"` puts back. It never holds a Secret's values.",
+		},
 		"server_adjustments": {
 			Type: schema.TypeMap, Computed: true, Elem: &schema.Schema{Type: schema.TypeString},
 			Description: "The fields that the server did not store exactly as configured. They do not count as drift. " +
