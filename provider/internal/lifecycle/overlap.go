@@ -46,6 +46,11 @@ const (
 
 // PlanDelete notes that the plan deletes the object that has these names.
 func (s *Session) PlanDelete(ctx context.Context, names []string, planned PlannedDelete) Overlap {
+	// Under create_before_destroy, apply plans the old instance's delete after it has
+	// created the new one. The claim protects the object by then.
+	if s.applying.Load() {
+		return NoOverlap
+	}
 	o := &s.overlaps
 	o.mu.Lock()
 	defer o.mu.Unlock()
