@@ -25,11 +25,13 @@ BUILT := ENSURE_TEST_PROVIDER="$(CURDIR)/$(PROVIDER)"
 BUILD_RACE_PROVIDER := $(BUILD) -race -ldflags '-s -w' -o $(RACE_PROVIDER) .
 WITH_RACE_PROVIDER := ENSURE_TEST_RACE_PROVIDER="$(CURDIR)/$(RACE_PROVIDER)"
 # Tests spend much of their time waiting, so more run at once than there are cores.
-# The two variables only save time.
-TEST := $(BUILT) GOGC=300 GORACE=atexit_sleep_ms=0 go test -count=1 -p=3 -parallel=6 -timeout=30m $(TESTFLAGS)
-# These packages test other processes, so -race would watch only the tests' own code.
+# The two variables only save time, and make lint runs go vet.
+TEST := $(BUILT) GOGC=300 GORACE=atexit_sleep_ms=0 go test -vet=off -count=1 -p=3 -parallel=6 -timeout=30m $(TESTFLAGS)
+# Every test of these packages needs a cluster or a CLI, so test-unit does not link them.
+SLOW_PACKAGES := /(provider/acceptance|examples|kubetest)(/|$$)
+# These packages test other processes, or code with no goroutines, so -race would only cost time.
 # The conformance suite runs a provider that was built with it.
-CLI_PACKAGES := /(provider/acceptance|examples|scripts|internal/tfcli)(/|$$)
+NO_RACE_PACKAGES := /(provider/acceptance|examples|scripts|internal/tfcli|kubernetes/text|deployment/spec)(/|$$)
 
 .PHONY: help tools build install demo sandbox test-unit test test-matrix test-dist test-pulumi bench lint docs docs-check dist release-check clean
 .NOTPARALLEL:
@@ -58,17 +60,17 @@ sandbox: build ## Keep the local backends up and print their variables (or RUN='
 	@$(BUILT) exec bin/sandbox -env bin/sandbox.env $(RUN)
 
 test-unit: ## Run the tests that need no cluster and no CLI (PKG=, TESTFLAGS=)
-	go test -short $(TESTFLAGS) $(PKG)
+	go test -short -vet=off $(TESTFLAGS) $$(go list $(PKG) | grep -Ev '$(SLOW_PACKAGES)')
 
 test: export ENSURE_TEST_SUBJECTS ?= !$(MATRIX_SUBJECTS)
 test: export ENSURE_TEST_REPEATS ?= skip
 test: build ## Run unit and acceptance tests with the race detector (PKG=, TESTFLAGS=)
 	@$(NEED) test
 	@all=$$(go list $(PKG)) || exit; failed=; \
-	own=$$(echo "$$all" | grep -Ev '$(CLI_PACKAGES)'); cli=$$(echo "$$all" | grep -E '$(CLI_PACKAGES)'); \
-	case "$$cli" in */conformance*) $(BUILD_RACE_PROVIDER) || exit;; esac; \
-	test -z "$$own" || $(TEST) -race $$own || failed=yes; \
-	test -z "$$cli" || $(WITH_RACE_PROVIDER) $(TEST) $$cli || failed=yes; \
+	raced=$$(echo "$$all" | grep -Ev '$(NO_RACE_PACKAGES)'); rest=$$(echo "$$all" | grep -E '$(NO_RACE_PACKAGES)'); \
+	case "$$rest" in */conformance*) $(BUILD_RACE_PROVIDER) || exit;; esac; \
+	test -z "$$raced" || $(TEST) -race $$raced || failed=yes; \
+	test -z "$$rest" || $(WITH_RACE_PROVIDER) $(TEST) $$rest || failed=yes; \
 	test -z "$$failed"
 
 test-matrix: build ## Test under each CLI (MATRIX=), an older Kubernetes and the other conformance subjects

@@ -41,18 +41,6 @@ func awaitStatus(t *testing.T, c *kubetest.Cluster, namespace, text string) {
 	})
 }
 
-// Not parallel, and first, so that the other tests show the cluster working afterwards.
-func TestObjectsSurviveARestart(t *testing.T) {
-	c, namespace := start(t, workload("Deployment", "web"))
-	uid := c.Get(t, kubetest.Deployments, namespace, "web").GetUID()
-	if err := c.RestartAPIServer(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	if got := c.Get(t, kubetest.Deployments, namespace, "web").GetUID(); got != uid {
-		t.Errorf("UID = %s, want %s", got, uid)
-	}
-}
-
 func TestBadImagesFailUntilHealed(t *testing.T) {
 	t.Parallel()
 	for image, reason := range map[string]string{

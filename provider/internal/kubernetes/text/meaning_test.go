@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,8 +28,9 @@ func releasedValue(n *yaml.Node) (value any) {
 	case yaml.MappingNode:
 		return releasedMapping(n)
 	}
-	tag, word := n.ShortTag(), " "+n.Value+" "
-	isTrue, isFalse := strings.Contains(" y Y yes Yes YES on On ON ", word), strings.Contains(" n N no No NO off Off OFF ", word)
+	tag := n.ShortTag()
+	isTrue := slices.Contains(strings.Fields("y Y yes Yes YES on On ON"), n.Value)
+	isFalse := slices.Contains(strings.Fields("n N no No NO off Off OFF"), n.Value)
 	switch {
 	case (isTrue || isFalse) && (n.Style == 0 || tag == "!!bool"):
 		return isTrue
