@@ -121,15 +121,18 @@ func (r *run) takenReleases() []string {
 
 // install writes the members and waits for them.
 func (r *run) install(ctx context.Context, p Plan) error {
+	// The first write would save the inventory too, but each member would then report its error.
+	if home := r.byKey[namespaceKey(r.Namespace)]; home == nil || home.step.Action != Create {
+		if err := r.group.Save(ctx); err != nil {
+			return err
+		}
+	}
 	after := func(m *member) bool { return m.isHook() && m.wanted.hook.RunsAfter(r.event) }
 	err := r.writeAndWait(ctx, r.where(func(m *member) bool { return m.wanted != nil && !after(m) }), func() error {
 		if p.HelmRelease == "" {
 			return nil
 		}
 		r.log("hiding the records of the Helm release %s", p.HelmRelease)
-		if err := r.group.Save(ctx); err != nil {
-			return err
-		}
 		return r.retry(ctx, r.release(p.HelmRelease).Retire)
 	})
 	if err != nil {

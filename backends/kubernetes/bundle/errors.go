@@ -84,12 +84,15 @@ func membersError(failures []*MemberError, beforeWrites bool) error {
 	return &MembersError{Members: failures, BeforeWrites: beforeWrites}
 }
 
-// joinFailures makes one error of those of two steps.
+// joinFailures makes one error of those of two steps. One that names members wins.
 func joinFailures(a, b error) error {
 	first, aIsMembers := errors.AsType[*MembersError](a)
 	second, bIsMembers := errors.AsType[*MembersError](b)
-	if aIsMembers && bIsMembers {
+	switch {
+	case aIsMembers && bIsMembers:
 		return membersError(slices.Concat(first.Members, second.Members), false)
+	case bIsMembers:
+		return b
 	}
 	return cmp.Or(a, b)
 }

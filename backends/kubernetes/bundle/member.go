@@ -93,8 +93,8 @@ func (r *run) waits(m *member) bool {
 // removal go by.
 func (r *run) asApplied(m *member) kubernetes.Desired {
 	d := kubernetes.Desired{
-		Claim: r.group.Claim, Adjustments: m.state.Adjustments, Warn: r.Warn,
-		DeleteContents: m.state.OnDestroy == adopt.Delete,
+		Claim: r.group.Claim, Adjustments: m.state.Adjustments, RestoreRecord: m.state.RestoreRecord,
+		DeleteContents: m.state.OnDestroy == adopt.Delete, ShowValues: r.Config.ShowValues, Warn: r.Warn,
 	}
 	if declared := cmp.Or(m.applied, m.wanted); declared != nil {
 		d.Content, d.CreateOnly = declared.content, declared.settings.CreateOnly
@@ -116,12 +116,13 @@ func (r *run) asWanted(m *member) kubernetes.Desired {
 		DeleteContents: r.onDestroy(m) == adopt.Delete, Warn: r.Warn,
 	}
 	record, held := r.group.Hold(&m.Member)
+	d.Restore = r.onDestroy(m) == adopt.Restore && record.Origin != adopt.Created
 	if !held {
 		return d
 	}
 	d.Claim = record.Claim
 	if record.UID == m.state.UID {
-		d.Adjustments = m.state.Adjustments
+		d.Adjustments, d.RestoreRecord = m.state.Adjustments, m.state.RestoreRecord
 	}
 	switch {
 	case m.applied != nil:
@@ -133,6 +134,14 @@ func (r *run) asWanted(m *member) kubernetes.Desired {
 		d.Prior, d.PriorCreateOnly = m.Found.Value.Drift().Content, settings.CreateOnly
 	}
 	return d
+}
+
+// restoreRecord returns the old values to keep in the state. What was created has none.
+func restoreRecord(live kubernetes.Live, origin adopt.Origin) string {
+	if origin == adopt.Created {
+		return ""
+	}
+	return live.RestoreRecord()
 }
 
 // bind gives the member the verbs for some content.

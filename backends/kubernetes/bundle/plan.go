@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"terraform-provider-ensure/backends/adopt"
@@ -76,7 +75,12 @@ func (b Bundle) Plan(ctx context.Context) (Plan, error) {
 	if err := r.look(ctx); err != nil {
 		return Plan{}, err
 	}
-	return r.plan(ctx, Plan{})
+	p, err := r.plan(ctx, Plan{})
+	if err == nil {
+		err = r.previewRestores(ctx)
+	}
+	p.Steps = r.steps()
+	return p, err
 }
 
 func (b Bundle) startApply(ctx context.Context, retryLimit time.Duration) (*run, error) {
@@ -91,13 +95,12 @@ func (b Bundle) startApply(ctx context.Context, retryLimit time.Duration) (*run,
 	return r, nil
 }
 
-// plan gives each member its step. It does not repeat an earlier plan's dry run of
-// an object that has not changed since.
+// plan gives each member its step, and returns the rest of the plan. It does not repeat
+// an earlier plan's dry run of an object that has not changed since.
 func (r *run) plan(ctx context.Context, earlier Plan) (Plan, error) {
 	r.noteInstall()
 	r.followRenamedGroups()
-	writes := r.where(r.needsWrite)
-	unchecked, err := r.choose(ctx, writes, earlier)
+	unchecked, err := r.choose(ctx, r.where(r.needsWrite), earlier)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -105,12 +108,9 @@ func (r *run) plan(ctx context.Context, earlier Plan) (Plan, error) {
 	if err := each(ctx, unchecked, func(m *member) error { return r.check(ctx, m) }); err != nil {
 		return Plan{}, err
 	}
-	pruned := r.where(r.prunes)
-	if err := r.planRemovals(ctx, pruned, r.prunePolicy(), len(earlier.Steps) == 0); err != nil {
-		return Plan{}, err
-	}
+	r.planRemovals(r.where(r.prunes), r.prunePolicy())
 
-	p := Plan{Steps: stepsOf(slices.Concat(writes, pruned)), SkippedHooks: r.skippedRefs()}
+	p := Plan{SkippedHooks: r.skippedRefs()}
 	for _, holding := range r.group.Loaded() {
 		p.Duplicate = p.Duplicate || r.isFirstApply() && holding.Installed
 	}
@@ -120,9 +120,9 @@ func (r *run) plan(ctx context.Context, earlier Plan) (Plan, error) {
 	return p, nil
 }
 
-func stepsOf(members []*member) []Step {
+func (r *run) steps() []Step {
 	var steps []Step
-	for _, m := range members {
+	for _, m := range r.members {
 		if m.step.Action != "" {
 			steps = append(steps, m.step)
 		}

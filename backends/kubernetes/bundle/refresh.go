@@ -68,9 +68,9 @@ func (r *run) refresh(m *member) {
 	s.Drift, s.Refreshed, s.Taken = "", nil, record.Seen == adopt.Taken
 	if held {
 		if s.UID != record.UID { // A run that did not finish made it again.
-			s.Adjustments, s.RestoreRecord = nil, ""
+			s.Adjustments = nil
 		}
-		s.UID, s.Origin = record.UID, record.Origin
+		s.UID, s.Origin, s.RestoreRecord = record.UID, record.Origin, restoreRecord(m.Found.Value, record.Origin)
 		if m.applied == nil {
 			s.OnDestroy = cmp.Or(r.group.Loaded()[m.Found.Marker.Claim].Members[m.Key].OnDestroy, s.OnDestroy)
 		}

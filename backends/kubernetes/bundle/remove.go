@@ -20,8 +20,9 @@ func (b Bundle) PlanDestroy(ctx context.Context) (Plan, error) {
 	if err := r.look(ctx); err != nil {
 		return Plan{}, err
 	}
-	err = r.planRemovals(ctx, r.members, r.whatDestroyDoes, true)
-	p := Plan{Steps: stepsOf(r.members)}
+	r.planRemovals(r.members, r.whatDestroyDoes)
+	err = r.previewRestores(ctx)
+	p := Plan{Steps: r.steps()}
 	if releases := r.releasesToGiveBack(); len(releases) > 0 {
 		p.HelmRelease = releases[0]
 	}
@@ -70,19 +71,32 @@ func (r *run) releasesToGiveBack() []string {
 	return r.takenReleases()
 }
 
+// prune reads the members again, as the wait before it may have been long.
 func (r *run) prune(ctx context.Context) ([]Step, error) {
+	if err := r.findAll(ctx, r.where(func(m *member) bool { return r.prunes(m) && m.target != nil })); err != nil {
+		return nil, err
+	}
 	return r.removeAll(ctx, r.where(r.prunes), r.prunePolicy())
 }
 
-// planRemovals gives each member its step and, with details, the fields that a restore changes.
-func (r *run) planRemovals(ctx context.Context, members []*member, policy removalPolicy, details bool) error {
-	return each(ctx, members, func(m *member) error {
+func (r *run) planRemovals(members []*member, policy removalPolicy) {
+	for _, m := range members {
 		m.step, _ = r.removalStep(m, policy)
-		if m.step.Action != Restore || !details {
-			return nil
-		}
-		p, err := wait.Retry(ctx, r.retryLimit, m.target.PreviewUpdate)
+	}
+}
+
+// previewRestores adds to each step that restores a member the fields that it changes.
+func (r *run) previewRestores(ctx context.Context) error {
+	restored := r.where(func(m *member) bool { return m.step.Action == Restore && m.unreadable == nil })
+	return each(ctx, restored, func(m *member) error {
+		p, err := wait.Retry(ctx, r.retryLimit, m.target.PreviewRestore)
 		m.step.Changes, m.step.Restarts, m.step.Unchecked = p.Changes, len(p.Restarts) > 0, err
+		for _, path := range p.Changed {
+			m.step.Notes = append(m.step.Notes, path+" stays, because someone else has changed it")
+		}
+		if p.Refusal != nil {
+			m.step.Notes = append(m.step.Notes, "this will fail: "+p.Refusal.Error())
+		}
 		return nil
 	})
 }

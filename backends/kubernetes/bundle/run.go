@@ -128,8 +128,7 @@ func (r *run) survey(ctx context.Context) error {
 	if err := each(ctx, served, func(m *member) error { return r.bind(ctx, m, r.asApplied(m)) }); err != nil {
 		return err
 	}
-	r.prefetch(ctx, served)
-	if err := each(ctx, served, func(m *member) error { return r.find(ctx, m) }); err != nil {
+	if err := r.findAll(ctx, served); err != nil {
 		return err
 	}
 	if home := r.byKey[namespaceKey(r.Namespace)]; home != nil {
@@ -168,6 +167,11 @@ func (r *run) prefetch(ctx context.Context, members []*member) {
 		targets[i] = m.target
 	}
 	r.Client.Prefetch(ctx, targets)
+}
+
+func (r *run) findAll(ctx context.Context, members []*member) error {
+	r.prefetch(ctx, members)
+	return each(ctx, members, func(m *member) error { return r.find(ctx, m) })
 }
 
 func (r *run) find(ctx context.Context, m *member) error {

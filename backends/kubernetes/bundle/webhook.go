@@ -54,6 +54,10 @@ func (w webhookAware) Release(ctx context.Context, found liveObject) error {
 	return markWebhook(w.Target.Release(ctx, found))
 }
 
+func (w webhookAware) Restore(ctx context.Context, found liveObject) error {
+	return markWebhook(w.Target.Restore(ctx, found))
+}
+
 func (w webhookAware) Delete(ctx context.Context, found liveObject) error {
 	return markWebhook(w.Target.Delete(ctx, found))
 }

@@ -187,7 +187,7 @@ func (w *writer) write(ctx context.Context, m *member) error {
 	}
 	w.log("%s: %s done", m.ref, m.step.Action)
 	m.written = &result
-	m.state.Adjustments = result.Object.Value.Adjustments()
+	m.state.Adjustments, m.state.RestoreRecord = result.Object.Value.Adjustments(), restoreRecord(result.Object.Value, result.Record.Origin)
 
 	switch {
 	case m.stage <= order.Definitions, m.stage == order.HookJobs:
@@ -197,55 +197,4 @@ func (w *writer) write(ctx context.Context, m *member) error {
 		w.awaitInBackground(m)
 	}
 	return nil
-}
-
-// awaitAll starts the wait of each member that was written, or that is there and
-// needed no write. They run together, as one may need any other.
-func (w *writer) awaitAll(members []*member) {
-	for _, m := range members {
-		_, held := w.group.Hold(&m.Member)
-		unchanged := m.step.Action == "" && held && m.exists() && !m.isHook()
-		if !m.awaited && (m.written != nil || unchanged) {
-			w.awaitInBackground(m)
-		}
-	}
-}
-
-func (w *writer) awaitInBackground(m *member) {
-	m.awaited = true
-	if m.written != nil && m.written.Object.Value.Ready && !m.isJob() {
-		return
-	}
-	w.waiters.Go(func() {
-		err := w.await(w.waiting, m)
-		if err != nil {
-			w.notReady.add(m, err)
-			w.giveUp()
-		}
-	})
-}
-
-func (w *writer) await(ctx context.Context, m *member) error {
-	if m.written == nil {
-		if err := w.bind(ctx, m, w.asWanted(m)); err != nil {
-			return err
-		}
-	}
-	current := m.Found
-	if m.written != nil {
-		current = &m.written.Object
-	}
-	object := *current
-	object.Value.Ready = object.Value.Ready && (m.written != nil || !m.hasOwnWait())
-	ctx = wait.WithProgress(ctx, func(line string) { w.log("%s: %s", m.ref, line) })
-	if _, err := m.target.Ready(ctx, object); err != nil || !m.isJob() {
-		return err
-	}
-	w.group.SetNote(m.Key, w.runName(m))
-	return w.group.Save(ctx)
-}
-
-// hasOwnWait reports whether the member's settings say what makes it ready.
-func (m *member) hasOwnWait() bool {
-	return m.wanted.settings.WaitFor != "" || len(m.wanted.settings.WaitForFields) > 0
 }

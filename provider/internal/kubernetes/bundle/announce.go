@@ -69,8 +69,8 @@ func notes(b bundle.Bundle, plan bundle.Plan) []string {
 		}
 	}
 	add(b.State.Pending != "", b.State.Pending)
-	add(plan.Duplicate, "A bundle of this name is already installed. This resource will adopt its members, and destroy will not delete them. "+
-		"If you renamed the block, add a moved block. If the state was lost, import the bundle, which keeps each member's origin.")
+	add(plan.Duplicate, "A bundle of this name is already installed. Unless this plan destroys it first, this resource will adopt "+
+		"its members, and will not delete them later. If you renamed the block, add a moved block. If the state was lost, import the bundle, which keeps each member's origin.")
 	add(plan.HelmRelease != "", fmt.Sprintf("Apply will take over the Helm release %q. Helm will no longer find it, "+
 		"so helm upgrade, rollback and uninstall will stop working.", plan.HelmRelease))
 	add(b.Config.HelmRelease != b.Applied.HelmRelease && b.Config.HelmRelease != "" && plan.HelmRelease == "" && plan.Refusal == nil,

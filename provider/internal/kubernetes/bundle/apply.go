@@ -66,6 +66,11 @@ func (r *resource) connect(ctx context.Context, s *lifecycle.Session, state, wan
 func (r *resource) apply(ctx context.Context, s *lifecycle.Session, d *schema.ResourceData) error {
 	d.Partial(true)
 	state, config := d.GetRawState(), d.GetRawConfig()
+	if !state.IsNull() { // Even a failed update must return the identity.
+		if err := addressing().SetID(d, d.Id()); err != nil {
+			return err
+		}
+	}
 	note := noteFor(state, config)
 	defer note.remove()
 	b, err := r.connect(ctx, s, state, config)
