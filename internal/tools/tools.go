@@ -23,6 +23,7 @@ var pins = map[string]string{
 	"kubectl":                       "1.34.3",
 	"helm":                          "4.2.0",
 	"kustomize":                     "5.8.1",
+	"terraform-provider-helm":       "3.1.2",
 	"terraform-provider-kubernetes": "3.1.0",
 	"golangci-lint":                 "2.12.2",
 	"goreleaser":                    "2.11.2",

@@ -11,7 +11,7 @@ import (
 var groups = map[string][]string{
 	"sandbox": {"terraform", "etcd", "kube-apiserver", "kube-controller-manager", "kubectl"},
 	"test": {
-		"sandbox", "tofu", "helm", "kustomize", "terraform-provider-kubernetes",
+		"sandbox", "tofu", "helm", "kustomize", "terraform-provider-helm", "terraform-provider-kubernetes",
 		"terraform-provider-kubernetes@1.13.3", "terraform-provider-kubernetes@2.38.0",
 	},
 	"matrix": {
@@ -61,6 +61,7 @@ type recipe struct {
 
 var recipes = map[string]recipe{
 	"terraform":                     hashicorp("version", "terraform"),
+	"terraform-provider-helm":       hashicorp("", "terraform-provider-helm"),
 	"terraform-provider-kubernetes": hashicorp("", "terraform-provider-kubernetes"),
 	"kube-apiserver":                kubernetes("--version", "kubernetes-server"),
 	"kube-controller-manager":       kubernetes("--version", "kubernetes-server"),
