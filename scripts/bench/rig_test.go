@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -97,6 +99,7 @@ func (w *workspace) configure(load workload) {
 // sample is the cost of one command. Times are in seconds.
 type sample struct {
 	wall, coreCPU, providerCPU, requests, providerMiB float64
+	peakMiB                                           float64 // Of Terraform or of a provider, whichever is larger.
 }
 
 // run measures a command, which must succeed. For a plan that means no changes.
@@ -120,6 +123,10 @@ func (w *workspace) run(command string) sample {
 		_, err := fmt.Sscan(line, &nanoseconds, &kib)
 		w.must(err)
 		s.providerCPU, s.providerMiB = s.providerCPU+nanoseconds/1e9, max(s.providerMiB, kib/1024)
+	}
+	s.peakMiB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+	if runtime.GOOS == "darwin" { // It counts bytes.
+		s.peakMiB /= 1024
 	}
 	s.coreCPU = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds() - s.providerCPU
 	return s
