@@ -5,6 +5,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"terraform-provider-ensure/provider/internal/kubernetes/absent"
+	"terraform-provider-ensure/provider/internal/kubernetes/bundle"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/kubernetes/deployment"
 	"terraform-provider-ensure/provider/internal/kubernetes/documents"
@@ -20,6 +21,7 @@ func Backend() lifecycle.Backend {
 	return lifecycle.Backend{
 		Name: common.BlockName, Block: common.Block(), Connect: common.Configure,
 		Resources: []*lifecycle.Registration{
+			bundle.Resource(),
 			deployment.Resource().Register(),
 			manifest.Resource().Register(),
 			patch.Resource().Register(),

@@ -1,0 +1,3 @@
+image: nginx:1.27
+greeting: Hello
+debug: false

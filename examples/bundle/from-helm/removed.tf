@@ -1,0 +1,7 @@
+removed {
+  from = helm_release.web
+
+  lifecycle {
+    destroy = false
+  }
+}

@@ -1,0 +1,7 @@
+list "ensure_kubernetes_bundle" "all" {
+  provider = ensure
+
+  config {
+    namespace = "shop"
+  }
+}

@@ -1,0 +1,1 @@
+terraform import ensure_kubernetes_bundle.greeter shop/greeter
