@@ -91,7 +91,7 @@ func configure(version string, all []lifecycle.Backend) schema.ConfigureContextF
 			},
 		}
 		if _, errs := validateOwner(s.Defaults.Owner, "ENSURE_OWNER"); len(errs) > 0 {
-			return nil, diag.FromErr(errs[0])
+			return nil, diag.Diagnostics{{Severity: diag.Error, Summary: "Invalid ENSURE_OWNER", Detail: errs[0].Error()}}
 		}
 		s.Configure(d, all)
 		return s, nil

@@ -32,7 +32,7 @@ func (t *Target) Create(ctx context.Context, m adopt.Marker) (adopt.Object[Live]
 		var stored api.Stored
 		stored, outcome = t.post(ctx, m, false)
 		if api.IsAbsence(outcome, t.ref.Namespace) {
-			return stored, wait.Transient(fmt.Errorf("%w: create the namespace first, and make this resource depend on it", outcome), 0)
+			return stored, wait.Transient(fmt.Errorf("%w. Create the namespace first. If another resource creates it, add that resource to depends_on", outcome), 0)
 		}
 		if invalid, ok := errors.AsType[*InvalidError](outcome); ok && invalid.InUse {
 			return stored, wait.Transient(outcome, 0)
@@ -50,7 +50,7 @@ func (t *Target) awaitKind(ctx context.Context) error {
 	_, err := wait.Retry(ctx, dependencyRetryLimit, func(ctx context.Context) (api.Kind, error) {
 		k, err := t.client.api.ExactKind(ctx, t.ref)
 		if errors.Is(err, api.ErrNotServed) {
-			err = wait.Transient(fmt.Errorf("%w: check apiVersion and kind, and depend on its CRD", err), 0)
+			err = wait.Transient(fmt.Errorf("%w. Check apiVersion and kind. If another resource installs the CRD, add it to depends_on", err), 0)
 		}
 		return k, err
 	})

@@ -68,9 +68,9 @@ func (t *Target) keepIfBlocked(ctx context.Context, live *unstructured.Unstructu
 			return refusal(verdict, err)
 		case !t.client.run.Keep(live, verdict): // Some were deleted meanwhile.
 		case slices.ContainsFunc(verdict.Blockers, func(b cascade.Blocker) bool { return !b.Claimed }):
-			return &adopt.KeptError{Reason: verdict.String() + "\nIf they are no longer needed, delete it with kubectl"}
+			return &adopt.KeptError{Reason: verdict.String() + "\nIf those objects are no longer needed, delete this one with kubectl"}
 		default:
-			return &adopt.KeptError{Reason: verdict.String() + "\nIf this run deletes all of them, it is deleted after the last one"}
+			return &adopt.KeptError{Reason: verdict.String() + "\nIf this run deletes all of those objects, it will then delete this one too"}
 		}
 	}
 }

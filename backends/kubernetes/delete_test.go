@@ -117,7 +117,7 @@ func TestANamespaceWaitsForContentsThatAreGoing(t *testing.T) {
 func TestAKeptNamespaceGoesWithItsLastObjectDespiteALostReply(t *testing.T) {
 	s := newSubject(t)
 	namespace, settings := s.ownNamespace(), s.ensure("v1 ConfigMap settings")
-	namespace.destroy(adopt.Kept, "ConfigMap "+s.ns+"/settings", "after the last one")
+	namespace.destroy(adopt.Kept, "ConfigMap "+s.ns+"/settings", "it will then delete this one too")
 	s.proxy.Once(faults.On("DELETE", "/configmaps/"), faults.Served(faults.Status(504)))
 	settings.destroy(adopt.Deleted)
 	if s.exists("namespace/" + s.ns) {

@@ -142,8 +142,10 @@ func (c *Config) checkCredentials() error {
 				strings.Join(missing, " and "))
 		}
 	}
-	return errors.New("there are no OVHcloud credentials: in the provider's ovh block, set application_key, " +
-		"application_secret and consumer_key, or client_id and client_secret, or access_token. " +
+	return errors.New("there are no OVHcloud credentials. Set one of these in the provider's ovh block:\n" +
+		"  1. application_key, application_secret and consumer_key.\n" +
+		"  2. client_id and client_secret.\n" +
+		"  3. access_token.\n" +
 		"The matching variables, such as OVH_APPLICATION_KEY, and ovh.conf are read too")
 }
 

@@ -27,7 +27,7 @@ func (m counter) create(ctx context.Context, metadata Metadata) (object, error) 
 		return object{}, err
 	}
 	if busy := cp.busy(p.generation()); busy != "" {
-		return object{}, notYetError("another snapshot of this cluster comes first: " + busy)
+		return object{}, notYetError("another snapshot of this cluster must finish first: " + busy)
 	}
 	r := record{
 		Metadata: metadata, UID: strings.ToLower(rand.Text()), RequestedAt: m.client.api.Now().UTC().Truncate(time.Second),
@@ -85,7 +85,7 @@ func (m counter) closeEarlierRecords(ctx context.Context, now time.Time) (map[st
 			return nil, err
 		}
 		if b.Progress == Running && b.filesAwaitedFor < lateFilesWait {
-			return nil, notYetError("backup " + name + " of this cluster comes first: " + b.Detail)
+			return nil, notYetError("backup " + name + " of this cluster must finish first: " + b.Detail)
 		}
 		other = other.with(b)
 		if other.Result == "" {

@@ -82,7 +82,7 @@ func TestCounterWaitsForSomeoneElsesSnapshot(t *testing.T) {
 	r.awaitFiles(1)
 	theirs, err := r.Files(r.ctx())
 	must(t, err)
-	_ = r.stopAt("b", "another snapshot of this cluster comes first")
+	_ = r.stopAt("b", "another snapshot of this cluster must finish first")
 	r.expectNoWrite()
 	r.Resume()
 	if got := r.ensure("b").Object.Value.Files[0].Name; got == theirs[0] {
@@ -140,7 +140,7 @@ func TestCounterGoesOnAfterFilesThatNeverCome(t *testing.T) {
 	must(t, r.SetGeneration(r.ctx(), 0))
 	r.Resume()
 	_, err := r.resource("b", rancher.Spec{}).Create(wait.WithProgress(r.ctx(), func(line string) {
-		if strings.Contains(line, "backup withdrawn of this cluster comes first") {
+		if strings.Contains(line, "backup withdrawn of this cluster must finish first") {
 			r.setClock(-time.Minute)
 		}
 	}))

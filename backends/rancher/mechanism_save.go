@@ -231,7 +231,7 @@ func (m saves) waitForOtherSaves(ctx context.Context) error {
 			return err
 		}
 		if b.Progress == Running || !b.ended {
-			return notYetError("backup " + other.Metadata.Name + " of this cluster comes first: " + b.Detail)
+			return notYetError("backup " + other.Metadata.Name + " of this cluster must finish first: " + b.Detail)
 		}
 	}
 	return err

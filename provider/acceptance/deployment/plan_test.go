@@ -31,7 +31,7 @@ func TestAnInvalidSpecFailsAtPlan(t *testing.T) {
 	f.write(web{container: danglingMount})
 	f.PlanFails().Expect(`volumeMounts[0].name: Not found: "nope"`)
 	f.write(web{resource: `create_only = ["spec.template.spec.container[name=app].image"]`})
-	f.PlanFails().Expect("matches nothing that is declared", "containers, not container")
+	f.PlanFails().Expect("matches nothing in the configuration", "containers, not container")
 	f.expectNoWrites()
 
 	f.write(web{})
@@ -98,7 +98,7 @@ func TestPlanToleratesAMissingNamespace(t *testing.T) {
 	f.ns += "-later"
 	f.write(web{})
 	f.Plan("-out=plan").ExpectNot("Warning")
-	f.ApplyFails().Expect("create the namespace first")
+	f.ApplyFails().Expect("Create the namespace first")
 	f.cluster.Kubectl(t, "create", "namespace", f.ns)
 	f.Apply()
 }
@@ -116,7 +116,7 @@ func TestPlanWithReadOnlyCredentials(t *testing.T) {
 	f.Apply()
 	f.Use(reader)
 	f.write(web{image: "nginx:3", resource: "prevent_restart = true"})
-	f.PlanFails().Expect("running pods would restart for: spec.template.spec.containers[name=app].image")
+	f.PlanFails().Expect("would restart running pods: spec.template.spec.containers[name=app].image")
 }
 
 func newSelector(w web, namespace string) string {

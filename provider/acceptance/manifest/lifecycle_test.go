@@ -145,7 +145,7 @@ resource "terraform_data" "dependent" { input = ensure_kubernetes_manifest.x.id 
 	f.ExpectAttr("terraform_data.dependent", "output.value", f.expand("autoscaling/v2/HorizontalPodAutoscaler/$NS/a"))
 
 	f.edit("name: a", "name: b", "maxReplicas: 3", "maxReplicas: 4")
-	f.ApplyFails().Expect("x will be updated in-place", "The manifest names another object", "writes nothing")
+	f.ApplyFails().Expect("x will be updated in-place", "The manifest no longer names", "writes nothing")
 	f.expectLive("hpa", "{.items[*].metadata.uid} {.items[*].spec.maxReplicas}", uid+" 3")
 
 	f.Apply().Expect("x must be replaced")
@@ -212,7 +212,7 @@ func TestPruneAndPreventRestart(t *testing.T) {
 	f.Apply().Expect("data.old (removed)", "Its pods will not restart")
 	f.expectLive("configmap/c", "{.data}", `{"kept":"a"}`)
 	f.edit(`image: "db"`, `image: "db:2"`)
-	f.PlanFails().Expect("running pods would restart for: spec.template.spec.containers[name=app].image")
+	f.PlanFails().Expect("would restart running pods: spec.template.spec.containers[name=app].image")
 }
 
 func TestCustomResourceExample(t *testing.T) {

@@ -58,7 +58,8 @@ func (rt *ResourceType[T]) adviceFor(op Operation, err error) report.Advice {
 			`To manage the existing object, set if_exists = "adopt", or import it.`,
 			"To create a new object, use another name.")}
 	case errors.Is(err, adopt.ErrDuplicate):
-		return report.Advice{Text: "Two resources describe one object. Remove one, or give the objects different names."}
+		return report.Advice{Text: "Two resources describe one object. " + report.Choices(
+			"Remove one of the resources.", "Give the objects different names.")}
 	case errors.Is(err, adopt.ErrWanted):
 		return report.Advice{Text: report.Choices(
 			"If you renamed the block, add a moved block from the old name to the new one.",

@@ -152,7 +152,7 @@ func sharedAttributes(traits adopt.Traits) map[string]*schema.Schema {
 			Type: schema.TypeString, Optional: true, Computed: true, ValidateFunc: ValidateOnDestroy,
 			Description: "What destroy does. `auto` deletes an object that was created or imported, and leaves one that was adopted. " +
 				"`restore` is like `auto`, but also puts an adopted object back as it was found. `delete` always deletes the object. " +
-				"`release` never deletes it. A new value counts only after it is applied. Defaults to the provider's setting.",
+				"`release` never deletes it. A new value takes effect only after it is applied. Defaults to the provider's setting.",
 		},
 		"origin": {
 			Type: schema.TypeString, Computed: true,

@@ -51,15 +51,15 @@ func (t *registration) movedID(req *tfprotov5.MoveResourceStateRequest) (string,
 	idIn, ok := t.Addressing.Moves[req.SourceTypeName]
 	switch {
 	case len(t.Addressing.Moves) == 0:
-		return "", fmt.Errorf("%s cannot be moved to from another type", t.Name)
+		return "", fmt.Errorf("%s does not accept a move from another type", t.Name)
 	case !ok && len(t.Addressing.Moves) > maxListedTypes:
-		return "", fmt.Errorf("%s cannot be moved to from this type. The migration guide lists the types that can", t.Name)
+		return "", fmt.Errorf("%s does not accept a move from this type. The migration guide lists the types that it accepts", t.Name)
 	case !ok:
-		return "", fmt.Errorf("%s can be moved to from these types only: %s",
+		return "", fmt.Errorf("%s accepts a move from these types only: %s",
 			t.Name, strings.Join(slices.Sorted(maps.Keys(t.Addressing.Moves)), ", "))
 	}
 	if req.SourceState == nil || len(req.SourceState.JSON) == 0 {
-		return "", errors.New("its state is in the flatmap format of Terraform 0.11, which a moved block does not pass on")
+		return "", errors.New("its state is in the flatmap format of Terraform 0.11, which a moved block cannot read")
 	}
 	id, err := idIn(req.SourceState.JSON)
 	if err == nil {

@@ -87,7 +87,7 @@ func etcdBackupDeleteWarning(d attr.Values) string {
 	if rancher.Mechanism(attr.Get[string](d, "mechanism")) == rancher.EtcdBackup {
 		text += "Rancher will delete its file. The cluster can then never be restored from it."
 	} else {
-		text += "Its record will be deleted, so its name will no longer lead to its files. " + filesStay
+		text += "Its record will be deleted, so its files can no longer be found by this name. " + filesStay
 	}
 	return text + "\n\n" + `To keep it, first apply on_destroy = "release".`
 }

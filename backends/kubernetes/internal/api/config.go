@@ -128,12 +128,14 @@ func (c Config) load(files *clientcmd.ClientConfigLoadingRules) (*clientcmdapi.C
 	case c.InCluster:
 		return inClusterKubeconfig()
 	case len(c.Paths) == 0 && c.Host == "":
-		return nil, errors.New("no cluster is configured: in the provider's kubernetes block set config_path " +
-			"(or KUBE_CONFIG_PATH), host (or KUBE_HOST), or in_cluster = true")
+		return nil, errors.New("no cluster is configured. Set one of these in the provider's kubernetes block:\n" +
+			"  1. config_path (or KUBE_CONFIG_PATH), to use a kubeconfig.\n" +
+			"  2. host (or KUBE_HOST), with credentials.\n" +
+			"  3. in_cluster = true, if Terraform runs in a pod of the cluster")
 	}
 	kubeconfig, err := files.Load()
 	if err != nil { // The parser's message may quote the file, with its credentials.
-		return nil, fmt.Errorf("config_path: cannot read %s as a kubeconfig; `kubectl config view` will say why",
+		return nil, fmt.Errorf("config_path: cannot read %s as a kubeconfig; run `kubectl config view` to see why",
 			strings.Join(c.Paths, " or "))
 	}
 	return kubeconfig, nil

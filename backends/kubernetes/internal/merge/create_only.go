@@ -17,7 +17,7 @@ func CheckCreateOnly(content map[string]any, createOnly []object.Path) error {
 	content = secret.FoldStringData(content)
 	for _, p := range createOnly {
 		if object.Follow(content, secret.Steps(ref, p)) == nil && !hasUnknownKey(content) {
-			return fmt.Errorf("the path %q matches nothing that is declared", p)
+			return fmt.Errorf("the path %q matches nothing in the configuration", p)
 		}
 	}
 	return nil

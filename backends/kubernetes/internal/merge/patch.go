@@ -22,8 +22,8 @@ func (d Declaration) CheckPatch() error {
 		steps := secret.Steps(ref, p)
 		switch {
 		case slices.ContainsFunc(steps, func(s object.Step) bool { return !s.IsField && s.Match == nil }):
-			return fmt.Errorf("remove has the path %q, which picks an item by its position. Each apply would remove "+
-				"another one, so pick it by a field, such as [name=app]", p)
+			return fmt.Errorf("remove has the path %q, which selects an item by its position. Each apply would remove "+
+				"another one, so select it by a field, such as [name=app]", p)
 		case isProtected(steps):
 			return fmt.Errorf("remove has the path %q, but a patch cannot remove that. Name a label, an annotation or a field of the content", p)
 		case object.Follow(secret.FoldStringData(d.Content), steps) != nil:

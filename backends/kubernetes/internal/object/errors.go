@@ -50,7 +50,7 @@ func (e *ImmutableError) Error() string {
 type RestartError struct{ Fields []string }
 
 func (e *RestartError) Error() string {
-	return "prevent_restart is set, and running pods would restart for: " + strings.Join(e.Fields, ", ")
+	return "prevent_restart is set, and these changes would restart running pods: " + strings.Join(e.Fields, ", ")
 }
 
 // UnsafeError refuses a write that the server would accept, but that could lose

@@ -44,7 +44,7 @@ var (
 // ParsePath reads a [Path].
 func ParsePath(text string) (Path, error) {
 	if len(text) > maxPathLength {
-		return Path{}, fmt.Errorf("a path may have %d bytes at most", maxPathLength)
+		return Path{}, fmt.Errorf("the path is longer than the limit of %d bytes", maxPathLength)
 	}
 	p := Path{text: text}
 	rest := text

@@ -47,7 +47,7 @@ func (r Ref) Validate() error {
 	case len(validation.IsDNS1123Label(strings.ToLower(r.Kind))) > 0:
 		return fmt.Errorf("%q is not a kind such as ConfigMap", r.Kind)
 	case r.Namespace != "" && len(validation.IsDNS1123Label(r.Namespace)) > 0:
-		return fmt.Errorf("%q is not a valid namespace: it takes up to 63 lower-case letters, digits and hyphens", r.Namespace)
+		return fmt.Errorf("%q is not a valid namespace: use at most 63 lower-case letters, digits and hyphens", r.Namespace)
 	}
 	if problems := content.IsPathSegmentName(r.Name); len(problems) > 0 {
 		return fmt.Errorf("%q is not a valid name: it %s", r.Name, strings.Join(problems, " and "))

@@ -57,7 +57,7 @@ func CheckCondition(name string) error {
 	case kubectl != nil:
 		return fmt.Errorf("%q is not a condition. Give only its type: %q", name, kubectl[1]+kubectl[2])
 	case strings.Contains(name, "="), name != strings.TrimSpace(name):
-		return fmt.Errorf("%q is not a condition such as \"Ready\". To wait for another value than True, use wait_for_fields", name)
+		return fmt.Errorf("%q is not a condition such as \"Ready\". To wait for a value other than True, use wait_for_fields", name)
 	}
 	return nil
 }

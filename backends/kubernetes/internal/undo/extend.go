@@ -115,7 +115,7 @@ func (x *extension) addValue(before, after *tree.Node) {
 	if isSecret && e.Was != nil && (e.Path[0] == "data" || secret.CopiesValue(x.live.Object.Object, text)) {
 		x.refusal = &object.UnsafeError{
 			Reason: fmt.Sprintf("%s has a value already, and a Secret's old values are never recorded, so it could not be restored", n.Path()),
-			Advice: `Use a new key, or list this one in create_only. To overwrite it for good, set on_destroy = "release".`,
+			Advice: `Use a new key, or list this one in create_only. To overwrite it permanently, set on_destroy = "release".`,
 		}
 	}
 }
@@ -191,8 +191,8 @@ func (r *Record) WriteTo(root *tree.Node, claim string) error {
 		return nil
 	}
 	return &object.UnsafeError{
-		Reason: fmt.Sprintf("the old values take %d KiB, and do not fit in the %d KiB that an object has for annotations",
+		Reason: fmt.Sprintf("the old values need %d KiB, and do not fit in the %d KiB that an object has for annotations",
 			len(text)>>10, maxAnnotations>>10),
-		Advice: `Change fewer or smaller fields. To overwrite them for good, set on_destroy = "release".`,
+		Advice: `Change fewer or smaller fields. To overwrite them permanently, set on_destroy = "release".`,
 	}
 }

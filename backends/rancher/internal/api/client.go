@@ -53,8 +53,9 @@ func New(config Config) (*Client, error) {
 		return nil, errors.New("the rancher block's api_url (RANCHER_URL) must look like https://rancher.example, with no user or password")
 	}
 	if config.TokenKey == "" && (config.AccessKey == "" || config.SecretKey == "") {
-		return nil, errors.New("no credentials for Rancher: set token_key (RANCHER_TOKEN_KEY) in the provider's rancher " +
-			"block, or both access_key (RANCHER_ACCESS_KEY) and secret_key (RANCHER_SECRET_KEY)")
+		return nil, errors.New("there are no credentials for Rancher. Set one of these in the provider's rancher block:\n" +
+			"  1. token_key (RANCHER_TOKEN_KEY).\n" +
+			"  2. access_key (RANCHER_ACCESS_KEY) and secret_key (RANCHER_SECRET_KEY)")
 	}
 	if strings.ContainsFunc(config.TokenKey, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, errors.New("the rancher block's token_key (RANCHER_TOKEN_KEY) contains a space or another character that a token cannot have")

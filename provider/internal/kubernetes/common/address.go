@@ -55,7 +55,7 @@ func ListFilters() map[string]*schema.Schema {
 		},
 		"label_selector": {
 			Type: schema.TypeString, Optional: true,
-			Description: "Only objects that this selector picks, such as `tier in (web, edge)`.",
+			Description: "Only objects that match this selector, such as `tier in (web, edge)`.",
 		},
 	}
 }

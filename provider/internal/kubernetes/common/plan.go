@@ -63,7 +63,7 @@ func (k planner) previewCreate(ctx context.Context, p lifecycle.Plan, backend ad
 		if from := k.Writers[writer]; from != "" {
 			way = "Move the resource instead:\n\n" + lifecycle.MovedBlock(from, k.typeName) + "\n"
 		}
-		f.Notes = append(f.Notes, "Another Terraform provider wrote it. If that one's resource is still in a state, "+
+		f.Notes = append(f.Notes, "Another Terraform provider wrote it. If that provider's resource is still in a state, "+
 			"removing its block deletes the object. "+way)
 	}
 	return f, nil
@@ -77,9 +77,9 @@ func (k planner) refuseCreate(ctx context.Context, p lifecycle.Plan, subject str
 	switch {
 	case isInvalid && invalid.InUse && p.Replacing: // The object that it replaces has the port.
 	case isInvalid && invalid.InUse:
-		report.Warn(ctx, "Apply may refuse "+subject, report.Sentence(err.Error())+" Apply will fail, unless it is free by then.")
+		report.Warn(ctx, "Apply may refuse "+subject, report.Sentence(err.Error())+" Apply will fail, unless that address or port is free by then.")
 	case isInvalid && invalid.Partial:
-		report.Warn(ctx, "Cannot create "+subject, report.Sentence(err.Error())+" Apply will fail, unless it exists by then.")
+		report.Warn(ctx, "Apply may refuse "+subject, report.Sentence(err.Error())+" Apply will fail, unless it exists by then.")
 	case !warnIfCRDMayChange(ctx, content, err):
 		return &report.ConfigError{Err: err, Advice: k.advise(err)}
 	}
@@ -93,7 +93,7 @@ func warnOfDryRun(ctx context.Context, subject string, p kubernetes.Preview) {
 	}
 	if p.Unchecked != nil {
 		report.Warn(ctx, "The dry run failed for "+subject, report.Sentence(p.Unchecked.Error())+
-			"\n\nSo the server has not checked this change. Apply will fail in the same way, unless the cause is gone by then.")
+			"\n\nThe server has not checked this change. Apply will fail in the same way, unless the problem is fixed by then.")
 	}
 }
 
@@ -224,7 +224,7 @@ func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
 	case p.Prior.Record.Claim == "" && !preview.Found.Deleting:
 		report.Warn(ctx, "First apply to "+subject, strings.Join(append([]string{
 			"It was imported or moved, so the plan compares the configuration with the whole object. " +
-				"Only what is named here really changes.",
+				"Only the fields that are listed here will change.",
 		}, describeWrite(preview, true)...), "\n"))
 	default:
 		warnOfUpdate(ctx, subject, preview, want.ShowValues)

@@ -15,11 +15,11 @@ import (
 func attributes() map[string]*schema.Schema {
 	return map[string]*schema.Schema{
 		"create_only": Paths("Paths of fields that are written only where the object has no value yet, such as " +
-			"`spec.template.spec.containers[name=app].image`. Unlike `ignore_changes`, this also holds when the object is adopted."),
+			"`spec.template.spec.containers[name=app].image`. Unlike `ignore_changes`, this also applies when the object is adopted."),
 		"prune_on_adopt": {
 			Type: schema.TypeBool, Optional: true,
 			Description: "Whether to remove the fields that the previous deployer set and the configuration does not. " +
-				"It counts at adoption, and in the first apply after an import. By default, those fields stay.",
+				"This happens at adoption, and in the first apply after an import. By default, those fields stay.",
 		},
 		"prevent_restart": {
 			Type: schema.TypeBool, Optional: true,

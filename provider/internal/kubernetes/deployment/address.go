@@ -32,7 +32,7 @@ func deploymentAddressing() lifecycle.Addressing {
 		moves[typeName] = func(state []byte) (string, error) {
 			ref, err := refIn(state)
 			if err == nil && ref.Kind != "Deployment" {
-				err = fmt.Errorf("it is a %s, which ensure_kubernetes_manifest can take", ref.Kind)
+				err = fmt.Errorf("it is a %s, so move it to ensure_kubernetes_manifest", ref.Kind)
 			}
 			return deploymentID(ref), err
 		}

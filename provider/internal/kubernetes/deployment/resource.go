@@ -67,7 +67,7 @@ func deploymentMetadata() *schema.Schema {
 			},
 			"generate_name": {
 				Type: schema.TypeString, Optional: true, ForceNew: true, DiffSuppressFunc: namesSameDeployment,
-				Description: "Without `name`, a prefix from which the server makes a new one. Such a Deployment is never adopted.",
+				Description: "A prefix from which the server generates a name, if `name` is not set. Such a Deployment is never adopted.",
 			},
 			"namespace": {
 				Type: schema.TypeString, Optional: true, ForceNew: true, Default: "default",

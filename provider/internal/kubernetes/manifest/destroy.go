@@ -44,7 +44,7 @@ func cascadingDeleteWarning(d attr.Values) string {
 	case isCRD && forced:
 		return crd + `. Because on_destroy is "delete", that includes objects that were released or that others manage.` + toKeep
 	case isNamespace:
-		return namespace + ", including objects that Terraform never managed or released in an earlier run." + toKeep
+		return namespace + ", including objects that Terraform never managed, and those that it released in an earlier run." + toKeep
 	case isCRD:
 		return crd + ". So destroy leaves it in place while it has any objects, including ones that were released."
 	}

@@ -82,8 +82,8 @@ func textDiagnostics(summary string, err error, path cty.Path) diag.Diagnostics 
 	}
 	detail := report.Sentence(err.Error())
 	if errors.Is(err, text.ErrSeveral) {
-		detail += "\n\nTo manage several objects together, use ensure_kubernetes_bundle. To manage them one by one, " +
-			"split the text with the data source ensure_kubernetes_documents, and give its objects to for_each."
+		detail += "\n\n" + report.Choices("To manage several objects together, use ensure_kubernetes_bundle.",
+			"To manage them one by one, split the text with the data source ensure_kubernetes_documents, and give its objects to for_each.")
 	}
 	return diag.Diagnostics{{Severity: diag.Error, Summary: summary, Detail: detail, AttributePath: path}}
 }
@@ -149,7 +149,7 @@ func planManifest(ctx context.Context, p lifecycle.Plan) (renamed bool, err erro
 	if namesObject(declared, held) {
 		return false, nil
 	}
-	report.Warn(ctx, "The manifest names another object than "+held.String(),
+	report.Warn(ctx, "The manifest no longer names "+held.String(),
 		fmt.Sprintf("It now names %s, so the resource will be replaced.\n\n%s", declared, unknownAtPlan))
 	return true, p.ForceNew("manifest")
 }

@@ -32,7 +32,7 @@ func Ephemeral() *lifecycle.Ephemeral {
 	}
 	return &lifecycle.Ephemeral{
 		Description: "Reads a Kubernetes object of any kind, a Secret's values included, and can wait for it. " +
-			"It writes nothing, and Terraform stores nothing of it in a state or a plan.",
+			"It writes nothing, and Terraform never stores the object in a state or a plan.",
 		Schema: fields, Open: open, Diagnose: diagnose,
 	}
 }

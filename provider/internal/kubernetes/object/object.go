@@ -113,7 +113,7 @@ func diagnose(config cty.Value, err error) diag.Diagnostic {
 	case errors.Is(err, wait.ErrNotFound):
 		cause = "It does not exist, or the cluster does not know its kind."
 		advice = report.Choices("Check api_version, kind, namespace and name.", dependOn,
-			`To wait until it exists, set if_absent = "wait".`, `To go on without it, set if_absent = "ignore".`)
+			`To wait until it exists, set if_absent = "wait".`, `To continue without it, set if_absent = "ignore".`)
 	case errors.Is(err, lifecycle.ErrUnknown):
 		advice = "Nothing was contacted. Add the resource that creates the cluster to this block's depends_on. " +
 			"Terraform then reads the object during apply."

@@ -76,7 +76,7 @@ func attributes() map[string]*schema.Schema {
 			Type: schema.TypeString, Optional: true, Default: string(adopt.Restore),
 			ValidateDiagFunc: oneOf(string(adopt.Restore), string(adopt.Release)),
 			Description: "What destroy does. `restore` (the default) puts the old values back, and `release` leaves the new ones. " +
-				"The provider's setting does not apply. A new value counts only after it is applied.",
+				"The provider's setting does not apply. A new value takes effect only after it is applied.",
 		},
 		"claim":  {Type: schema.TypeString, Computed: true, Description: "A random token that shows that this resource manages the patch."},
 		"origin": {Type: schema.TypeString, Computed: true, Description: "Always `adopted`, as a patch never creates its object."},

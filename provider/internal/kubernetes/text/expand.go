@@ -86,7 +86,7 @@ func merge(mapping *yaml.Node) error {
 	}
 	for _, source := range sources {
 		if source.Kind != yaml.MappingNode {
-			return errorAt(lines["<<"], "<< takes a mapping or a list of mappings")
+			return errorAt(lines["<<"], "<< needs a mapping or a list of mappings")
 		}
 		for key, value := range entries(source) {
 			if _, seen := lines[key.Value]; !seen && value.Tag != "!!null" {

@@ -124,7 +124,7 @@ func TestRefusals(t *testing.T) {
 		head + "data:\n  a: \"b\n  c: d\n":          "line 6: this is not valid YAML",
 		widget + "  labels: {tier: yes}":            "line 5: a value in metadata.labels is a boolean",
 		widget + "spec: .inf":                       "line 5: JSON has no such number",
-		widget + "spec: {<<: 1}":                    "line 5: << takes a mapping",
+		widget + "spec: {<<: 1}":                    "line 5: << needs a mapping",
 		"{apiVersion: v1, kind: A}\nmetadata: {}\n": "line 2: this is not valid YAML",
 		"apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec:\n  containers:\n  - env:\n    - name: PORT\n      value: 80": "line 8: " +
 			"spec.containers[0].env[0].value is a number",

@@ -101,7 +101,7 @@ func check(n *yaml.Node, value any, t reflect.Type, path string, line int) error
 	case want == aString && t.Kind() == reflect.Slice:
 		text, _ := value.(string)
 		if _, err := base64.StdEncoding.DecodeString(text); err != nil {
-			return errorAt(line, "%s is not base64; a Secret takes plain text under stringData", path)
+			return errorAt(line, "%s is not base64; put plain text under stringData", path)
 		}
 	case want == aList:
 		items, _ := value.([]any)
