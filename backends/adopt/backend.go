@@ -23,7 +23,7 @@ type Object[T any] struct {
 // is unknown, an error marked by wait.Transient. Either is followed by a new
 // Find before the next write. Any other error is final.
 type Backend[T any] interface {
-	// Key names the object, uniquely among all backends, in words fit for a message.
+	// Key names the object, uniquely among all backends, in words that suit a message.
 	Key() string
 	// Find looks once. Only a definite absence is wait.ErrNotFound.
 	Find(ctx context.Context) (Object[T], error)

@@ -32,7 +32,7 @@ type Group[T any] struct {
 	mu       sync.Mutex
 	loaded   Inventory // Never changed.
 	own      Holding
-	newClaim bool            // Whether Load made the claim up.
+	newClaim bool            // Whether Load generated the claim.
 	dropped  map[string]bool // The members that leave the other holdings too.
 	closed   bool
 	unsaved  bool

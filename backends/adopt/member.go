@@ -93,7 +93,7 @@ func (g *Group[T]) Check(m *Member[T]) error {
 }
 
 // Enlist widens the inventory by a member that the group holds or will write. The
-// first write saves it. Enlisting every member before that spares a save for each.
+// first write saves it. Enlisting every member before that avoids a save for each.
 func (g *Group[T]) Enlist(m *Member[T], onDestroy OnDestroy, willWrite bool) {
 	record, held := g.Hold(m)
 	if !held && !willWrite && g.Entry(m.Key).Origin == "" {
@@ -175,7 +175,7 @@ func (g *Group[T]) Remove(ctx context.Context, m *Member[T], onDestroy OnDestroy
 }
 
 // Clear deletes the object that was found, whatever its origin, so that Write can
-// create it again. The caller must have the user's word for that, and Check's.
+// create it again. The user must have allowed that, and Check must have passed.
 func (g *Group[T]) Clear(ctx context.Context, m *Member[T]) error {
 	if err := g.Save(ctx); err != nil {
 		return err

@@ -65,7 +65,7 @@ func (a *Absence) check(ctx context.Context, live *unstructured.Unstructured,
 ) error {
 	owner := adopt.MarkerOf(live.GetLabels()).Owner
 	switch {
-	case live.GetDeletionTimestamp() != nil: // It goes whatever we do.
+	case live.GetDeletionTimestamp() != nil: // It will be deleted whatever we do.
 		return nil
 	case cascade.IsInventory(live):
 		return &ProtectedError{Reason: "it is the inventory of a bundle", Managed: true}

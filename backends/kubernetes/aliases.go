@@ -72,7 +72,7 @@ func CheckQuantity(text string) error {
 	return err
 }
 
-// WithoutServerFields returns content less what `kubectl get -o yaml` adds to a
+// WithoutServerFields returns content without what `kubectl get -o yaml` adds to a
 // declaration: status, the server's metadata, owners, bookkeeping and our own marks.
 func WithoutServerFields(content map[string]any) map[string]any {
 	return export.WithoutServerFields(content)

@@ -41,7 +41,7 @@ func (t *Target) applied(d merge.Declaration) merge.Applied {
 	return merge.Applied{Declaration: d, Adjustments: t.desired.Adjustments, Marks: t.marks, Claim: t.desired.Claim}
 }
 
-// newChange works a write out, and refuses one that is invalid or unsafe on its face.
+// newChange works a write out, and refuses one that is clearly invalid or unsafe.
 // It returns the change even then, if it could be worked out.
 func (t *Target) newChange(ctx context.Context, o *unstructured.Unstructured, m adopt.Marker, adopting bool) (*change, error) {
 	live, certain := t.probe(ctx, o)

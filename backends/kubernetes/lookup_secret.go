@@ -8,7 +8,7 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/internal/secret"
 )
 
-// WithoutSecrets returns a copy of the object that is fit for state. A Secret keeps
+// WithoutSecrets returns a copy of the object that is safe to store in state. A Secret keeps
 // its keys, with null for each value, and loses the annotations that may copy one.
 func (f Found) WithoutSecrets() *unstructured.Unstructured {
 	o := f.Object.DeepCopy()

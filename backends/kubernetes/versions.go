@@ -13,7 +13,7 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/internal/merge"
 )
 
-// migrateManagerVersions readies an object whose CRD has gained or lost a version for an
+// migrateManagerVersions prepares an object whose CRD has gained or lost a version for an
 // apply. It returns adopt.ErrConflict if the object must be looked at again.
 func (t *Target) migrateManagerVersions(ctx context.Context, live *unstructured.Unstructured) error {
 	if live.GetAPIVersion() != t.ref.APIVersion { // Its own was not served a moment ago.

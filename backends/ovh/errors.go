@@ -73,7 +73,7 @@ func (e *apiError) answer() string {
 
 func (c *Client) refusal(route string, resp *http.Response, body []byte) *apiError {
 	e := &apiError{route: route, status: resp.StatusCode, queryNote: c.queryNote(resp.Header)}
-	_ = json.Unmarshal(body, e) // The status speaks for a body that is not the API's.
+	_ = json.Unmarshal(body, e) // If the body is not the API's, only the status is used.
 	e.Code = cmp.Or(e.Code, codesByMessage[strings.ToLower(strings.TrimSuffix(e.Message, "."))])
 	e.Message = c.sanitize(e.Message)
 	missing := c.sanitize(strings.Trim(e.Details.Authentication+","+e.Details.IAM, ","))
@@ -146,7 +146,7 @@ func mayBeCollision(err error) bool {
 		[]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusConflict}, e.status)
 }
 
-// explain words a transient error for package transport.
+// explain describes a transient error for package transport.
 func (c *Client) explain(header http.Header, body []byte) string {
 	var e apiError
 	_ = json.Unmarshal(body, &e) // Then there is no message.

@@ -83,7 +83,7 @@ func (c *Client) observe(ctx context.Context, ref Ref) (Membership, error) {
 		switch {
 		case t.Target == "" || !t.adds() && !t.removes():
 			m.otherTasks = append(m.otherTasks, t)
-		case t.ID > m.task.ID: // The newest has the last word.
+		case t.ID > m.task.ID: // The newest one decides.
 			m.task = t
 		}
 	}

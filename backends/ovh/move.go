@@ -45,7 +45,7 @@ func (a *Attachment) moveFrom(ctx context.Context, holder string) (Object, error
 	case err != nil:
 		return Object{}, m.notStarted(ctx, err)
 	case hasStatus(refusal, http.StatusForbidden), hasStatus(refusal, http.StatusNotFound):
-		// The same answer may well follow the detach, and the attempt to undo it.
+		// The same answer may also follow the detach, and the attempt to undo it.
 		return Object{}, m.notStarted(ctx, a.unexplainedRefusal(refusal, ""))
 	}
 	m.from.Region = there.Region

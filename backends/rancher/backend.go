@@ -69,7 +69,7 @@ type handle struct {
 	cluster *cluster
 	counter counterMemory
 	// confirm is set after a write that had no precondition, and so may be
-	// overwritten by a rival's.
+	// overwritten by another owner's.
 	confirm bool
 	// joined is set once Adopt has waited for a running backup without claiming it.
 	joined bool

@@ -116,7 +116,7 @@ func (m counter) find(ctx context.Context) (object, error) {
 		return m.object(r, Backup{Progress: Failed, Detail: r.Reason, ended: true}), nil
 	case r.Result == "":
 		// A tool that writes the whole Cluster has dropped the record, or put back
-		// an older one. The files are the backup, and Update writes the record anew.
+		// an older one. The files are the backup, and Update writes the record again.
 		r.UID = prior.UID
 		r.Result, r.CompletedAt, r.Files = Finished, prior.CompletedAt, prior.FileNames
 	}

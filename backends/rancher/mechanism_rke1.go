@@ -55,7 +55,7 @@ func (e etcdBackup) object() object {
 		if e.Filename != "" {
 			b.Files = []File{file}
 		}
-	case completed.Status == "False", e.State == "failed": // Rancher's own word for having given up.
+	case completed.Status == "False", e.State == "failed": // Rancher's state for a backup that it has given up on.
 		b.setProgress(Failed, cmp.Or(completed.Message, e.TransitioningMessage, completed.Reason, "Rancher gave no reason"))
 	case completed.Status != "":
 		b.setProgress(Running, withMessage("the backup is running", completed.Message))

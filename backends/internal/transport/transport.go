@@ -35,7 +35,7 @@ var ErrTooLarge = errors.New("the server's reply is over the limit of 32 MiB")
 //   - turns network faults, 408, 429, 5xx and HTML pages into errors marked by
 //     wait.Transient, with the server's Retry-After.
 //
-// Every other reply is the caller's to judge. An error never quotes a header, a
+// Every other reply is left to the caller. An error never quotes a header, a
 // query or a page.
 type Guard struct {
 	Origin *url.URL // Only its scheme and host count.
@@ -43,7 +43,7 @@ type Guard struct {
 	// Streams, if set, picks the requests whose successful replies are endless,
 	// such as watches. They are passed on unread.
 	Streams func(*http.Request) bool
-	// Explain, if set, words the JSON body of a 408, 429 or 5xx for its error.
+	// Explain, if set, describes the JSON body of a 408, 429 or 5xx for its error.
 	Explain func(header http.Header, body []byte) string
 }
 
@@ -103,7 +103,7 @@ func (g *Guard) transientError(resp *http.Response, body []byte) error {
 	case code == http.StatusUnauthorized, code == http.StatusForbidden, code/100 == 3:
 		return nil
 	case isPage(resp) && len(body) > 0:
-		// Not the API speaking, but something in front of it. Above all, its 404 is
+		// The reply is not from the API, but from something in front of it. Above all, its 404 is
 		// not an object's absence.
 		return errors.New(answer + " with an HTML page, not the API's JSON")
 	case code != http.StatusRequestTimeout && code != http.StatusTooManyRequests && code/100 != 5:
@@ -131,7 +131,7 @@ func classify(caller context.Context, err error) error {
 	if caller.Err() != nil || IsCertificateError(err) || notTLS || refusedByPeer || isDNS && dns.IsNotFound || errors.Is(err, ErrTooLarge) {
 		return err
 	}
-	if errors.Is(err, context.DeadlineExceeded) { // Ours, which must not pass for the caller's.
+	if errors.Is(err, context.DeadlineExceeded) { // Ours, which must not be taken for the caller's.
 		err = errors.New("the server did not answer in time")
 	}
 	return wait.Transient(err, 0)

@@ -64,7 +64,7 @@ type episode struct {
 	since      time.Time
 }
 
-// Treat makes an image, spelled as in the pod, behave in namespace like the
+// Treat makes an image, written as in the pod, behave in namespace like the
 // image as, in running pods too.
 func (k *Kubelet) Treat(namespace, image, as string) {
 	k.treat(subject{namespace: namespace, image: image}, as)

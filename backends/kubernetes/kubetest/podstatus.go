@@ -51,7 +51,7 @@ func setStatus(pod *corev1.Pod, e episode, age time.Duration) time.Duration {
 // initialize runs the init containers in order, and reports whether all are through.
 func (m *moment) initialize() bool {
 	if holds(m.pod, corev1.PodInitialized) {
-		return true // They do not run again when a pod falls ill.
+		return true // They do not run again when a pod becomes unhealthy.
 	}
 	through := true
 	m.pod.Status.InitContainerStatuses = nil

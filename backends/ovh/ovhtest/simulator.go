@@ -64,7 +64,7 @@ type Options struct {
 
 // Member is a service that can be attached to a vRack.
 type Member struct {
-	// Kind is spelled as in the API's paths, such as "cloudProject".
+	// Kind is written as in the API's paths, such as "cloudProject".
 	Kind string
 	// ID is the service's name, UUID or CIDR block.
 	ID string

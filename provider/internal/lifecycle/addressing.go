@@ -15,7 +15,7 @@ import (
 // Addressing is how a resource type's objects are named. Import, identity, moved
 // and query all come down to an ID, from which Read fills in the rest.
 type Addressing struct {
-	// Parse reads an ID in any accepted spelling, contacting nothing. Its error
+	// Parse reads an ID in any accepted form, contacting nothing. Its error
 	// gives the expected form.
 	Parse func(id string) (Address, error)
 	// Resolve, if set, first completes an import ID that only the backend can. It
@@ -41,7 +41,7 @@ type Addressing struct {
 
 // Address is what an ID says.
 type Address struct {
-	ID         string // In its canonical spelling.
+	ID         string // In its canonical form.
 	Identity   map[string]string
 	Attributes map[string]any // What an import sets before the first Read.
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 )
 
-// Ephemeral is an ephemeral resource: values that Terraform reads anew in each plan
+// Ephemeral is an ephemeral resource: values that Terraform reads again in each plan
 // and apply, and never stores.
 type Ephemeral struct {
 	Description string
@@ -16,7 +16,7 @@ type Ephemeral struct {
 	// Open returns the computed attributes for a known configuration. Those that it
 	// leaves out are null. After [ErrUnknown] they are all unknown.
 	Open func(ctx context.Context, s *Session, config cty.Value) (map[string]cty.Value, error)
-	// Diagnose words any other error of Open.
+	// Diagnose describes any other error of Open.
 	Diagnose func(config cty.Value, err error) diag.Diagnostic
 }
 

@@ -103,7 +103,7 @@ func vrackAttachmentSchema() map[string]*schema.Schema {
 				return member.kind.Same(prior, planned)
 			},
 		}
-		for _, earlier := range vrackMembers[:i] { // One way round, so that a pair is one error.
+		for _, earlier := range vrackMembers[:i] { // In one direction only, so that a pair gives one error.
 			attribute.ConflictsWith = append(attribute.ConflictsWith, earlier.attribute)
 		}
 		attributes[member.attribute] = attribute

@@ -113,7 +113,7 @@ func movedAttachment(kind ovh.Kind, memberAttribute string) func([]byte) (string
 			return value
 		}
 		var fromID ovh.Ref
-		candidates, _ := ovh.ParseID(text("id")) // With none, the attributes must do.
+		candidates, _ := ovh.ParseID(text("id")) // With none, only the attributes are used.
 		if at := slices.IndexFunc(candidates, func(r ovh.Ref) bool { return r.Kind == kind }); at >= 0 {
 			fromID = candidates[at]
 		}

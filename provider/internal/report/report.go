@@ -1,4 +1,4 @@
-// Package report words errors and warnings, and collects them during a call.
+// Package report formats errors and warnings, and collects them during a call.
 package report
 
 import (
@@ -48,7 +48,7 @@ type Collector struct {
 
 type collectorKey struct{}
 
-// Collect readies a context for one call: it collects diagnostics, and its waits
+// Collect prepares a context for one call: it collects diagnostics, and its waits
 // report their progress to Terraform's log.
 func Collect(ctx context.Context) (context.Context, *Collector) {
 	n := &Collector{}
@@ -85,7 +85,7 @@ func (n *Collector) All() diag.Diagnostics {
 	return slices.Clone(n.diags)
 }
 
-// Choices words several ways forward as a numbered list.
+// Choices formats several ways forward as a numbered list.
 func Choices(ways ...string) string {
 	var text strings.Builder
 	text.WriteString("Do one of these:")

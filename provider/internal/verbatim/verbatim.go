@@ -46,7 +46,7 @@ func (v *Block) Decode(packed string) (cty.Value, error) {
 	return ctymsgpack.Unmarshal(wire, v.Type())
 }
 
-// Encode is the inverse of open.
+// Encode is the inverse of Decode.
 func (v *Block) Encode(block cty.Value) (string, error) {
 	wire, err := ctymsgpack.Marshal(block, v.Type())
 	return base64.StdEncoding.EncodeToString(wire), err
@@ -77,7 +77,7 @@ func (v *Block) Pack(objects ...**tfprotov5.DynamicValue) error {
 	})
 }
 
-// Unpack is the inverse of pack.
+// Unpack is the inverse of Pack.
 func (v *Block) Unpack(objects ...**tfprotov5.DynamicValue) error {
 	return v.rewrite(objects, func(attribute msgpack.RawMessage) ([]byte, error) {
 		var packed string

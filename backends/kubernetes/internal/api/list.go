@@ -99,7 +99,7 @@ func (p *pages) next(ctx context.Context, options metav1.ListOptions) (runtime.O
 		return p.next(ctx, options)
 	case err != nil:
 		return nil, err
-	case !strings.HasSuffix(page.GetKind(), "List"): // It must not pass for an empty one.
+	case !strings.HasSuffix(page.GetKind(), "List"): // It must not be taken for an empty one.
 		return nil, wait.Transient(errors.New("kubernetes: the reply is not a list"), 0)
 	case options.Continue != "" && page.GetContinue() == options.Continue:
 		return nil, p.client.failure(errors.New("a list gave the same page twice"))

@@ -31,14 +31,14 @@ func (c *Client) Get(ctx context.Context, ref object.Ref) (*unstructured.Unstruc
 	case IsAbsence(err, ref.Name):
 		return nil, wait.ErrNotFound
 	case apierrors.IsNotFound(err) && k != Deployments:
-		// The route is gone, with its CRD perhaps. Discovery will tell.
+		// The route is gone, with its CRD perhaps. Discovery decides that.
 		c.ForgetKind(object.Ref{APIVersion: k.APIVersion, Kind: ref.Kind})
 		return nil, wait.Transient(err, 0)
 	}
 	return o, err
 }
 
-// IsAbsence tells the API's word that the named object is absent from any other 404.
+// IsAbsence tells the API's answer that the named object is absent from any other 404.
 func IsAbsence(err error, name string) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&

@@ -10,7 +10,7 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/internal/rules"
 )
 
-// WithoutServerFields returns content less what `kubectl get -o yaml` adds to a
+// WithoutServerFields returns content without what `kubectl get -o yaml` adds to a
 // declaration: status, the server's metadata, bookkeeping and our own marks.
 //
 // Content with a UID is such an export, so its ownerReferences go too. They may name

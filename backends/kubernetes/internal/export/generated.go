@@ -15,7 +15,7 @@ import (
 // jobLabels tie a Job's pods to that very Job. A create that brings its own is refused.
 var jobLabels = []string{"controller-uid", "batch.kubernetes.io/controller-uid", "job-name", "batch.kubernetes.io/job-name"}
 
-// withoutJobSelector returns a Job less the selector that the server generated.
+// withoutJobSelector returns a Job without the selector that the server generated.
 func withoutJobSelector(content map[string]any) map[string]any {
 	manual, _, _ := unstructured.NestedBool(content, "spec", "manualSelector")
 	selector, _, _ := unstructured.NestedStringMap(content, "spec", "selector", "matchLabels")

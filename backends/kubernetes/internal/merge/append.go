@@ -21,7 +21,7 @@ func missingItems(n, live *tree.Node) []any {
 	})
 }
 
-// without returns the items of a list, less those that are exactly some others.
+// without returns the items of a list, without those that are exactly some others.
 func without(n *tree.Node, unwanted []any) []any {
 	return object.WithoutItems(itemsOf(n), unwanted, n.Rule.Equal)
 }

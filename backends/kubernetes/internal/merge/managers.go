@@ -52,7 +52,7 @@ func (o *Ownership) Take(from object.Marks, fields *fieldpath.Set) {
 }
 
 // Gather moves all of a resource's fields to its one manager that does not apply. The
-// next apply then removes nothing, and the next JSON patch starts its manager anew.
+// next apply then removes nothing, and the next JSON patch starts its manager again.
 func (o *Ownership) Gather(marks object.Marks) {
 	for _, m := range o.live.Managers {
 		if m.Belongs(marks) && (m.IsApply() || m.Name != marks.Manager()) {

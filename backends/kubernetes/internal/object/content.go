@@ -74,7 +74,7 @@ func MapsIn(list any) []map[string]any {
 	return out
 }
 
-// WithoutItems returns a copy of a list, less the last item that matches each of some others.
+// WithoutItems returns a copy of a list, without the last item that matches each of some others.
 func WithoutItems(items, unwanted []any, matches func(unwanted, item any) bool) []any {
 	items = append([]any{}, items...)
 	for _, other := range unwanted {

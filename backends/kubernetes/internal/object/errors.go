@@ -8,8 +8,8 @@ import (
 // InvalidError says that the server refuses the content.
 type InvalidError struct {
 	Problems []string
-	// Partial says that the content lacks what a new object needs. It may still do
-	// for one that exists.
+	// Partial says that the content lacks what a new object needs. It may still be
+	// enough for one that exists.
 	Partial bool
 	// InUse says that the only problem is an address or port that another object has.
 	InUse bool

@@ -13,7 +13,7 @@ import (
 
 const maxPathLength = 4096
 
-// Path picks a part of an object, in the API's spelling:
+// Path picks a part of an object, with the API's field names:
 //
 //	spec.template.spec.containers[name=app].image
 //	spec.ports[port=53,protocol=UDP]
@@ -173,7 +173,7 @@ func Follow(value any, steps []Step) any {
 	return value
 }
 
-// Without returns a copy of a value less all that the steps pick, and whether there
+// Without returns a copy of a value without all that the steps pick, and whether there
 // was any. It needs at least one step, and picks items only by their fields.
 func Without(value any, steps []Step) (rest any, removed bool) {
 	s, isLast := steps[0], len(steps) == 1

@@ -123,7 +123,7 @@ func runsPods(ref object.Ref) bool {
 	return ref.IsWorkload() || ref.Is("batch", "Job") || ref.Is("apps", "ReplicaSet")
 }
 
-// newestPods leaves out the pods of older revisions. Those may well be broken:
+// newestPods leaves out the pods of older revisions. Those may be broken:
 // that is what the rollout is fixing.
 func (r *Rollout) newestPods(ctx context.Context, o *unstructured.Unstructured) ([]unstructured.Unstructured, error) {
 	if r.podSelector == "" || r.podGeneration != o.GetGeneration() {

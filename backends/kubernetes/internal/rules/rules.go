@@ -89,7 +89,7 @@ func contains(values []any, value any) bool {
 	return slices.ContainsFunc(values, func(v any) bool { return reflect.DeepEqual(v, value) })
 }
 
-// WithoutDefaults returns a copy of a value less what the server would fill in.
+// WithoutDefaults returns a copy of a value without what the server would fill in.
 func (f *Field) WithoutDefaults(value any) any { return f.strip(value, false) }
 
 // ForExport is [Field.WithoutDefaults], but keeps what people expect to see.

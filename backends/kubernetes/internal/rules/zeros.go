@@ -9,7 +9,7 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
 )
 
-// AsStored returns a workload less the zero values that the server would omit. It
+// AsStored returns a workload without the zero values that the server would omit. It
 // reports false, and returns the content as it is, for any other or malformed object.
 func AsStored(content map[string]any) (map[string]any, bool) {
 	ref, converter := object.RefOf(content), runtime.DefaultUnstructuredConverter

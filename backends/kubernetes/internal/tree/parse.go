@@ -122,7 +122,7 @@ func (n *Node) fillList(items []any, s *mergeSchema, live *Node) {
 }
 
 // keyOf returns an item's key, with the defaults that are known. It also returns the
-// item, less any key field that is "", which an apply would take for another key.
+// item, without any key field that is "", which an apply would take for another key.
 func keyOf(item any, keys []string, rule *rules.Field, s *mergeSchema) (map[string]any, any) {
 	fields, ok := item.(map[string]any)
 	if !ok || keys == nil {

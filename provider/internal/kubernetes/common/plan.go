@@ -151,7 +151,7 @@ func describeRestart(p kubernetes.Preview, certain bool) []string {
 // adjust checks the declaration, and previews an update.
 func (k planner) adjust(ctx context.Context, p lifecycle.Plan) error {
 	if p.Id() == "" {
-		return nil // previewCreate sees to it.
+		return nil // previewCreate handles it.
 	}
 	if err := p.Clear("restore_record"); err != nil { // The SDK plans a computed value that is null as unknown.
 		return err

@@ -1,4 +1,4 @@
-// Package deployment is ensure_kubernetes_spec.
+// Package deployment is ensure_kubernetes_deployment.
 package deployment
 
 import (
@@ -27,7 +27,7 @@ var deploymentSpec = &verbatim.Block{
 	ReplaceAt: cty.GetAttrPath("spec").IndexInt(0).GetAttr("selector"),
 }
 
-// Resource returns ensure_kubernetes_spec.
+// Resource returns ensure_kubernetes_deployment.
 func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 	return common.Resource{
 		Attribute: "spec", ShowSelector: true, Content: deploymentContent, SetContent: showDeployment, Outputs: deploymentOutputs,
@@ -144,7 +144,7 @@ func validateSpec(value any, _ cty.Path) diag.Diagnostics {
 	return diag.FromErr(err)
 }
 
-// sameSpec hides an edit that would write nothing: another spelling of a value, or
+// sameSpec hides an edit that would write nothing: a value written differently, or
 // a new value at a create_only path.
 func sameSpec(_, old, edited string, d *schema.ResourceData) bool {
 	if old == edited || d.Id() == "" {

@@ -1,4 +1,4 @@
-// Package manifest is ensure_kubernetes_manifest and ensure_kubernetes_documents.
+// Package manifest is ensure_kubernetes_manifest.
 package manifest
 
 import (

@@ -40,7 +40,7 @@ type object struct {
 
 func (o object) content() map[string]any { return kubernetes.WithoutServerFields(o.whole) }
 
-// Parse returns what a text declares, less nulls and what `kubectl get` adds. The
+// Parse returns what a text declares, without nulls and what `kubectl get` adds. The
 // result is shared, and must not be changed.
 func Parse(text string) (map[string]any, error) {
 	if content, ok := parsed.get(text); ok {

@@ -90,7 +90,7 @@ var (
 )
 
 // syntaxError gives the line at fault. The parser names none, or the one where the
-// enclosing block starts, so this finds the shortest start of the text that fails alike.
+// enclosing block starts, so this finds the shortest start of the text that fails in the same way.
 func syntaxError(text string, firstLine int, err error) error {
 	const worthSearching = 256 << 10
 	m := yamlMessage.FindStringSubmatch(err.Error())

@@ -10,7 +10,7 @@ import (
 )
 
 // Flatten returns the spec block that declares API content. Wherever the prior
-// block already declares the same, it keeps that spelling. Fields that the schema
+// block already declares the same, it keeps that form. Fields that the schema
 // lacks are left out.
 func Flatten(content any, prior cty.Value) cty.Value { return spec().flatten(content, prior) }
 

@@ -3,7 +3,7 @@ package spec
 import "github.com/hashicorp/go-cty/cty"
 
 // override is how one field of the API departs from the derived rules, so that
-// configurations written for hashicorp/kubernetes keep their spelling.
+// configurations written for hashicorp/kubernetes keep their arguments.
 type override struct {
 	name     string  // In place of the snake-cased JSON name.
 	as       *scalar // In place of the scalar that the Go type implies.
