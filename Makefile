@@ -49,7 +49,7 @@ install: build ## Put the provider where terraform init and tofu init find it
 	mkdir -p "$(PLUGIN_DIR)"
 	install -m 755 $(PROVIDER) "$(PLUGIN_DIR)/terraform-provider-ensure_v$(VERSION)"
 
-demo: build ## Run examples/quickstart against local backends (CLI=tofu)
+demo: build ## Adopt, install, patch and undo it all, on local backends (CLI=tofu)
 	@$(NEED) sandbox $(CLI)
 	@go build -o bin/sandbox ./scripts/sandbox
 	@$(BUILT) exec bin/sandbox -demo -cli $(CLI)

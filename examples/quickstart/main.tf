@@ -1,5 +1,5 @@
-# "make demo" runs this against local backends. Nothing here says which objects
-# exist already: each resource finds that out when it is applied.
+# The defaults fit "make sandbox". Nothing here says which objects already
+# exist: each resource finds that out when it is applied.
 
 terraform {
   required_providers {

@@ -11,7 +11,7 @@ import (
 	"terraform-provider-ensure/backends/rancher/ranchertest"
 )
 
-// The defaults of examples/quickstart.
+// The names that examples/quickstart and examples/demo use.
 const (
 	shopProject      = "11111111111111111111111111111111"
 	analyticsProject = "22222222222222222222222222222222"

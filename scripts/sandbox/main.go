@@ -2,7 +2,7 @@
 //
 //	sandbox                  print the variables that reach them, and wait
 //	sandbox command args...  run a command with those variables, then stop
-//	sandbox -demo            run examples/quickstart, then stop
+//	sandbox -demo            run examples/demo, then stop
 package main
 
 import (
@@ -31,7 +31,7 @@ type options struct {
 func run(args []string) (exitCode int) {
 	var o options
 	flags := flag.NewFlagSet("sandbox", flag.ExitOnError)
-	flags.BoolVar(&o.demo, "demo", false, "run examples/quickstart")
+	flags.BoolVar(&o.demo, "demo", false, "run examples/demo")
 	flags.StringVar(&o.cli, "cli", tfcli.DefaultCLI(), "the demo's CLI: terraform, tofu, or a version such as terraform@1.5.7")
 	flags.StringVar(&o.envFile, "env", "", "also write the variables to this file, for a shell to source")
 	_ = flags.Parse(args) // It exits on an error.
@@ -74,7 +74,7 @@ func serve(ctx context.Context, o options) error {
 	fmt.Fprint(os.Stderr, b.describe())
 
 	if o.demo {
-		return demo(ctx, b, cli, filepath.Join(root, "examples", "quickstart"))
+		return demo(ctx, b, cli, filepath.Join(root, "examples", "demo"))
 	}
 	env, err := userEnv(b, cli)
 	if err != nil {

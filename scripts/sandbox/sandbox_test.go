@@ -62,10 +62,13 @@ func TestDemo(t *testing.T) {
 			if !strings.HasPrefix(cli, "terraform@0.13") { // It shows no warnings from a plan.
 				result.Expect("Warning: Will adopt")
 			}
-			result.Expect("SIMULATED", "==> "+name+" init", "5 added", "No changes.", "5 destroyed", `
-				Deployment web              existed  adopted  left in place
-				Deployment worker           absent   created  deleted
-				vRack attachment shop       existed  adopted  left in place
+			result.Expect("SIMULATED", "==> "+name+" init", "6 added", "No changes.", "6 destroyed", `
+				Deployment web              existed  adopted  left in place, as it was
+				ConfigMap greeter           existed  adopted  left in place, as it was
+				Deployment greeter          absent   created  deleted
+				Service greeter             absent   created  deleted
+				Deployment coredns          existed  patched  left in place, as it was
+				vRack attachment shop       existed  adopted  left in place, as it was
 				vRack attachment analytics  absent   created  deleted
 				etcd backup before-upgrade  absent   created  deleted`)
 		})
@@ -74,21 +77,30 @@ func TestDemo(t *testing.T) {
 
 func TestDemoFailsWhenAPromiseIsBroken(t *testing.T) {
 	good := func() story {
-		s := story{survey{objects, "a"}, survey{objects, "a"}, survey{objects, "a"}, map[string]string{}}
-		for _, object := range objects {
-			s.outputs["origin."+object] = "adopted"
+		empty := func() survey { return survey{map[string]string{}, "a"} }
+		s := story{empty(), empty(), empty(), map[string]string{}}
+		for _, step := range steps {
+			s.applied.objects[step.object] = "new"
+			if step.action != "created" {
+				s.before.objects[step.object], s.destroyed.objects[step.object] = "old", "old"
+			}
 		}
 		return s
 	}
-	check(t, good().tell())
+	check(t, good().check())
+	const adopted, created = "Deployment web", "Service greeter"
 	for name, spoil := range map[string]func(*story){
-		"deleted":      func(s *story) { s.destroyed.present = objects[1:] },
-		"never there":  func(s *story) { s.applied.present = objects[1:] },
-		"wrong origin": func(s *story) { s.outputs["origin."+objects[0]] = "created" },
-		"restarted":    func(s *story) { s.destroyed.webPods = "b" },
+		"deleted":       func(s *story) { delete(s.destroyed.objects, adopted) },
+		"not restored":  func(s *story) { s.destroyed.objects[adopted] = "new" },
+		"never changed": func(s *story) { s.applied.objects[adopted] = "old" },
+		"never created": func(s *story) { delete(s.applied.objects, created) },
+		"left behind":   func(s *story) { s.destroyed.objects[created] = "new" },
+		"wrong origin":  func(s *story) { s.outputs["origin."+adopted] = "created" },
+		"restarted":     func(s *story) { s.destroyed.webPods = "b" },
 	} {
 		s := good()
-		if spoil(&s); s.tell() == nil {
+		spoil(&s)
+		if s.check() == nil {
 			t.Errorf("%s: no error", name)
 		}
 	}
