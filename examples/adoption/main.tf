@@ -1,12 +1,19 @@
-variable "namespace" {
-  type = string
+terraform {
+  required_providers {
+    ensure = { source = "terraform.local/local/ensure" }
+  }
 }
 
 provider "ensure" {
-  owner = "shop-prod"
+  owner = "shop-prod" # Give each Terraform state its own owner.
 }
 
-# Adopted if it is there, and then left in place by destroy.
+variable "namespace" {
+  type    = string
+  default = "default"
+}
+
+# If this exists, it is adopted, and destroy leaves it in place.
 resource "ensure_kubernetes_manifest" "settings" {
   manifest = yamlencode({
     apiVersion = "v1"
@@ -16,7 +23,7 @@ resource "ensure_kubernetes_manifest" "settings" {
   })
 }
 
-# Taken from whoever owns it, and deleted by destroy.
+# This is adopted even if it has another owner, and destroy always deletes it.
 resource "ensure_kubernetes_manifest" "scratch" {
   if_exists  = "take_over"
   on_destroy = "delete"

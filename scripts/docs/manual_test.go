@@ -49,12 +49,33 @@ func TestEveryExampleInTheManualIsFromAFile(t *testing.T) {
 	}
 }
 
-func TestEveryLinkInTheManualLeadsToAFile(t *testing.T) {
-	link := regexp.MustCompile(`\]\(([^)#:]+)(?:#[^)]*)?\)`)
-	for name, page := range filesUnder(t, "README.md", "CONTRIBUTING.md", "website/docs") {
-		for _, target := range link.FindAllStringSubmatch(page, -1) {
-			if _, err := fs.Stat(project, path.Join(path.Dir(name), target[1])); err != nil {
+// anchorsOf returns the anchors that GitHub gives a page's headings, and those that it sets itself.
+func anchorsOf(page string) (anchors []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, found := range regexp.MustCompile(`(?m)^#+ (.*)|<a id="(.*?)"`).FindAllStringSubmatch(page, -1) {
+		heading := punctuation.ReplaceAllString(strings.ToLower(found[1]), "")
+		anchors = append(anchors, strings.ReplaceAll(heading, " ", "-")+found[2])
+	}
+	return anchors
+}
+
+func TestEveryLinkInTheManualWorks(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`)
+	pages := filesUnder(t, "README.md", "CONTRIBUTING.md", "CHANGELOG.md", "website/docs")
+	anchors := map[string][]string{}
+	for name, page := range pages {
+		anchors[name] = anchorsOf(page)
+	}
+	for name, page := range pages {
+		for _, found := range link.FindAllStringSubmatch(page, -1) {
+			target, anchor := name, found[2]
+			if found[1] != "" {
+				target = path.Join(path.Dir(name), found[1])
+			}
+			if _, err := fs.Stat(project, target); err != nil {
 				t.Errorf("%s: %v", name, err)
+			} else if anchor != "" && !slices.Contains(anchors[target], anchor) {
+				t.Errorf("%s: %s has no anchor #%s", name, target, anchor)
 			}
 		}
 	}
