@@ -100,6 +100,9 @@ type Registration struct {
 	Verbatim    *verbatim.Block
 	Addressing  Addressing
 	AfterUpdate func(prior, planned cty.Value) (name string, value cty.Value)
+	// AsWritten, if set, names a block with no computed values, which is stored exactly
+	// as it is configured. The SDK would put zero values where it has nulls.
+	AsWritten string
 	// PlanDestroy, if set, gives the warnings of a destroy, and says whether one was that the object stays.
 	PlanDestroy func(ctx context.Context, s *Session, prior attr.Values, configured adopt.OnDestroy) (saidStays bool)
 	// NoteFailure, if set, records that this configuration failed to validate or plan.

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"errors"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
@@ -39,7 +40,7 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 	case destroying || len(resp.RequiresReplace) > 0:
 		saidStays, err = s.planDestroy(ctx, t, inner, resp.PlannedState)
 	case resp.PlannedState != inner.PriorState:
-		err = t.correctUpdate(inner.PriorState, &resp.PlannedState)
+		err = errors.Join(t.correctUpdate(inner.PriorState, &resp.PlannedState), t.copyAsWritten(inner.Config, &resp.PlannedState))
 	}
 	if err != nil {
 		return nil, err

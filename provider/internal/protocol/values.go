@@ -40,6 +40,19 @@ func (t *registration) keepNulls(before *tfprotov5.DynamicValue, after **tfproto
 	return encode(after, withNullsOf(was, now, t.Resource))
 }
 
+// copyAsWritten takes the block AsWritten from an earlier value. A nil t does nothing.
+func (t *registration) copyAsWritten(from *tfprotov5.DynamicValue, to **tfprotov5.DynamicValue) error {
+	if t == nil || t.AsWritten == "" || verbatim.IsNull(from) || verbatim.IsNull(*to) {
+		return nil
+	}
+	source, sourceErr := t.value(from)
+	target, targetErr := t.value(*to)
+	if err := errors.Join(sourceErr, targetErr); err != nil {
+		return err
+	}
+	return encode(to, attr.With(target, t.AsWritten, source.GetAttr(t.AsWritten)))
+}
+
 // withNullsOf returns object with each empty argument null, if it is null in earlier.
 func withNullsOf(earlier, object cty.Value, fields *schema.Resource) cty.Value {
 	attributes := object.AsValueMap()

@@ -46,7 +46,8 @@ func (s *server) ReadResource(ctx context.Context, req *tfprotov5.ReadResourceRe
 	if err != nil {
 		return nil, err
 	}
-	return resp, errors.Join(s.types[req.TypeName].keepNulls(inner.CurrentState, &resp.NewState), v.Unpack(&resp.NewState))
+	t := s.types[req.TypeName]
+	return resp, errors.Join(t.keepNulls(inner.CurrentState, &resp.NewState), t.copyAsWritten(inner.CurrentState, &resp.NewState), v.Unpack(&resp.NewState))
 }
 
 func (s *server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyResourceChangeRequest) (*tfprotov5.ApplyResourceChangeResponse, error) {
@@ -66,7 +67,11 @@ func (s *server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyRe
 	if err != nil {
 		return nil, err
 	}
-	return resp, errors.Join(s.types[req.TypeName].keepNulls(inner.PlannedState, &resp.NewState), v.Unpack(&resp.NewState))
+	t, written := s.types[req.TypeName], inner.PlannedState
+	if hasError(resp.Diagnostics) { // A resource with such a block keeps its state when it fails.
+		written = inner.PriorState
+	}
+	return resp, errors.Join(t.keepNulls(inner.PlannedState, &resp.NewState), t.copyAsWritten(written, &resp.NewState), v.Unpack(&resp.NewState))
 }
 
 func (s *server) ImportResourceState(ctx context.Context, req *tfprotov5.ImportResourceStateRequest) (*tfprotov5.ImportResourceStateResponse, error) {

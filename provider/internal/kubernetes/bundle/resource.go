@@ -27,7 +27,7 @@ const typeName = "ensure_kubernetes_bundle"
 func Resource() *lifecycle.Registration {
 	r, timeout := &resource{}, 10*time.Minute
 	return &lifecycle.Registration{
-		Name: typeName, Addressing: addressing(), PlanDestroy: r.planDestroy, NoteFailure: r.noteFailure,
+		Name: typeName, Addressing: addressing(), AsWritten: "member", PlanDestroy: r.planDestroy, NoteFailure: r.noteFailure,
 		Resource: &schema.Resource{
 			Description: "Installs, upgrades and removes many Kubernetes objects as one unit, such as an add-on's " +
 				"install file or a rendered chart. Each object is adopted if it is there, and created if it is not.",
