@@ -166,6 +166,19 @@ func TestADeadWebhookHoldsUpOnlyItsMembers(t *testing.T) {
 	}
 }
 
+func TestAMemberThatCannotBeConvertedDoesNotBlockItsRepair(t *testing.T) {
+	s := newSubject(t)
+	s.apply(crd("size"), widget("thing", "size: 1"), deployment("web", "nginx:1"))
+	const refusal = `{"kind":"Status","message":"conversion webhook for Widget failed: connection refused","code":500}`
+	rule := s.proxy.Always(faults.PathContains("/widgets/"), faults.Reply(500, "application/json", refusal))
+	s.proxy.Once(writeOf("web"), faults.After(rule.Clear))
+	content := []string{crd("size"), widget("thing", "size: 2"), deployment("web", "nginx:2")}
+	s.expectSteps(s.plan(content...), "change thing", "change web")
+	s.apply(content...)
+	s.expectField(content[1], "2", "spec", "size")
+	s.expectSteps(s.planDestroy(), "delete thing", "delete web", "delete widgets.$NS.example.com")
+}
+
 func TestDestroyWaitsForCustomResourcesWhileTheirControllerRuns(t *testing.T) {
 	s := newSubject(t)
 	held, controller := widget("thing, finalizers: [example.com/hold]", ""), deployment("web", "nginx:1")

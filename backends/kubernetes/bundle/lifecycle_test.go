@@ -48,6 +48,11 @@ func TestInstallUpgradeAndDestroyInOrder(t *testing.T) {
 	s.apply(v2...)
 	s.expectOrder("PATCH ensure-bundle-addon", "PATCH settings", "PATCH web", "PATCH thing", "DELETE old")
 	s.expectWrites(0, "PATCH role")
+	for _, line := range []string{"writing Services and workloads: 1", "Deployment $NS/web: change done", "ConfigMap $NS/old: deleted"} {
+		if !slices.Contains(s.log, s.expand(line)) {
+			t.Errorf("want %q in the log %q", line, s.log)
+		}
+	}
 	s.expectWrites(2, "PATCH ensure-bundle-addon")
 	s.expectField(v2[5], "map[a:b]", "data")
 

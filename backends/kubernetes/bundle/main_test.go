@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -40,8 +41,8 @@ type subject struct {
 	surprises       []bundle.Step
 	timeout         time.Duration
 
-	mu       sync.Mutex
-	warnings []string
+	mu  sync.Mutex
+	log []string
 }
 
 func newSubject(t *testing.T) *subject {
@@ -91,10 +92,10 @@ func (s *subject) bundle(config bundle.Config) bundle.Bundle {
 	s.must(err)
 	return bundle.Bundle{
 		Client: client, Ledger: &adopt.Ledger{}, Name: s.name, Namespace: s.ns, Config: config, Applied: s.applied, State: s.state,
-		Warn: func(summary, detail string) {
+		Log: func(line string) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			s.warnings = append(s.warnings, summary+": "+detail)
+			s.log = append(s.log, line)
 		},
 	}
 }
@@ -250,7 +251,7 @@ func (s *subject) writes() []string {
 
 func nameIn(r faults.Request) string {
 	var body struct{ Metadata struct{ Name string } }
-	if r.Method == "POST" && json.Unmarshal(r.Body, &body) == nil {
+	if r.Method == http.MethodPost && json.Unmarshal(r.Body, &body) == nil {
 		return body.Metadata.Name
 	}
 	return path.Base(r.Path)

@@ -203,6 +203,9 @@ func (r *run) firstStep(m *member) Step {
 	step.Action, step.UID, step.version = Update, m.Found.UID, m.Found.Value.Object().GetResourceVersion()
 	if _, held := r.group.Hold(&m.Member); !held {
 		step.Action, step.Managers = Adopt, m.Found.Value.Managers()
+		if m.Found.Marker.Claim == "" && m.Found.Value.TerraformWriter() != kubernetes.NoWriter {
+			step.Managers = append(step.Managers, "another Terraform provider (removing its block without a removed block deletes the object)")
+		}
 	}
 	return step
 }

@@ -127,6 +127,15 @@ func TestAMemberThatAnotherBundleHasTakenStays(t *testing.T) {
 	s.expectClaimed(moved)
 }
 
+func TestAMemberThatIsAnnotatedDuringTheWaitStays(t *testing.T) {
+	s := newSubject(t)
+	old := configMap("old", "")
+	s.apply(old)
+	s.proxy.Once(writeOf("new"), faults.Before(func() { s.kubectl("annotate", "configmap/old", "helm.sh/resource-policy=keep") }))
+	s.apply(configMap("new", ""))
+	s.expectUnclaimed(old)
+}
+
 func TestPruneLater(t *testing.T) {
 	s := newSubject(t)
 	old, stays := configMap("old", ""), configMap("stays", "")

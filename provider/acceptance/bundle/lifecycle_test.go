@@ -28,12 +28,13 @@ func TestMatrixInstallUpgradeAndDestroy(t *testing.T) {
 
 	// A failed upgrade taints and prunes nothing.
 	f.edit("install.yaml", "greeter:1.0", "greeter:2.0", "greeter-v1", "greeter-v2")
+	f.edit("resource.tf", "  member {", "  member {\nkind = \"ConfigMap\"\nname = \"greeter-v2\"\n}\nmember {")
 	f.proxy.Once(faults.All(faults.Writes, faults.PathContains("configmaps"), faults.Method("POST")), faults.Status(403))
 	f.ApplyFails().Expect("greeter-v2 (line 13)", "The next apply continues").ExpectNot("dentity")
 	f.ExpectAttr(address, f.expand("objects.core/ConfigMap/$NS/greeter-v1"), "revision 1")
 
 	plan := f.Plan("-out=saved").ExpectNot(private...)
-	if f.AtLeast("0.15.0") { // Earlier versions print no warning of a plan.
+	if f.AtLeast("1.5.0") { // Earlier versions print no warning of a plan.
 		plan.Expect(f.expand("Create (1): ConfigMap $NS/greeter-v2"), f.expand("Delete (1): ConfigMap $NS/greeter-v1"),
 			"spec.template.spec.containers[name=greeter].image", f.expand("The pods of these will restart: Deployment $NS/greeter"),
 			f.expand("Job $NS/greeter-setup, because spec.template cannot be changed"))
@@ -43,9 +44,10 @@ func TestMatrixInstallUpgradeAndDestroy(t *testing.T) {
 	f.expectObjects("configmaps", "configmap/ensure-bundle-greeter", "configmap/greeter-v2")
 
 	f.kubectl("patch", "configmap/greeter-v2", "-p", `{"data":{"greeting":"Go away"}}`)
-	f.Apply().Expect(`"revision 1, changed in the cluster" -> "revision 2"`).ExpectNot("Go away")
+	f.Plan("-out=saved").Expect(`"revision 1, changed in the cluster" -> "revision 2"`).ExpectNot("Go away")
+	f.Apply("saved")
 
-	f.Destroy()
+	f.Destroy().ExpectNot("wait_for_rollout = false") // The member block leaves it unset.
 	if left := f.kubectl("get", "namespace", f.ns, "--ignore-not-found"); left != "" {
 		t.Errorf("destroy left %s", left)
 	}
@@ -111,7 +113,7 @@ func TestRenamesAndImport(t *testing.T) {
 
 	f.write("main.tf", block("greeter"))
 	f.PlanFails().Expect("cannot be changed")
-	f.write("main.tf", named("renamed"))
+	f.write("main.tf", strings.Replace(named("renamed"), `file("content.yaml")`, "timestamp()", 1)) // Even with unknown content.
 	f.PlanFails().Expect(f.expand("This plan would delete and recreate bundle $NS/greeter"), "moved {")
 	// The same goes for a member that moves to another bundle.
 	f.write("main.tf", strings.Replace(named("greeter"), "content.yaml", "rest.yaml", 1)+block("receiver"))

@@ -16,6 +16,9 @@ const samples = "../../../../shared/samples/"
 
 func sample(t *testing.T, name string) string {
 	t.Helper()
+	if os.Getenv("ENSURE_TEST_REPEATS") == "skip" {
+		t.Skip("make test-matrix installs the real add-ons")
+	}
 	text, err := os.ReadFile(samples + name)
 	if errors.Is(err, fs.ErrNotExist) {
 		t.Skip("needs the install file " + name)
@@ -52,7 +55,7 @@ func TestSampleIngressNginx(t *testing.T) {
 	f.Apply()
 	f.ExpectEmptyPlan()
 	f.Write("content.yaml", after)
-	t.Log(f.Apply().Expect("Replace (delete, then create) (2)", "will restart").Stdout)
+	f.Apply().Expect("Replace (delete, then create) (2)", "will restart")
 	f.ExpectEmptyPlan()
 	f.Destroy()
 	f.expectNothingNamed("nginx")
@@ -81,10 +84,10 @@ func TestSampleArgoCD(t *testing.T) {
 	f.ExpectEmptyPlan()
 
 	f.Write("content.yaml", after)
-	plan := f.Plan("-out=saved").Stdout
-	t.Log(plan)
-	if n := strings.Count(plan, "\n"); n >= 400 {
-		t.Errorf("the plan has %d lines", n)
+	lines := strings.Count(f.Plan("-out=saved").Stdout, "\n")
+	t.Logf("the plan has %d lines", lines)
+	if lines >= 400 {
+		t.Error("that is too many")
 	}
 	f.Apply("saved")
 	f.ExpectEmptyPlan()

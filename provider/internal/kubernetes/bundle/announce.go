@@ -75,9 +75,15 @@ func notes(b bundle.Bundle, plan bundle.Plan) []string {
 		"so helm upgrade, rollback and uninstall will stop working.", plan.HelmRelease))
 	add(b.Config.HelmRelease != b.Applied.HelmRelease && b.Config.HelmRelease != "" && plan.HelmRelease == "" && plan.Refusal == nil,
 		fmt.Sprintf("Helm has no release %q in the namespace %s, so there is none to take over.", b.Config.HelmRelease, b.Namespace))
+	add(b.Config.HelmRelease == "" && slices.ContainsFunc(plan.Steps, isHelms),
+		"Helm manages some of the objects to adopt, and helm uninstall would still delete them. To prevent that, set helm_release.")
 	add(b.State.Claim != "" && b.Config.Policy.OnDestroy == adopt.Restore && b.Applied.Policy.OnDestroy != adopt.Restore,
 		"Destroy will restore only the fields that the bundle changes from now on. Earlier values were not recorded.")
 	return all
+}
+
+func isHelms(step bundle.Step) bool {
+	return slices.ContainsFunc(step.Managers, func(manager string) bool { return strings.HasPrefix(manager, "Helm (release") })
 }
 
 func announceDestroy(ctx context.Context, subject string, b bundle.Bundle, plan bundle.Plan, configured adopt.OnDestroy) {

@@ -100,8 +100,10 @@ func namespaceOf(v cty.Value) string { return cmp.Or(stringAt(v, "namespace"), "
 
 func idOf(v cty.Value) string { return namespaceOf(v) + "/" + stringAt(v, "name") }
 
+func isNamed(v cty.Value) bool { return stringAt(v, "name") != "" && v.GetAttr("namespace").IsKnown() }
+
 func subjectOf(v cty.Value) string {
-	if stringAt(v, "name") == "" || !v.GetAttr("namespace").IsKnown() {
+	if !isNamed(v) {
 		return "a bundle"
 	}
 	return "bundle " + idOf(v)

@@ -38,7 +38,7 @@ func (r *resource) plan(ctx context.Context, d *schema.ResourceDiff, meta any) e
 }
 
 func checkSameName(state, config cty.Value) error {
-	if state.IsNull() || !config.GetAttr("name").IsKnown() || !config.GetAttr("namespace").IsKnown() || idOf(state) == idOf(config) {
+	if state.IsNull() || !isNamed(config) || idOf(state) == idOf(config) {
 		return nil
 	}
 	return &report.ConfigError{
@@ -51,6 +51,10 @@ func checkSameName(state, config cty.Value) error {
 
 func (r *resource) planMembers(ctx context.Context, p lifecycle.Plan) error {
 	state, config := p.GetRawState(), p.GetRawConfig()
+	isNew := stringAt(state, "claim") == "" && isNamed(config)
+	if isNew && p.Session.PlanCreate(ctx, []string{subjectOf(config)}, typeName) == lifecycle.LosesData {
+		return nil
+	}
 	if !attr.With(config, "timeouts", cty.True).IsWhollyKnown() {
 		return planUnknown(ctx, p, "Some of its arguments are not known until apply.")
 	}
@@ -84,7 +88,7 @@ func (r *resource) planMembers(ctx context.Context, p lifecycle.Plan) error {
 		return nil
 	}
 	r.previews.Store(instance{p.Session, idOf(config)}, preview{config, stringAt(state, "record"), plan})
-	if !noteOverlaps(ctx, p.Session, b, plan, p.Id() == "") {
+	if !noteOverlaps(ctx, p.Session, b, plan) {
 		return nil
 	}
 	return announce(ctx, subjectOf(config), b, plan)
@@ -117,7 +121,9 @@ func planRecord(p lifecycle.Plan) error {
 
 // planUnknown plans an apply whose members are not known, and which therefore prunes nothing.
 func planUnknown(ctx context.Context, p lifecycle.Plan, why string) error {
-	noteFor(p.GetRawState(), p.GetRawConfig()).write()
+	if p.Id() != "" || isNamed(p.GetRawConfig()) {
+		noteFor(p.GetRawState(), p.GetRawConfig()).write()
+	}
 	if p.Id() != "" {
 		report.Warn(ctx, "Cannot list the changes to "+subjectOf(p.GetRawState()), why+
 			" Apply will create, adopt, change and replace members as needed, but it will prune nothing. The next plan lists what is to be pruned.\n\n"+
@@ -156,7 +162,7 @@ func (r *resource) planDestroy(ctx context.Context, s *lifecycle.Session, prior 
 	}
 	protected := slices.ContainsFunc(plan.Steps, losesData)
 	whole := lifecycle.PlannedDelete{Subject: subject, Claim: b.State.Claim, TypeName: typeName, Protected: protected}
-	if s.PlanDelete(ctx, []string{subject}, whole) != lifecycle.LosesData && noteOverlaps(ctx, s, b, plan, false) {
+	if s.PlanDelete(ctx, []string{subject}, whole) != lifecycle.LosesData && noteOverlaps(ctx, s, b, plan) {
 		announceDestroy(ctx, subject, b, plan, configured)
 	}
 	return false
@@ -168,11 +174,8 @@ func losesData(step bundle.Step) bool {
 
 // noteOverlaps finds members that one resource of this plan deletes while another
 // creates or adopts them. It reports whether the plan can go on.
-func noteOverlaps(ctx context.Context, s *lifecycle.Session, b bundle.Bundle, plan bundle.Plan, isNew bool) bool {
+func noteOverlaps(ctx context.Context, s *lifecycle.Session, b bundle.Bundle, plan bundle.Plan) bool {
 	subject := "bundle " + b.Namespace + "/" + b.Name
-	if isNew && s.PlanCreate(ctx, []string{subject}, typeName) == lifecycle.LosesData {
-		return false
-	}
 	var recreated []string
 	for _, step := range plan.Steps {
 		names, overlap := []string{common.ObjectName(step.Ref), step.UID}, lifecycle.NoOverlap

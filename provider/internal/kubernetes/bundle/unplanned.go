@@ -21,7 +21,7 @@ import (
 type unplannedNote string
 
 func noteFor(state, config cty.Value) unplannedNote {
-	name := sha256.Sum256([]byte(idOf(config) + " " + stringAt(state, "claim")))
+	name := sha256.Sum256([]byte(cmp.Or(stringAt(state, "claim"), stringAt(state, "id"), idOf(config))))
 	return unplannedNote(filepath.Join(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), "ensure", fmt.Sprintf("prune-later-%x", name[:8])))
 }
 
