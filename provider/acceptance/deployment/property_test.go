@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"terraform-provider-ensure/internal/tfcli"
 )
 
 // fragment is a piece of configuration, with what it must put in the live spec.
@@ -131,8 +133,19 @@ var deployments = rapid.Custom(func(t *rapid.T) generated {
 // Each Deployment is created, and then updated to its neighbour's configuration,
 // which must give exactly what creating the neighbour gave.
 func TestGeneratedDeploymentsSurviveTheRoundTrip(t *testing.T) {
-	const count, seed = 30, 1
-	f := setup(t)
+	t.Parallel()
+	tfcli.EachCLI(t, func(t *testing.T, cli tfcli.Option) {
+		// Each one is slow to plan, so most are left to the repeat under OpenTofu.
+		f, count := newFixture(t, cli), 10
+		if f.IsTofu() {
+			count = 30
+		}
+		roundTrip(t, f, count)
+	})
+}
+
+func roundTrip(t *testing.T, f *fixture, count int) {
+	const seed = 1
 	name := func(i int) string { return fmt.Sprint("d", i%count) }
 	round := func(shift int) {
 		var config []string
