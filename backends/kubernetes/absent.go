@@ -75,7 +75,7 @@ func (a *Absence) check(ctx context.Context, live *unstructured.Unstructured,
 	default:
 		return &ProtectedError{Reason: "another Terraform resource manages it", Managed: true}
 	}
-	err := refusal(verdictOn(ctx, live))
+	err := keptError(verdictOn(ctx, live))
 	if kept, ok := errors.AsType[*adopt.KeptError](err); ok {
 		return &ProtectedError{Reason: kept.Reason}
 	}

@@ -50,7 +50,7 @@ func (t *Target) PreviewDelete(ctx context.Context) error {
 	if err != nil || live.GetDeletionTimestamp() != nil {
 		return ignoreNotFound(err)
 	}
-	return refusal(t.client.run.Check(ctx, live))
+	return keptError(t.client.run.Check(ctx, live))
 }
 
 func ignoreNotFound(err error) error {
@@ -65,7 +65,7 @@ func (t *Target) keepIfBlocked(ctx context.Context, live *unstructured.Unstructu
 		verdict, err := t.awaitVerdict(ctx, live)
 		switch {
 		case err != nil || len(verdict.Blockers) == 0:
-			return refusal(verdict, err)
+			return keptError(verdict, err)
 		case !t.client.run.Keep(live, verdict): // Some were deleted meanwhile.
 		case slices.ContainsFunc(verdict.Blockers, func(b cascade.Blocker) bool { return !b.Claimed }):
 			return &adopt.KeptError{Reason: verdict.String() + "\nIf those objects are no longer needed, delete this one with kubectl"}
@@ -90,8 +90,8 @@ func (t *Target) awaitVerdict(ctx context.Context, live *unstructured.Unstructur
 	return conf.WaitForStateContext(ctx)
 }
 
-// refusal returns nil if a check allows the delete.
-func refusal(verdict cascade.Verdict, err error) error {
+// keptError returns nil if a check allows the delete.
+func keptError(verdict cascade.Verdict, err error) error {
 	switch {
 	case errors.Is(err, cascade.ErrNoServedVersion):
 		return &adopt.KeptError{Reason: err.Error()}

@@ -77,8 +77,8 @@ func (e *OverlapError) Error() string {
 
 func (t *Target) checkOverlap(e *merge.Edit) error {
 	records := undo.Others(e.Live, t.marks)
-	field, other, found := e.Overlap(func(other object.Marks, n *tree.Node, appending bool) bool {
-		return records[other] != nil && records[other].Sets(n, appending)
+	field, other, found := e.Overlap(func(other object.Marks, n *tree.Node, items []any) bool {
+		return records[other] != nil && records[other].Sets(n, items)
 	})
 	if !found {
 		return nil

@@ -11,6 +11,7 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/internal/api"
 	"terraform-provider-ensure/backends/kubernetes/internal/merge"
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
+	"terraform-provider-ensure/backends/kubernetes/internal/refusal"
 	"terraform-provider-ensure/backends/kubernetes/internal/tree"
 	"terraform-provider-ensure/backends/wait"
 )
@@ -43,39 +44,34 @@ type Preview struct {
 // PreviewCreate previews a Create, by a dry run where it may. If the object is absent
 // and could be created, it returns wait.ErrNotFound, with any Warnings and Unchecked.
 func (t *Target) PreviewCreate(ctx context.Context) (Preview, error) {
-	var refusal error
+	var refused error
 	if t.desired.Patch == nil && !object.ContainsUnknown(t.declared) {
 		var stored api.Stored
-		stored, refusal = t.post(ctx, adopt.Marker{}, true)
-		if refusal == nil {
+		stored, refused = t.post(ctx, adopt.Marker{}, true)
+		if refused == nil {
 			t.client.api.Remember(t.ref, nil)
 			return Preview{Warnings: t.serverWarnings(stored)}, wait.ErrNotFound
 		}
-		if wait.IsTransient(refusal) && !isAdmissionFailure(refusal) {
-			return Preview{}, refusal
+		if wait.IsTransient(refused) && !refusal.IsAdmissionFailure(refused) {
+			return Preview{}, refused
 		}
 	}
 	p, err := t.preview(ctx, true)
 	switch absent := errors.Is(err, wait.ErrNotFound); {
-	case absent && (is[*InvalidError](refusal) || is[*UnsafeError](refusal)):
-		return p, refusal
-	case absent && isAdmissionFailure(refusal):
-		p.Unchecked = refusal
-	case is[*ImmutableError](err), is[*RestartError](err), is[*UnsafeError](err), is[*InvalidError](err) && (t.desired.Patch != nil || mayBeValid(refusal)):
+	case absent && (is[*InvalidError](refused) || is[*UnsafeError](refused)):
+		return p, refused
+	case absent && refusal.IsAdmissionFailure(refused):
+		p.Unchecked = refused
+	case is[*ImmutableError](err), is[*RestartError](err), is[*UnsafeError](err), is[*InvalidError](err) && (t.desired.Patch != nil || mayBeValid(refused)):
 		p.Refusal, err = err, nil
 	}
 	return p, err
 }
 
 // mayBeValid reports whether a create was refused only because the object exists.
-func mayBeValid(refusal error) bool {
-	invalid, ok := errors.AsType[*InvalidError](refusal)
-	return ok && invalid.InUse || errors.Is(refusal, adopt.ErrConflict)
-}
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
+func mayBeValid(refused error) bool {
+	invalid, ok := errors.AsType[*InvalidError](refused)
+	return ok && invalid.InUse || errors.Is(refused, adopt.ErrConflict)
 }
 
 // PreviewUpdate previews an Update.
@@ -113,7 +109,7 @@ func (t *Target) check(ctx context.Context, c *change) (Preview, error) {
 	var result *tree.Node
 	toRecord := c.Merged
 	var warnings []string
-	var refusal, unchecked error
+	var refused, unchecked error
 	if !c.HasUnknowns() {
 		t.edit = c.Edit
 		stored, err := t.dryRun(ctx, c.Live, c.Merged)
@@ -121,22 +117,22 @@ func (t *Target) check(ctx context.Context, c *change) (Preview, error) {
 		case err == nil:
 			result, warnings = c.Live.Parse(stored.Object.Object), t.serverWarnings(stored)
 			toRecord = result
-		case isAdmissionFailure(err):
+		case refusal.IsAdmissionFailure(err):
 			unchecked = t.explain(err, c.Live.Object.Object, c.Edit)
 		case !apierrors.IsForbidden(err) && !errors.Is(err, api.ErrNotServed):
-			refusal = t.explain(err, c.Live.Object.Object, c.Edit)
+			refused = t.explain(err, c.Live.Object.Object, c.Edit)
 		}
 	}
 	p := previewOf(c.Summarize(result, t.desired.ShowValues))
 	p.Incomplete, p.Warnings, p.Unchecked = c.HasUnknowns(), warnings, unchecked
-	if refusal == nil && t.desired.Restore {
-		refusal = cmp.Or(c.record.Extend(c.Start, toRecord, c), c.record.WriteTo(c.Merged.Copy(), ""))
+	if refused == nil && t.desired.Restore {
+		refused = cmp.Or(c.record.Extend(c.Start, toRecord, c), c.record.CheckSize(c.Merged))
 		p.RestoresOnlyPart = c.record.Partial
 	}
-	if refusal == nil && t.desired.PreventRestart && len(p.Restarts) > 0 {
-		refusal = &RestartError{Fields: p.Restarts}
+	if refused == nil && t.desired.PreventRestart && len(p.Restarts) > 0 {
+		refused = &RestartError{Fields: p.Restarts}
 	}
-	return p, refusal
+	return p, refused
 }
 
 func previewOf(s merge.Summary) Preview {

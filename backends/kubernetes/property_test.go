@@ -46,6 +46,7 @@ type world struct {
 	theirs   drawer
 	story    []string
 	counts   *counter
+	stop     func() // Ends the case after a failure.
 }
 
 type counter struct {
@@ -59,7 +60,6 @@ func (c *counter) add(event string) {
 	c.counts[event]++
 }
 
-// caseFailed ends one case.
 type caseFailed struct{}
 
 // eachCase runs check on the real API server for every seed. Each event in expected
@@ -80,6 +80,7 @@ func eachCase(t *testing.T, check func(*world), expected ...string) {
 		group.Go(func() error {
 			rng := rand.New(rand.NewPCG(uint64(seed), 1))
 			w := &world{t: t, seed: seed, rng: rng, client: client, ns: ns, name: fmt.Sprint("case-", seed), counts: counts}
+			w.stop = func() { panic(caseFailed{}) }
 			w.kind, w.theirs = sketchedKinds[rng.IntN(len(sketchedKinds))], drawer{rng: rng, choices: map[string]int{}}
 			w.objects = cluster.Dynamic.Resource(w.kind.gvr()).Namespace(ns)
 			defer func() {
@@ -118,7 +119,7 @@ func (w *world) note(what string, content any) {
 
 func (w *world) failf(format string, args ...any) {
 	w.t.Errorf("seed %d: %s\n%s", w.seed, fmt.Sprintf(format, args...), strings.Join(w.story, "\n"))
-	panic(caseFailed{})
+	w.stop()
 }
 
 func (w *world) must(err error) {
@@ -293,7 +294,8 @@ func (p *player) planAndApply() {
 	if !p.refresh() {
 		p.failf("the second plan is not empty")
 	}
-	if len(p.warnings) > 0 && p.patch == nil { // No webhook runs here, so every value must be stored.
+	// No webhook runs here, so every value must be stored.
+	if slices.ContainsFunc(p.warnings, func(text string) bool { return strings.HasPrefix(text, "The server") }) {
 		p.failf("warnings: %q", p.warnings)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"terraform-provider-ensure/backends/adopt"
@@ -17,6 +18,9 @@ import (
 // as [Desired.RestoreRecord]. It may hold sensitive values, but never a Secret's.
 func (l Live) RestoreRecord() string {
 	t, record := l.target, l.target.record
+	if record == nil && l.object.GetAnnotations()[t.marks.RecordAnnotation()] == t.desired.RestoreRecord {
+		return t.desired.RestoreRecord
+	}
 	if record == nil {
 		record = t.loadRecord(tree.Read(l.object))
 	}
@@ -24,6 +28,14 @@ func (l Live) RestoreRecord() string {
 		return ""
 	}
 	return record.Encode()
+}
+
+// hasLostRecord reports whether our object's copy of the record is not the one in state,
+// as after `kubectl rollout undo`. The record counts as part of the marker, so that the
+// next apply writes it again: a resource that takes the claim over has only that copy.
+func (t *Target) hasLostRecord(live *unstructured.Unstructured) bool {
+	return t.desired.RestoreRecord != "" && t.marks.Marker(live.GetLabels()).Claim == t.desired.Claim &&
+		live.GetAnnotations()[t.marks.RecordAnnotation()] != t.desired.RestoreRecord
 }
 
 // loadRecord leaves out the object's copy if that belongs to another resource's claim.
@@ -66,11 +78,14 @@ func (t *Target) Restore(ctx context.Context, found adopt.Object[Live]) error {
 // restored returns the object's content with the old values back in it.
 func (t *Target) restored(live *tree.Live) (*undo.Record, *tree.Node) {
 	record, root := t.loadRecord(live), live.Root.Copy()
-	// Whoever removed a patch's token has decided what stays.
-	if record == nil || t.desired.Patch != nil && t.marks.Marker(live.Object.GetLabels()).Claim == "" {
-		return undo.New(live, t.marks, true), root
+	switch {
+	case record == nil:
+		record = undo.New(live, t.marks, true)
+	case t.desired.Patch != nil && t.marks.Marker(live.Object.GetLabels()).Claim == "":
+		record.Abandon(root) // Whoever removed the patch's token has decided what stays.
+	default:
+		record.RestoreAll(root)
 	}
-	record.RestoreAll(root)
 	return record, root
 }
 
@@ -103,7 +118,7 @@ func (t *Target) handBack(ctx context.Context, record *undo.Record, stored api.S
 
 func (t *Target) warnOfChanged(record *undo.Record) {
 	if changed := record.Changed(); len(changed) > 0 {
-		t.warn("Not restored: some fields of", "Someone else changed these after this resource did, so they keep their current values:\n  "+
+		t.warn("Not restored: some fields of", "Someone else has changed these, or removed the patch's label, so they keep their current values:\n  "+
 			strings.Join(changed, "\n  "))
 	}
 }
@@ -136,17 +151,17 @@ func (t *Target) PreviewRestore(ctx context.Context) (RestorePreview, error) {
 	t.ref.APIVersion = o.GetAPIVersion()
 	record, restored := t.restored(live)
 	var result *tree.Node
-	var refusal error
+	var refused error
 	if len(merge.JSONPatch(live.Root, restored)) > 0 {
 		stored, err := t.dryRun(ctx, live, restored)
 		if err == nil {
 			result = live.Parse(stored.Object.Object)
 		} else if explained := t.explainRestore(err, live); is[*UnsafeError](explained) {
-			refusal = explained
+			refused = explained
 		}
 	}
 	summary, _ := merge.Summarize(live, restored, result, t.desired.ShowValues)
 	p := RestorePreview{Preview: previewOf(summary), Changed: record.Changed()}
-	p.Found, p.Refusal, p.RestoresOnlyPart = t.wrap(o), refusal, record.Partial
+	p.Found, p.Refusal, p.RestoresOnlyPart = t.wrap(o), refused, record.Partial
 	return p, nil
 }

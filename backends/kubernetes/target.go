@@ -154,7 +154,11 @@ func (t *Target) Find(ctx context.Context) (adopt.Object[Live], error) {
 	if err != nil {
 		return adopt.Object[Live]{}, err
 	}
-	return t.wrap(live), nil
+	found := t.wrap(live)
+	if t.hasLostRecord(live) {
+		found.Marker = adopt.Marker{}
+	}
+	return found, nil
 }
 
 func (t *Target) get(ctx context.Context) (*unstructured.Unstructured, error) {

@@ -56,7 +56,7 @@ func (t *Target) write(ctx context.Context, live *unstructured.Unstructured, m a
 		err = cmp.Or(err, p.Unchecked)
 	}
 	if err == nil && c.record != nil {
-		err = c.record.WriteTo(c.Merged, m.Claim)
+		c.record.WriteTo(c.Merged, m.Claim)
 	}
 	if err != nil {
 		return none, err
@@ -85,7 +85,8 @@ func (t *Target) send(ctx context.Context, c *change) (api.Stored, error) {
 	ownership := merge.NewOwnership(c.Live)
 	ownership.Gather(t.marks)
 	patched, err := t.patch(ctx, live, slices.Concat(ownership.JSONPatch(), merge.JSONPatch(c.Live.Root, c.Merged)))
-	if err != nil {
+	// An apply would start managedFields on an object that has none, which no restore could undo.
+	if err != nil || t.desired.Restore && len(c.Live.Managers) == 0 {
 		return patched, err
 	}
 	owned, err := wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) (api.Stored, error) {

@@ -12,7 +12,7 @@ const (
 
 // In each list, a package may depend only on those before it.
 var (
-	kubernetesLayers = []string{"object", "rules", "tree", "secret", "readiness", "cascade", "export", "undo", "merge"}
+	kubernetesLayers = []string{"object", "rules", "tree", "secret", "readiness", "cascade", "export", "undo", "merge", "refusal"}
 	providerLayers   = []string{"attr", "report", "verbatim", "lifecycle", "protocol"}
 )
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
+	"terraform-provider-ensure/backends/kubernetes/internal/rules"
 	"terraform-provider-ensure/backends/kubernetes/internal/tree"
 )
 
@@ -26,10 +27,16 @@ func without(n *tree.Node, unwanted []any) []any {
 	return object.WithoutItems(itemsOf(n), unwanted, n.Rule.Equal)
 }
 
-// Appends reports whether a node is a list that the declaration appends to.
-func (e *Edit) Appends(n *tree.Node) bool { return e.declared.appended.has(n) }
+// Shares reports whether the edit only adds and removes items of a list, which
+// the server replaces whole.
+func (e *Edit) Shares(n *tree.Node) bool {
+	_, stays := e.Merged.Counterpart(n).Content().([]any)
+	return e.declared.appended.has(n) || n.Form == tree.Leaf && stays && e.unwanted.has(n) && e.declared.root.Counterpart(n) == nil
+}
 
-// Appended returns the items that the edit adds to such a list.
-func (e *Edit) Appended(n *tree.Node) []any {
-	return missingItems(e.declared.root.Counterpart(n), e.Start.Counterpart(n))
+// Items returns those that the edit adds to such a list, and those that it removes.
+func (e *Edit) Items(n *tree.Node) (added, removed []any) {
+	before, after := e.Start.Counterpart(n), e.Merged.Counterpart(n)
+	return object.WithoutItems(itemsOf(after), itemsOf(before), rules.None.Equal),
+		object.WithoutItems(itemsOf(before), itemsOf(after), rules.None.Equal)
 }

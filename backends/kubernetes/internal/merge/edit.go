@@ -141,7 +141,8 @@ func (e *Edit) keepsLive(n, live, prior *tree.Node) bool {
 	case e.request.Prior != nil:
 		// An apply does only what its plan showed. So what admission made of the value
 		// stays, and so does a change since the plan. That is also how ignore_changes holds.
-		return isUnchanged(n, prior) && !e.prior.appended.has(n) && !live.IsAbsent()
+		wasRestored := e.request.Restorer != nil && !isUnchanged(live, e.Live.Root.Counterpart(live))
+		return isUnchanged(n, prior) && !e.prior.appended.has(n) && !live.IsAbsent() && !wasRestored
 	}
 	// Other tools write defaults into a pod's lists. Removing those would restart it.
 	return n.InPod() && !e.request.Prune && n.Rule.Covers(n.Content(), live.Content())

@@ -43,14 +43,20 @@ func isProtected(steps []object.Step) bool {
 }
 
 // Overlap returns a field of this edit that another of this provider's resources sets too.
-// The two would undo each other for ever. recorded says what another's record has.
-func (e *Edit) Overlap(recorded func(other object.Marks, n *tree.Node, appending bool) bool) (path string, other object.Marks, found bool) {
+// The two would undo each other for ever. recorded says whether another's record has a
+// node or, for a shared list, one of the items that this edit is about.
+func (e *Edit) Overlap(recorded func(other object.Marks, n *tree.Node, items []any) bool) (path string, other object.Marks, found bool) {
 	others := slices.DeleteFunc(object.MarksIn(e.Live.Object.GetLabels()), func(m object.Marks) bool { return m == e.request.Marks })
 	slices.SortFunc(others, func(a, b object.Marks) int { return cmp.Compare(a.Patch, b.Patch) })
 	for _, other := range others {
 		for _, n := range e.ownFields() {
 			live := e.Live.Root.Counterpart(n)
-			if recorded(other, n, e.Appends(n)) || live.Contains(func(n *tree.Node) bool { return e.isSetBy(other, n) }) {
+			var items []any
+			if e.Shares(n) {
+				_, removed := e.Items(n)
+				items = append(append([]any{}, removed...), itemsOf(e.declared.root.Counterpart(n))...)
+			}
+			if recorded(other, n, items) || live.Contains(func(n *tree.Node) bool { return e.isSetBy(other, n) }) {
 				return n.Path(), other, true
 			}
 		}

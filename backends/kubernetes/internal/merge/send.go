@@ -67,7 +67,7 @@ func (e *Edit) project(from *tree.Node) *tree.Node {
 	sent := e.declared.root.Copy()
 	sent.Walk(func(n *tree.Node) bool {
 		switch now := from.Counterpart(n); {
-		case now == nil && n.Parent != nil, e.Appends(n), e.declared.leftAlone.has(n) && !n.IsKey():
+		case now == nil && n.Parent != nil, e.declared.appended.has(n), e.declared.leftAlone.has(n) && !n.IsKey():
 			n.Remove()
 		case n.Form == tree.Leaf || n.Form != now.Form || now.Atomic:
 			n.Parent.Add(now.Copy())

@@ -83,10 +83,13 @@ func IsMark(key string) bool {
 	return false
 }
 
+// LastApplied is the annotation in which kubectl keeps a copy of what it applied.
+const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
 // IsBookkeeping reports whether a label or annotation key is one that this
 // provider, kubectl or a controller keeps for itself.
 func IsBookkeeping(key string) bool {
-	return IsMark(key) || key == "kubectl.kubernetes.io/last-applied-configuration" ||
+	return IsMark(key) || key == LastApplied ||
 		key == "deployment.kubernetes.io/revision" || key == "deprecated.daemonset.template.generation"
 }
 

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"terraform-provider-ensure/backends/kubernetes/internal/object"
 	"terraform-provider-ensure/backends/kubernetes/internal/rules"
 )
 
@@ -20,10 +21,10 @@ type Change struct {
 func (c Change) Node() *Node { return cmp.Or(c.After, c.Before) }
 
 // Diff returns the topmost places where two trees differ. Labels and annotations are
-// always compared one by one, and those that are only bookkeeping are left out.
+// always compared one by one, and our marks and controllers' counters are left out.
 func Diff(before, after *Node) []Change {
 	n := cmp.Or(after, before)
-	if n.IsBookkeeping() {
+	if n.IsBookkeeping() && n.Name != object.LastApplied {
 		return nil
 	}
 	alike := before != nil && after != nil && before.Form == after.Form && n.Form != Leaf

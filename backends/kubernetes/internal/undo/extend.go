@@ -16,10 +16,10 @@ import (
 type Write interface {
 	// Asks reports whether the declaration itself asks for the change at a node.
 	Asks(n *tree.Node) bool
-	// Appends reports whether a node is a list that the declaration appends to.
-	Appends(n *tree.Node) bool
-	// Appended returns the items that the write adds to such a list, as they are declared.
-	Appended(n *tree.Node) []any
+	// Shares reports whether the write only adds and removes items of a list.
+	Shares(n *tree.Node) bool
+	// Items returns those that it adds, and those that it removes.
+	Items(n *tree.Node) (added, removed []any)
 }
 
 // maxNeighbors is how many earlier items a removed one remembers, to find its place again.
@@ -60,15 +60,13 @@ func (x *extension) addChange(before, after *tree.Node) {
 	}
 	x.addContainers(n.Parent)
 	switch {
-	case after != nil && x.write.Appends(after):
-		x.addContainers(after)
-		e := x.add(&entry{Path: n.Names(), Kind: appended, Owners: x.ownersOf(before)})
-		e.Items = union(e.Items, x.write.Appended(after))
-	case isShared(after) && (before == nil || object.IsZero(before.Content()) && after.Form == tree.List):
+	case x.write.Shares(n):
+		x.addShared(before, n)
+	case hasParts(after) && (before == nil || object.IsZero(before.Content()) && after.Form == tree.List):
 		for _, child := range after.Children {
 			x.addChange(nil, child)
 		}
-	case isShared(before) && (after == nil || object.IsZero(after.Content()) && before.Form == tree.List):
+	case hasParts(before) && (after == nil || object.IsZero(after.Content()) && before.Form == tree.List):
 		for _, child := range before.Children {
 			x.addChange(child, nil)
 		}
@@ -77,7 +75,7 @@ func (x *extension) addChange(before, after *tree.Node) {
 	}
 }
 
-func isShared(n *tree.Node) bool { return n != nil && len(n.Children) > 0 && !n.Item && !n.Rule.Unit }
+func hasParts(n *tree.Node) bool { return n != nil && len(n.Children) > 0 && !n.Item && !n.Rule.Unit }
 
 // refresh notes our new value in the entry at or above a node, and reports whether there is one.
 func (x *extension) refresh(n *tree.Node) bool {
@@ -105,7 +103,11 @@ func (x *extension) addValue(before, after *tree.Node) {
 		e.Kind, e.Key = item, n.Key
 	}
 	if n.Item && after == nil {
-		e.Names = x.neighbors(n)
+		list := cmp.Or(x.asFound.Counterpart(n), n).Parent
+		e.Names = neighbors(list.Order(list), slices.Index(list.Order(list), n.Name))
+	}
+	for above := n.Parent; above.Atomic && !above.InPod(); above = above.Parent {
+		e.Whole = len(above.Names())
 	}
 	e = x.add(e)
 	e.Now, e.Unasked = x.live.Digest(after), !x.write.Asks(n)
@@ -135,7 +137,7 @@ func (x *extension) add(e *entry) *entry {
 	if x.known[key] != nil {
 		return x.known[key]
 	}
-	if earlier := x.undone[key]; earlier != nil && earlier.restored && e.isValue() {
+	if earlier := x.undone[key]; earlier != nil && earlier.restored && (e.isValue() || e.Kind == shared) {
 		e = earlier
 	}
 	delete(x.undone, key)
@@ -143,13 +145,21 @@ func (x *extension) add(e *entry) *entry {
 	return e
 }
 
-func (x *extension) neighbors(n *tree.Node) []string {
-	list := cmp.Or(x.asFound.Counterpart(n), n).Parent
-	names := list.Order(list)
-	at := slices.Index(names, n.Name)
-	names = names[max(0, at-maxNeighbors):at]
+// neighbors returns the names before a position, nearest first.
+func neighbors(names []string, position int) []string {
+	names = slices.Clone(names[max(0, position-maxNeighbors):max(0, position)])
 	slices.Reverse(names)
 	return names
+}
+
+// placeAfter returns the position after the first of some neighbors that is among the names.
+func placeAfter(names, neighbors []string) int {
+	for _, neighbor := range neighbors {
+		if i := slices.Index(names, neighbor); i >= 0 {
+			return i + 1
+		}
+	}
+	return 0
 }
 
 // ownersOf returns the managers of others that own a node, which may be nil, or a part of it.
@@ -177,17 +187,23 @@ func (x *extension) ownersOf(n *tree.Node) []Owner {
 const maxAnnotations = 256 << 10
 
 // WriteTo puts the record, under a claim, in the annotations of an object's new content.
-// The error is an [object.UnsafeError].
-func (r *Record) WriteTo(root *tree.Node, claim string) error {
+func (r *Record) WriteTo(root *tree.Node, claim string) {
 	r.Token = claim
-	text := r.Encode()
-	root.SetMetadata("annotations", r.marks.RecordAnnotation(), text)
-	size := 0
-	for _, annotation := range root.Get("metadata", "annotations").Children {
-		value, _ := annotation.Value.(string)
-		size += len(annotation.Name) + len(value)
+	r.Serial++
+	root.SetMetadata("annotations", r.marks.RecordAnnotation(), r.Encode())
+}
+
+// CheckSize returns an [object.UnsafeError] if the record does not fit beside an object's other annotations.
+func (r *Record) CheckSize(root *tree.Node) error {
+	const tokenRoom = 64
+	key, text, others := r.marks.RecordAnnotation(), r.Encode(), 0
+	annotations, _ := root.Get("metadata", "annotations").Content().(map[string]any)
+	for name := range annotations {
+		if name != key {
+			others += len(name) + len(object.String(annotations, name))
+		}
 	}
-	if size <= maxAnnotations || size-len(text) > maxAnnotations {
+	if others+len(key)+len(text)+tokenRoom <= maxAnnotations || others > maxAnnotations {
 		return nil
 	}
 	return &object.UnsafeError{

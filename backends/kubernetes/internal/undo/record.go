@@ -15,7 +15,6 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
-	"terraform-provider-ensure/backends/kubernetes/internal/rules"
 	"terraform-provider-ensure/backends/kubernetes/internal/tree"
 )
 
@@ -24,8 +23,9 @@ import (
 type Record struct {
 	// Token is the resource's claim. The copy on an object counts only while a label has
 	// it, since `kubectl rollout undo` can bring back an old annotation.
-	Token string `json:"token"`
-	UID   string `json:"uid"`
+	Token  string `json:"token"`
+	UID    string `json:"uid"`
+	Serial int    `json:"serial"` // Counts writes, to tell the newer of two copies.
 	// Partial says that the resource has also made changes that it did not record.
 	Partial bool     `json:"partial,omitempty"`
 	Entries []*entry `json:"entries,omitempty"`
@@ -47,10 +47,13 @@ type entry struct {
 
 	Key map[string]any `json:"key,omitempty"` // Of an item that we removed.
 	// Names are the items before one that we removed, nearest first, or a list's old order.
-	Names  []string `json:"names,omitempty"`
-	Ours   []string `json:"ours,omitempty"`  // The order that we gave a list.
-	Items  []any    `json:"items,omitempty"` // What we appended.
-	Owners []Owner  `json:"owners,omitempty"`
+	Names   []string      `json:"names,omitempty"`
+	Ours    []string      `json:"ours,omitempty"`    // The order that we gave a list.
+	Added   []any         `json:"added,omitempty"`   // To a shared list, as they were declared.
+	Removed []removedItem `json:"removed,omitempty"` // From a shared list.
+	// Whole is the length of the path to a map around the node that we replaced whole, or 0.
+	Whole  int     `json:"whole,omitempty"`
+	Owners []Owner `json:"owners,omitempty"`
 	// Unasked marks a change that no declared field asks for, such as pruning or a
 	// default. It is put back only at the end.
 	Unasked bool `json:"unasked,omitempty"`
@@ -64,7 +67,7 @@ const (
 	field     kind = ""
 	item      kind = "item"
 	container kind = "container" // A map or list that was not there. It goes once it is empty.
-	appended  kind = "appended"
+	shared    kind = "shared"    // A list that the server replaces whole, of which we changed only some items.
 	order     kind = "order"
 )
 
@@ -101,21 +104,25 @@ func Load(live *tree.Live, marks object.Marks, fromState string, fromObject bool
 	if onObject == nil || !fromObject || onObject.Token != live.Object.GetLabels()[marks.ClaimLabel()] {
 		onObject = nil
 	}
-	if kept == nil || onObject == nil {
+	switch {
+	case kept == nil || onObject == nil:
 		return cmp.Or(kept, onObject)
+	case kept.Token == onObject.Token && onObject.Serial > kept.Serial: // A killed run wrote it, from the one in state.
+		return onObject
+	case kept.Token == onObject.Token:
+		return kept
 	}
-	// State has the earlier entries. The object may have later ones, from a killed run.
+	// Another resource has had the claim meanwhile. State has the earlier entries.
 	known := kept.index()
 	for _, e := range onObject.Entries {
-		if earlier := known[e.key()]; earlier == nil {
-			kept.Entries = append(kept.Entries, e)
-		} else if e.isValue() && e.Now == live.Digest(live.Root.Get(e.Path...)) {
+		if earlier := known[e.key()]; earlier != nil {
 			earlier.Now = e.Now
+			earlier.addItems(e.Added, e.Removed)
 		} else {
-			earlier.Items = union(earlier.Items, e.Items)
+			kept.Entries = append(kept.Entries, e)
 		}
 	}
-	kept.Partial = kept.Partial || onObject.Partial
+	kept.Partial, kept.Serial = kept.Partial || onObject.Partial, max(kept.Serial, onObject.Serial)
 	return kept
 }
 
@@ -142,15 +149,6 @@ func (r *Record) index() map[string]*entry {
 		byKey[e.key()] = e
 	}
 	return byKey
-}
-
-func union(items, more []any) []any {
-	for _, candidate := range more {
-		if !slices.ContainsFunc(items, func(other any) bool { return rules.None.Equal(other, candidate) }) {
-			items = append(items, candidate)
-		}
-	}
-	return items
 }
 
 // A record is readable JSON while it is small, and packed when it is not.
@@ -188,7 +186,7 @@ func (r *Record) decode(text string) *Record {
 	if utiljson.Unmarshal(plain, decoded) != nil || decoded.UID != r.UID {
 		return nil
 	}
-	decoded.Entries = slices.DeleteFunc(decoded.Entries, func(e *entry) bool { return e == nil || len(e.Path) == 0 })
+	decoded.Entries = slices.DeleteFunc(decoded.Entries, func(e *entry) bool { return e == nil || len(e.Path) <= e.Whole || e.Whole < 0 })
 	return decoded
 }
 
@@ -197,16 +195,18 @@ func (r *Record) Touches(path ...string) bool {
 	return slices.ContainsFunc(r.Entries, func(e *entry) bool { return e.Kind != container && hasPrefix(e.Path, path) })
 }
 
-// Sets reports whether the resource has set or removed a node, or a part of it. Items
-// that it appended do not count for a caller that appends too.
-func (r *Record) Sets(n *tree.Node, appending bool) bool {
+// Sets reports whether the resource has set or removed a node, or a part of it. If
+// items is not nil, the node is a shared list, and only those items of it count.
+func (r *Record) Sets(n *tree.Node, items []any) bool {
 	path := n.Names()
 	return slices.ContainsFunc(r.Entries, func(e *entry) bool {
-		if e.Unasked || !e.isValue() && (e.Kind != appended || appending) {
+		switch {
+		case e.Kind == shared && items != nil:
+			return slices.Equal(e.Path, path) && slices.ContainsFunc(items, func(item any) bool { return e.hasItem(n, item) })
+		case e.Unasked, e.Kind == container, e.Kind == order:
 			return false
 		}
-		removed := e.isValue() && e.Now == tree.Absent
-		return hasPrefix(e.Path, path) || removed && hasPrefix(path, e.Path)
+		return hasPrefix(e.Path, path) || e.Now == tree.Absent && hasPrefix(path, e.Path)
 	})
 }
 

@@ -13,27 +13,35 @@ import (
 
 // RestoreAll puts every change back in a copy of the live object.
 func (r *Record) RestoreAll(root *tree.Node) {
-	r.restore(root, nil, func(*entry) bool { return true })
+	r.restore(root, nil, nil, func(*entry) bool { return true })
+}
+
+// Abandon puts nothing back, and counts each field that differs as [Record.Changed].
+func (r *Record) Abandon(root *tree.Node) {
+	restored := root.Copy()
+	r.RestoreAll(restored)
+	for _, c := range tree.Diff(root, restored) {
+		r.changed = append(r.changed, c.Node().Path())
+	}
+	clear(r.undone)
 }
 
 // RestoreUndeclared puts back the changes that a declaration no longer asks for.
 func (r *Record) RestoreUndeclared(root, declared *tree.Node, isAppended func(*tree.Node) bool) {
-	r.restore(root, declared, func(e *entry) bool {
+	r.restore(root, declared, isAppended, func(e *entry) bool {
 		n := declared.Get(e.Path...)
 		switch {
 		case e.Kind == order:
 			return false
-		case e.Kind == appended && n != nil && isAppended(n):
-			e.dropUndeclaredItems(root.Get(e.Path...), n)
-			return false
+		case e.Kind == shared:
+			return true
 		case n != nil:
-			return e.Kind == appended || e.isValue() && isAppended(n)
+			return e.isValue() && isAppended(n)
+		case e.Unasked:
+			return e.Was == nil && r.isLeftOver(root, declared, e)
 		}
 		// A declared map that is replaced whole also asks that its other keys go.
-		parent := e.Path[:len(e.Path)-1]
-		live := root.Get(parent...)
-		replaced := e.Was != nil && declared.Get(parent...) != nil && live != nil && live.Atomic && !live.InPod()
-		return !e.Unasked && !replaced || e.Unasked && e.Was == nil && r.isLeftOver(root, declared, e)
+		return e.Was == nil || e.Whole == 0 || declared.Get(e.Path[:e.Whole]...) == nil
 	})
 }
 
@@ -68,7 +76,7 @@ func (r *Record) Owners() []Owner {
 }
 
 // restore undoes the chosen entries, and takes them out of the record.
-func (r *Record) restore(root, declared *tree.Node, chosen func(*entry) bool) {
+func (r *Record) restore(root, declared *tree.Node, isAppended func(*tree.Node) bool, chosen func(*entry) bool) {
 	entries := slices.DeleteFunc(slices.Clone(r.Entries), func(e *entry) bool { return !chosen(e) })
 	// An order is judged before any item comes or goes.
 	reorder := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool {
@@ -81,9 +89,12 @@ func (r *Record) restore(root, declared *tree.Node, chosen func(*entry) bool) {
 		switch e.Kind {
 		case field, item:
 			done = r.restoreValue(root, declared, e)
-		case appended:
-			e.restored = n != nil
-			removeItems(n, e.Items)
+		case shared:
+			var keep []any
+			if list := declared.Get(e.Path...); list != nil && isAppended(list) {
+				keep = itemsOf(list)
+			}
+			done = r.restoreShared(root, e, keep)
 		case order:
 			if slices.Contains(reorder, e) {
 				n.Reorder(e.Names)
@@ -110,7 +121,7 @@ func (e *entry) phase() int {
 		return 3*deep - len(e.Path)
 	case e.Kind == order:
 		return deep
-	case e.Was == nil:
+	case e.Was == nil && e.Kind != shared:
 		return 0
 	}
 	return len(e.Path)
@@ -153,7 +164,7 @@ func (r *Record) restoreValue(root, declared *tree.Node, e *entry) (done bool) {
 		rival.Remove()
 	}
 	if n == nil {
-		parent.Insert(placeFor(parent, e), old)
+		parent.Insert(placeAfter(parent.Order(parent), e.Names), old)
 	} else {
 		parent.Add(old)
 	}
@@ -209,35 +220,6 @@ func excludedBy(old, parent *tree.Node) []*tree.Node {
 	return slices.DeleteFunc(slices.Clone(parent.Children), func(child *tree.Node) bool {
 		return child.Name == old.Name || !parent.Rule.Excludes(choice, child.Name, child.Content())
 	})
-}
-
-// placeFor returns the position after the nearest item that was before a removed one.
-func placeFor(list *tree.Node, e *entry) int {
-	for _, name := range e.Names {
-		if neighbor := list.Get(name); neighbor != nil {
-			return slices.Index(list.Children, neighbor) + 1
-		}
-	}
-	return 0
-}
-
-// dropUndeclaredItems removes the items that we appended and no longer declare.
-func (e *entry) dropUndeclaredItems(list, declared *tree.Node) {
-	wanted, _ := declared.Content().([]any)
-	e.Items = slices.DeleteFunc(e.Items, func(ours any) bool {
-		dropped := !slices.ContainsFunc(wanted, func(item any) bool { return declared.Rule.Equal(item, ours) })
-		if dropped {
-			removeItems(list, []any{ours})
-		}
-		return dropped
-	})
-}
-
-// removeItems removes, from a list that may be nil, the last item that matches each of some others.
-func removeItems(list *tree.Node, unwanted []any) {
-	if items, ok := list.Content().([]any); ok && list.Form == tree.Leaf {
-		list.Value = object.WithoutItems(items, unwanted, list.MatchesItem)
-	}
 }
 
 func pathOf(e *entry) string {
