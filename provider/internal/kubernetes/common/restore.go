@@ -54,7 +54,7 @@ func previewRestore(ctx context.Context, p lifecycle.DestroyPlan[kubernetes.Live
 	}
 	notes = append(notes, describeRestart(preview.Preview, true)...)
 	if len(preview.Changed) > 0 {
-		notes = append(notes, "Someone else has changed these since, so they keep their current values:"+report.Lines(preview.Changed))
+		notes = append(notes, "Someone else has changed these, or removed the patch's label, so they keep their current values:"+report.Lines(preview.Changed))
 	}
 	if preview.RestoresOnlyPart {
 		notes = append(notes, restoresOnlyPart)

@@ -67,7 +67,8 @@ func deploymentMetadata() *schema.Schema {
 			},
 			"generate_name": {
 				Type: schema.TypeString, Optional: true, ForceNew: true, DiffSuppressFunc: namesSameDeployment,
-				Description: "A prefix from which the server generates a name, if `name` is not set. Such a Deployment is never adopted.",
+				Description: "A prefix from which the server generates a name, if `name` is not set. Such a Deployment is never adopted. " +
+					"So if Terraform is killed before it saves the state, the next apply creates a second one.",
 			},
 			"namespace": {
 				Type: schema.TypeString, Optional: true, ForceNew: true, Default: "default",
