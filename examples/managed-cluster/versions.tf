@@ -1,0 +1,5 @@
+terraform {
+  required_providers {
+    ensure = { source = "terraform.local/local/ensure" }
+  }
+}
