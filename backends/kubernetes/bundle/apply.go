@@ -18,6 +18,8 @@ type Result struct {
 	Duplicate bool
 	// Surprises are the members that stayed, though the plan was to delete them.
 	Surprises []Step
+	// Stayed are the other members that a destroy did not delete.
+	Stayed []Step
 }
 
 // Apply checks every member, writes those that change, waits until all are ready,

@@ -164,6 +164,8 @@ func TestImmutableFields(t *testing.T) {
 	}
 	// An object is not deleted for a successor that the server would refuse.
 	s.refuse([]string{v2[0], v2[1], deploymentOf("web", "new", "")}, "web (line 3)", "image")
+	// Nor is it deleted for an error that is not about an immutable field.
+	s.refuse([]string{v1[0], v1[1], deployment("web", "")}, "web (line 3)", "image")
 	s.apply(v2...)
 	s.expectField(v2[0], "two", "roleRef", "name")
 	s.destroy()

@@ -41,6 +41,7 @@ func (b Bundle) Destroy(ctx context.Context) (Result, error) {
 		if err := r.survey(ctx); err != nil {
 			return err
 		}
+		r.planRemovals(r.members, r.whatDestroyDoes)
 		releases := r.releasesToGiveBack()
 		home := func(m *member) bool { return m.stage == order.Home }
 		result.Surprises, err = r.removeAll(ctx, r.where(func(m *member) bool { return !home(m) }), r.whatDestroyDoes)
@@ -56,6 +57,9 @@ func (b Bundle) Destroy(ctx context.Context) (Result, error) {
 		result.Surprises = append(result.Surprises, surprises...)
 		return err
 	})
+	if err == nil {
+		result.Stayed = slices.DeleteFunc(r.steps(), func(step Step) bool { return step.Action == Delete })
+	}
 	return result, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"terraform-provider-ensure/internal/faults"
+	"terraform-provider-ensure/internal/tfcli"
 )
 
 var kills = flag.Int("kills", 1, "how many seeds TestMatrixKilledRuns tries")
@@ -17,7 +18,7 @@ func TestMatrixKilledRuns(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			f, random := setup(t), rand.New(rand.NewPCG(seed, 2))
 			// killAndRepeat kills a command at one of its first writes, before or after the server has it.
-			killAndRepeat := func(writes int, command string) {
+			killAndRepeat := func(writes int, command string) tfcli.Result {
 				gate := faults.NewGate()
 				defer gate.Release()
 				hold := []faults.Fault{gate.Hold(), gate.HoldReply()}[random.IntN(2)]
@@ -25,7 +26,7 @@ func TestMatrixKilledRuns(t *testing.T) {
 				job := f.Start(command, "-auto-approve")
 				job.Await(gate.Arrived())
 				job.Kill()
-				f.Run(command, "-auto-approve")
+				return f.Run(command, "-auto-approve")
 			}
 			f.cluster.Apply(t, f.ns, f.expand(configMaps("adopted=theirs", "leaves=theirs")))
 			f.write("main.tf", block("addon"))
@@ -39,7 +40,10 @@ func TestMatrixKilledRuns(t *testing.T) {
 			f.expectObjects("configmaps", "configmap/ensure-bundle-addon",
 				"configmap/adopted", "configmap/leaves", "configmap/changed", "configmap/added", "configmap/same")
 
-			killAndRepeat(6, "destroy")
+			destroy := killAndRepeat(6, "destroy")
+			if destroy.Contains("1 destroyed") { // The killed one may have done all.
+				destroy.Expect(f.expand("ConfigMap $NS/adopted, because it was adopted"))
+			}
 			f.expectObjects("configmaps,deployments", "configmap/adopted", "configmap/leaves")
 			if labels := f.kubectl("get", "configmaps", "--show-labels"); strings.Contains(labels, "claim") {
 				t.Errorf("a claim is left:\n%s", labels)

@@ -130,3 +130,19 @@ func TestRenamesAndImport(t *testing.T) {
 	f.Destroy().Expect(f.expand("ConfigMap $NS/theirs, because it was adopted"), f.expand("Delete (1): ConfigMap $NS/ours"))
 	f.expectObjects("configmaps", "configmap/theirs")
 }
+
+func TestTheClusterMayBeUnknownAtPlan(t *testing.T) {
+	f := setup(t, newest)
+	f.write("main.tf", `resource "terraform_data" "cluster" { input = "`+f.proxy.URL+`" }
+provider "ensure" {
+  kubernetes { host = terraform_data.cluster.output }
+}
+`+block("addon"))
+	f.write("content.yaml", configMaps("settings"))
+	f.Plan("-out=saved")
+	if n := f.proxy.Count(); n > 0 {
+		t.Errorf("the plan made %d requests", n)
+	}
+	f.Apply("saved")
+	f.expectObjects("configmaps", "configmap/ensure-bundle-addon", "configmap/settings")
+}

@@ -128,6 +128,9 @@ func WithSaidStays(ctx context.Context) context.Context {
 	return context.WithValue(ctx, saidStaysKey{}, true)
 }
 
+// SaidStays reports whether the context is from [WithSaidStays].
+func SaidStays(ctx context.Context) bool { return ctx.Value(saidStaysKey{}) != nil }
+
 func (rt *ResourceType[T]) destroy(ctx context.Context, d *schema.ResourceData, r adopt.Resource[T]) error {
 	prior := PriorOf(d)
 	if backend, ok := r.Backend.(leaver); ok && prior.Record.Claim == "" {
@@ -138,7 +141,7 @@ func (rt *ResourceType[T]) destroy(ctx context.Context, d *schema.ResourceData, 
 		return err
 	}
 	asPlanned := outcome == adopt.Released || outcome == adopt.Restored || outcome == adopt.LeftTaken && prior.Record.Seen == adopt.Taken
-	if asPlanned && ctx.Value(saidStaysKey{}) != nil {
+	if asPlanned && SaidStays(ctx) {
 		return nil
 	}
 	const released = "Terraform no longer manages it. It was not deleted, because "

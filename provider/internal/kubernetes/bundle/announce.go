@@ -164,7 +164,7 @@ func unlessProtected(step bundle.Step) string {
 	return ", unless that would lose a protected object"
 }
 
-func warnOfSurprises(ctx context.Context, subject string, steps []bundle.Step) {
+func warnOfLeft(ctx context.Context, subject string, steps []bundle.Step) {
 	var items []string
 	for _, step := range steps {
 		items = append(items, describe(step))

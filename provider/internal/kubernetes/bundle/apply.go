@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -88,7 +89,7 @@ func (r *resource) apply(ctx context.Context, s *lifecycle.Session, d *schema.Re
 	if err != nil {
 		return err
 	}
-	warnOfSurprises(ctx, subjectOf(config), result.Surprises)
+	warnOfLeft(ctx, subjectOf(config), result.Surprises)
 	d.Partial(false)
 	if state.IsNull() {
 		origin := adopt.Created
@@ -134,7 +135,10 @@ func (r *resource) destroy(ctx context.Context, s *lifecycle.Session, d *schema.
 		return err
 	}
 	result, err := b.Destroy(ctx)
-	warnOfSurprises(ctx, subjectOf(state), result.Surprises)
+	if lifecycle.SaidStays(ctx) {
+		result.Stayed = nil
+	}
+	warnOfLeft(ctx, subjectOf(state), slices.Concat(result.Surprises, result.Stayed))
 	return err
 }
 

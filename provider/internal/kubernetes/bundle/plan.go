@@ -134,14 +134,17 @@ func planUnknown(ctx context.Context, p lifecycle.Plan, why string) error {
 }
 
 func warnUnlisted(ctx context.Context, p lifecycle.Plan, why error) {
-	if p.Id() == "" && errors.Is(why, lifecycle.ErrUnknown) {
-		return // A new cluster, most likely.
+	if p.Id() == "" {
+		noteFor(p.GetRawState(), p.GetRawConfig()).write() // An earlier first apply may have left members.
+		if errors.Is(why, lifecycle.ErrUnknown) {
+			return // A new cluster, most likely.
+		}
 	}
 	report.Warn(ctx, "Cannot list the changes to "+subjectOf(p.GetRawConfig()), report.Sentence(why.Error())+
 		"\n\nApply will check every member before it writes any. The attribute objects shows which members change, and which leave.")
 }
 
-// planDestroy lists what a destroy does to each member.
+// planDestroy lists what a destroy does to each member, and reports whether it could.
 func (r *resource) planDestroy(ctx context.Context, s *lifecycle.Session, prior attr.Values, configured adopt.OnDestroy) bool {
 	ctx, cancel := context.WithTimeout(ctx, previewTimeout)
 	defer cancel()
@@ -165,7 +168,7 @@ func (r *resource) planDestroy(ctx context.Context, s *lifecycle.Session, prior 
 	if s.PlanDelete(ctx, []string{subject}, whole) != lifecycle.LosesData && noteOverlaps(ctx, s, b, plan) {
 		announceDestroy(ctx, subject, b, plan, configured)
 	}
-	return false
+	return true
 }
 
 func losesData(step bundle.Step) bool {
