@@ -46,7 +46,7 @@ func (w *writer) await(ctx context.Context, m *member) error {
 	return w.group.Save(ctx)
 }
 
-// latest returns the object as it was written or, failing that, found.
+// latest returns the object as it was written or, if it was not, as it was found.
 func (m *member) latest() liveObject {
 	if m.written != nil {
 		return m.written.Object

@@ -109,7 +109,7 @@ func (r *run) previewRestores(ctx context.Context) error {
 func (r *run) removalStep(m *member, policy removalPolicy) (Step, adopt.OnDestroy) {
 	step := Step{Ref: m.ref, OnDestroy: r.appliedOnDestroy(m), Unchecked: m.unreadable}
 	record, held := r.group.Removal(&m.Member)
-	if m.unreadable != nil { // The state must do for the plan. Apply reads it first.
+	if m.unreadable != nil { // The plan has only the state to go by. Apply reads it first.
 		record, held = adopt.Record{Claim: r.group.Claim, Origin: m.state.Origin}, true
 	}
 	if !held {

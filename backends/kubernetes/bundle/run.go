@@ -99,7 +99,7 @@ func (r *run) where(test func(*member) bool) []*member {
 	return slices.DeleteFunc(slices.Clone(r.members), func(m *member) bool { return !test(m) })
 }
 
-// open readies the group. Whoever calls it must load the inventory, and then call survey.
+// open prepares the group. Whoever calls it must load the inventory, and then call survey.
 func (r *run) open() *adopt.Group[kubernetes.Live] {
 	r.group = &adopt.Group[kubernetes.Live]{
 		Store:  inventory.New(r.Client.API(), r.Namespace, r.Name),

@@ -79,7 +79,7 @@ func TestFromHelmAndBack(t *testing.T) {
 	f.Apply()
 	f.expectObjects("jobs", "job.batch/web-migrate")
 
-	f.Destroy().Expect("Restore, and not delete (2)", `Helm will find the release "web" again`)
+	f.Destroy().Expect("Restore (not deleted) (2)", `Helm will find the release "web" again`)
 	f.expectObjects("jobs,configmaps", "configmap/web", "configmap/web-debug")
 	if all := f.kubectl("get", "deployments,configmaps,secrets", "-o", "yaml", "--show-managed-fields"); strings.Contains(all, "terraform-provider-ensure") {
 		t.Errorf("the provider has left a trace:\n%s", all)

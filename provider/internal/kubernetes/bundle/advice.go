@@ -67,7 +67,8 @@ func advise(err error) string {
 			"If that owner is this configuration, set the provider's owner to that name.",
 			`To take the object from its owner, set if_exists = "take_over".`, "Remove the object from the content.")},
 		{errors.Is(err, adopt.ErrExists), `if_exists is "fail". To manage the objects that exist, set if_exists = "adopt".`},
-		{errors.Is(err, adopt.ErrDuplicate), "Two resources describe one object. Remove it from one, or use different names."},
+		{errors.Is(err, adopt.ErrDuplicate), "Two resources describe one object. " + report.Choices(
+			"Remove the object from one of them.", "Give the objects different names.")},
 		{errors.Is(err, adopt.ErrWanted), "If you renamed the block, add a moved block from the old name to the new one."},
 		{errors.Is(err, bundle.ErrUnknownKind), "Check the apiVersion and kind. If another resource installs the CRD, add it to depends_on."},
 		{has[*kubernetes.ImmutableError](err), "For a field that cannot be changed: " + report.Choices(

@@ -20,7 +20,7 @@ var headings = []struct {
 	text   string
 }{
 	{bundle.Create, "Create"}, {bundle.Adopt, "Adopt"}, {bundle.Update, "Change"},
-	{bundle.Leave, "Leave as it is"}, {bundle.Release, "Release, and not delete"}, {bundle.Restore, "Restore, and not delete"},
+	{bundle.Leave, "Leave as it is"}, {bundle.Release, "Release (not deleted)"}, {bundle.Restore, "Restore (not deleted)"},
 	{bundle.Recreate, "Replace (delete, then create)"}, {bundle.Delete, "Delete"},
 }
 
@@ -137,11 +137,11 @@ func describe(step bundle.Step) string {
 	case step.Reason != "":
 		text += ", because " + step.Reason
 	case len(step.Managers) > 0:
-		text += ", now managed by " + strings.Join(step.Managers, " and ")
+		text += ", currently managed by " + strings.Join(step.Managers, " and ")
 	case step.Action == bundle.Update && len(step.Changes) == 0 && step.Unchecked == nil:
 		text += ": only the provider's labels and records"
 	case step.Action == bundle.Delete && step.Ref.Is("", "Namespace"):
-		text += ", with all that is in it" + unlessProtected(step)
+		text += ", with everything in it" + unlessProtected(step)
 	case step.Action == bundle.Delete && step.Ref.Kind == "CustomResourceDefinition":
 		text += ", with all objects of its kind" + unlessProtected(step)
 	}
@@ -161,7 +161,7 @@ func unlessProtected(step bundle.Step) string {
 	if step.OnDestroy == adopt.Delete {
 		return ""
 	}
-	return ", unless that would lose a protected object"
+	return ", unless that would delete a protected object"
 }
 
 func warnOfLeft(ctx context.Context, subject string, steps []bundle.Step) {
@@ -179,8 +179,8 @@ func warnOfTaken(ctx context.Context, subject string, state bundle.State) {
 	taken := slices.DeleteFunc(slices.Collect(maps.Keys(state.Members)), func(key string) bool { return !state.Members[key].Taken })
 	if len(taken) > 0 && !state.Imported {
 		slices.Sort(taken)
-		report.Warn(ctx, "Claimed by another resource: members of "+subject, "Another resource has claimed these since the bundle did. "+
-			"The bundle will not delete them. A change to one takes it back, unless it has another owner. "+
+		report.Warn(ctx, "Claimed by another resource: members of "+subject, "Another resource claimed these after the bundle did. "+
+			"The bundle will not delete them. Changing one claims it again, unless it has another owner. "+
 			"If two blocks describe an object, remove it from one."+report.Lines(taken))
 	}
 }

@@ -41,7 +41,7 @@ type preview struct {
 	plan   bundle.Plan
 }
 
-// step collects the warnings of one step of the lifecycle, and words its error.
+// step collects the warnings of one step of the lifecycle, and describes its error.
 func step(verb string, do func(context.Context, *lifecycle.Session, *schema.ResourceData) error) func(context.Context, *schema.ResourceData, any) diag.Diagnostics {
 	return func(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 		s, _ := meta.(*lifecycle.Session)

@@ -129,7 +129,7 @@ func entry(revision int, drift bundle.Drift) string {
 	return fmt.Sprintf("revision %d, %s", revision, drift)
 }
 
-// contentCache spares the steps of one run from each reading the same text.
+// contentCache lets the steps of one run share one reading of a text.
 type contentCache struct {
 	mu     sync.Mutex
 	parsed map[string]func() ([]bundle.Document, error)

@@ -45,7 +45,7 @@ func checkSameName(state, config cty.Value) error {
 		Err: fmt.Errorf("the name and namespace of a bundle cannot be changed, and this one is %s", idOf(state)),
 		Advice: report.Advice{Text: report.Choices("Undo the edit.",
 			"To install it again under the new name, destroy this bundle first.",
-			`To keep the objects, apply on_destroy = "release". Then replace the block by one with a new address, which adopts them.`)},
+			`To keep the objects, apply on_destroy = "release". Then replace the block with one that has a new address, which adopts them.`)},
 	}
 }
 
@@ -126,7 +126,7 @@ func planUnknown(ctx context.Context, p lifecycle.Plan, why string) error {
 	}
 	if p.Id() != "" {
 		report.Warn(ctx, "Cannot list the changes to "+subjectOf(p.GetRawState()), why+
-			" Apply will create, adopt, change and replace members as needed, but it will prune nothing. The next plan lists what is to be pruned.\n\n"+
+			" Apply will create, adopt, change and replace members as needed, but it will prune nothing. The next plan lists what will be pruned.\n\n"+
 			`If this plan is applied without this .terraform folder, and a member has left the content, Terraform stops with "inconsistent `+
 			`final plan" before the bundle writes anything. Then plan and apply again.`)
 	}

@@ -72,8 +72,8 @@ func attributes() map[string]*schema.Schema {
 		"on_destroy": {
 			Type: schema.TypeString, Optional: true, Computed: true, ValidateFunc: lifecycle.ValidateOnDestroy,
 			Description: "What destroy does with each member. `auto` deletes what was created and releases what was adopted. " +
-				"`restore` also puts what was adopted back as it was found. `delete` deletes all, and `release` none. " +
-				"Takes effect once applied. Defaults to the provider's setting.",
+				"`restore` also puts what was adopted back as it was found. `delete` deletes every member, and `release` deletes none. " +
+				"A new value takes effect only after it is applied. Defaults to the provider's setting.",
 		},
 		"prune": {
 			Type: schema.TypeString, Optional: true, Default: string(bundle.PruneCreated),
@@ -116,7 +116,7 @@ func attributes() map[string]*schema.Schema {
 		},
 		"claim": {
 			Type: schema.TypeString, Computed: true,
-			Description: "The random token by which the bundle knows its members. Empty from an import until the first apply.",
+			Description: "A random token that shows which members this bundle manages. After an import, it is empty until the first apply.",
 		},
 		"record": {
 			Type: schema.TypeString, Computed: true, Sensitive: true,
@@ -135,7 +135,7 @@ func memberAttributes() map[string]*schema.Schema {
 		},
 		"create_only": {
 			Type: schema.TypeList, Optional: true, Elem: &schema.Schema{Type: schema.TypeString, ValidateFunc: attr.ValidateWith(checkPath)},
-			Description: "API paths, such as `spec.replicas`, that are written only where the object has no value yet.",
+			Description: "Paths of fields, such as `spec.replicas`, that are written only where the object has no value yet.",
 		},
 		"on_destroy": {
 			Type: schema.TypeString, Optional: true, ValidateFunc: lifecycle.ValidateOnDestroy,
