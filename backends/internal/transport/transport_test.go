@@ -1,6 +1,7 @@
 package transport_test
 
 import (
+	"bytes"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -149,9 +150,13 @@ func TestSizeLimit(t *testing.T) {
 		"announced": func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "40000000") },
 		"compressed": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
-			packed, _ := gzip.NewWriterLevel(w, gzip.HuffmanOnly)
-			_, _ = io.WriteString(packed, over)
+			// Parts that follow each other are one stream, and packing only one saves time.
+			const partSize = 1 << 16
+			var part bytes.Buffer
+			packed := gzip.NewWriter(&part)
+			_, _ = io.WriteString(packed, over[:partSize])
 			_ = packed.Close()
+			_, _ = w.Write(bytes.Repeat(part.Bytes(), limit/partSize+1))
 		},
 	} {
 		server := httptest.NewServer(handler)
