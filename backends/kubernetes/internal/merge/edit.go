@@ -144,8 +144,8 @@ func (e *Edit) keepsLive(n, live, prior *tree.Node) bool {
 		wasRestored := e.request.Restorer != nil && !isUnchanged(live, e.Live.Root.Counterpart(live))
 		return isUnchanged(n, prior) && !e.prior.appended.has(n) && !live.IsAbsent() && !wasRestored
 	}
-	// Other tools write defaults into a pod's lists. Removing those would restart it.
-	return n.InPod() && !e.request.Prune && n.Rule.Covers(n.Content(), live.Content())
+	// Other tools write zeros into a pod's lists. Removing those would only restart it.
+	return n.InPod() && !e.request.Prune && n.MatchesItem(n.Content(), live.Content())
 }
 
 func (e *Edit) noteUnwanted(n *tree.Node) { e.unwanted[n.Path()], e.removes = true, true }

@@ -92,6 +92,14 @@ func TestMerge(t *testing.T) {
 		"empty rules beside an aggregation rule": {
 			role, "aggregationRule: {}, rules: [{verbs: [get]}]", "", "aggregationRule: {}, rules: []", "aggregationRule: {}, rules: [{verbs: [get]}]",
 		},
+		"a pod's list loses a field that means something": {
+			pod, "{tolerations: [{key: a, tolerationSeconds: 30}]}", "", "{tolerations: [{key: a}]}", "{tolerations: [{key: a}]}",
+		},
+		"but keeps one that means nothing": {
+			pod, "{tolerations: [{key: a, operator: Equal}], containers: [{name: a, envFrom: [{secretRef: {name: s, optional: false}}]}]}", "",
+			"{tolerations: [{key: a}], containers: [{name: a, envFrom: [{secretRef: {name: s}}]}]}",
+			"{tolerations: [{key: a, operator: Equal}], containers: [{name: a, envFrom: [{secretRef: {name: s, optional: false}}]}]}",
+		},
 		"empty rules alone": {role, "rules: [{verbs: [get]}]", "", "rules: []", "rules: []"},
 		"a placeholder that is dropped": {
 			hooks, "[{name: a, clientConfig: {caBundle: abc}}]", `[{name: a, clientConfig: {caBundle: ""}}]`, "[{name: a, clientConfig: {}}]",
