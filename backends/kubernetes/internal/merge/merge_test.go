@@ -21,6 +21,7 @@ import (
 
 const (
 	pod     = "{apiVersion: v1, kind: Pod, metadata: {name: x}, spec: %s}"
+	app     = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: x}, spec: %s}"
 	service = "{apiVersion: v1, kind: Service, metadata: {name: x}, spec: %s}"
 	widget  = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: x}, spec: %s}"
 	role    = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: x}, %s}"
@@ -99,6 +100,24 @@ func TestMerge(t *testing.T) {
 			pod, "{tolerations: [{key: a, operator: Equal}], containers: [{name: a, envFrom: [{secretRef: {name: s, optional: false}}]}]}", "",
 			"{tolerations: [{key: a}], containers: [{name: a, envFrom: [{secretRef: {name: s}}]}]}",
 			"{tolerations: [{key: a, operator: Equal}], containers: [{name: a, envFrom: [{secretRef: {name: s, optional: false}}]}]}",
+		},
+		"a probe that was only tuned stays": {
+			pod, "{containers: [{name: a, livenessProbe: {exec: {}, timeoutSeconds: 5}, startupProbe: {httpGet: {port: 1, scheme: HTTPS}}}]}",
+			"{containers: [{name: a, livenessProbe: {timeoutSeconds: 5}, startupProbe: {httpGet: {scheme: HTTPS}}}]}", "{containers: [{name: a}]}",
+			"{containers: [{name: a, livenessProbe: {exec: {}}, startupProbe: {httpGet: {port: 1}}}]}",
+		},
+		"one with a handler goes whole": {
+			pod, "{containers: [{name: a, livenessProbe: {httpGet: {port: 1}, timeoutSeconds: 5}}]}",
+			"{containers: [{name: a, livenessProbe: {httpGet: {port: 1}}}]}", "{containers: [{name: a}]}", "{containers: [{name: a}]}",
+		},
+		"a volume that was only tuned stays": {
+			pod, "{volumes: [{name: a, secret: {secretName: s, defaultMode: 256}}, {name: b, nfs: {server: s, path: /p}}]}",
+			"{volumes: [{name: a, secret: {defaultMode: 256}}, {name: b, nfs: {path: /p}}]}", "{}",
+			"{volumes: [{name: a, secret: {secretName: s}}, {name: b, nfs: {server: s, path: /p}}]}",
+		},
+		"a strategy keeps the limits of others": {
+			app, "{strategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}}", "{strategy: {rollingUpdate: {maxSurge: 1}}}", "{}",
+			"{strategy: {rollingUpdate: {maxUnavailable: 0}}}",
 		},
 		"empty rules alone": {role, "rules: [{verbs: [get]}]", "", "rules: []", "rules: []"},
 		"a placeholder that is dropped": {

@@ -22,7 +22,8 @@ func (e *Edit) removeDropped(prior, declared, n *tree.Node) {
 		}
 		return
 	case declared != nil:
-	case n.IsKey(), n.Form != tree.List && isRequired(n), restorer != nil && restorer.WasFound(n):
+	case n.IsKey(), n.Form != tree.List && isRequired(n), n.Form == tree.Leaf && slices.Contains(n.Parent.Rule.Needs, n.Name),
+		restorer != nil && restorer.WasFound(n):
 		return
 	case e.goesWhole(prior, n):
 		e.remove(n)
@@ -41,10 +42,10 @@ func (e *Edit) removeDropped(prior, declared, n *tree.Node) {
 // goesWhole reports whether a dropped node takes with it what others have added.
 func (e *Edit) goesWhole(prior, n *tree.Node) bool {
 	switch {
-	case n.Form == tree.Leaf, n.Rule.Unit && !n.Item, isReplacedWhole(n):
+	case n.Form == tree.Leaf, isReplacedWhole(n):
 		return true
 	case !n.Item:
-		return false
+		return n.Rule.Unit && wasEnough(prior, n)
 	case n.Rule.Required && len(n.Parent.Children) == 1 && e.declared.root.Counterpart(n.Parent) == nil:
 		return false // A pod's last container.
 	case !hasMore(n, prior):
@@ -52,8 +53,14 @@ func (e *Edit) goesWhole(prior, n *tree.Node) bool {
 	}
 	// An item goes whole only if enough had been declared to create it.
 	onlyKeys := !slices.ContainsFunc(prior.Children, func(child *tree.Node) bool { return !child.IsKey() })
-	return !n.Ref().IsCustom() && !onlyKeys &&
-		!slices.ContainsFunc(n.Rule.Needs, func(name string) bool { return prior.Get(name) == nil })
+	return !n.Ref().IsCustom() && !onlyKeys && wasEnough(prior, n)
+}
+
+// wasEnough reports whether prior has all that n needs in order to be created.
+func wasEnough(prior, n *tree.Node) bool {
+	return !slices.ContainsFunc(n.Rule.Needs, func(name string) bool {
+		return n.Get(name) != nil && (prior.Get(name) == nil || !wasEnough(prior.Get(name), n.Get(name)))
+	})
 }
 
 // hasMore reports whether n has a field that prior lacks, other than a default.

@@ -32,7 +32,7 @@ func workloadKind(more fields) *Field { return kind(fields{"spec": with(workload
 
 func strategy(below fields, wholeDefaults ...any) *Field {
 	return &Field{
-		Unit: true, OmitEmpty: true, Excludes: onlyWithType("rollingUpdate", "RollingUpdate"), Defaults: wholeDefaults, fields: below,
+		OmitEmpty: true, Excludes: onlyWithType("rollingUpdate", "RollingUpdate"), Defaults: wholeDefaults, fields: below,
 	}
 }
 
@@ -42,7 +42,7 @@ var (
 	// "Cg==" is an encoded line break, which older generators write.
 	caBundle     = &Field{Placeholders: []any{"", "Cg=="}}
 	clientConfig = &Field{Required: true, Excludes: oneOf("url", "service"), fields: fields{
-		"caBundle": caBundle, "service": {Unit: true, fields: fields{"port": number(443)}},
+		"caBundle": caBundle, "service": {Unit: true, Needs: []string{"name", "namespace"}, fields: fields{"port": number(443)}},
 	}}
 	webhooks = kind(fields{"webhooks": {
 		Keys: []string{"name"}, Needs: []string{"clientConfig", "sideEffects", "admissionReviewVersions"},

@@ -15,12 +15,14 @@ var (
 )
 
 var (
+	actions = []string{"exec", "httpGet", "tcpSocket", "grpc", "sleep"}
+	port    = []string{"port"}
 	handler = &Field{
-		Unit: true, Excludes: oneOf("exec", "httpGet", "tcpSocket", "grpc", "sleep"),
+		Unit: true, Needs: actions, Excludes: oneOf(actions...),
 		fields: fields{
-			"httpGet": {Unit: true, fields: fields{"scheme": defaults("HTTP"), "path": defaults("/")}},
-			"grpc":    {Unit: true, fields: fields{"service": defaults("")}},
-			"exec":    {Unit: true}, "tcpSocket": {Unit: true}, "sleep": {Unit: true},
+			"httpGet": {Unit: true, Needs: port, fields: fields{"scheme": defaults("HTTP"), "path": defaults("/")}},
+			"grpc":    {Unit: true, Needs: port, fields: fields{"service": defaults("")}},
+			"exec":    {Unit: true}, "tcpSocket": {Unit: true, Needs: port}, "sleep": {Unit: true},
 		},
 	}
 	probe = with(handler, fields{
@@ -64,7 +66,11 @@ func defaultPullPolicy(container map[string]any) any {
 }
 
 var (
-	files = &Field{Unit: true, fields: fields{
+	// The usual sources of a volume, and the fields that say where their data is.
+	sources  = []string{"secret", "configMap", "projected", "hostPath", "csi", "persistentVolumeClaim", "nfs"}
+	location = []string{"name", "secretName", "sources", "path", "driver", "claimName", "server"}
+
+	files = &Field{Unit: true, Needs: location, fields: fields{
 		"defaultMode": number(0o644),
 		"items":       has(fields{"mode": keepsZero, "fieldRef": fieldRef, "resourceFieldRef": resourceFieldRef}),
 	}}
@@ -72,7 +78,7 @@ var (
 		"accessModes": unordered, "resources": resources, "selector": labelSelector, "dataSource": atomic(nil),
 		"volumeMode": defaults("Filesystem"), "volumeName": {Placeholders: []any{""}},
 	})
-	volumes = &Field{Keys: []string{"name"}, Excludes: oneSource, each: &Field{Unit: true}, fields: fields{
+	volumes = &Field{Keys: []string{"name"}, Needs: sources, Excludes: oneSource, each: &Field{Unit: true, Needs: location}, fields: fields{
 		"name":   {},
 		"secret": files, "configMap": files, "downwardAPI": files,
 		"projected": with(files, fields{"sources": has(fields{
@@ -80,9 +86,9 @@ var (
 			"serviceAccountToken": has(fields{"expirationSeconds": number(3600)}),
 		})}),
 		"emptyDir":  {Unit: true, Defaults: []any{value{}}, Export: true, fields: fields{"sizeLimit": quantity}},
-		"hostPath":  {Unit: true, fields: fields{"type": defaults("")}},
+		"hostPath":  {Unit: true, Needs: location, fields: fields{"type": defaults("")}},
 		"ephemeral": {Unit: true, fields: fields{"volumeClaimTemplate": has(fields{"metadata": metadata, "spec": claimSpec})}},
-		"csi":       {Unit: true, fields: fields{"volumeAttributes": userMap, "nodePublishSecretRef": atomic(nil)}},
+		"csi":       {Unit: true, Needs: location, fields: fields{"volumeAttributes": userMap, "nodePublishSecretRef": atomic(nil)}},
 		"cephfs":    {Unit: true, fields: fields{"monitors": unordered}},
 		"rbd":       {Unit: true, fields: fields{"monitors": unordered}},
 		"fc":        {Unit: true, fields: fields{"targetWWNs": unordered}},

@@ -38,8 +38,8 @@ type Field struct {
 
 	// How it is written and removed.
 	Required bool     // It stays when it is no longer declared.
-	Unit     bool     // It is invalid in part, so it is removed whole.
-	Needs    []string // What an item must have, besides its key, to be created.
+	Unit     bool     // It is invalid in part, so it is removed whole if all that it Needs was declared.
+	Needs    []string // The fields, besides a key, without which it could not be created as it is.
 	Alias    string   // A sibling from which the server would bring it back.
 	// Excludes reports whether what is declared here rules out a child of the live value.
 	Excludes func(declared any, name string, child any) bool
