@@ -164,9 +164,19 @@ func holderOf(live *tree.Live, p object.Path) (holder *tree.Node) {
 	return holder
 }
 
+func removeNulls(root *tree.Node) {
+	root.Walk(func(n *tree.Node) bool {
+		if n.IsAbsent() {
+			n.Remove()
+		}
+		return true
+	})
+}
+
 // Drift projects the live object on to the declared one.
 func (a Applied) Drift(live *tree.Live) Drift {
 	d, shown := a.parse(live), live.Parse(a.Content)
+	removeNulls(shown)
 	drift := Drift{Adjustments: maps.Clone(a.Adjustments)}
 	ours := func(n *tree.Node) bool { return n.OwnedBy(func(m *tree.Manager) bool { return m.Belongs(a.Marks) }) }
 	if a.Adjustments[Incomplete] != "" {
@@ -196,9 +206,6 @@ func (a Applied) Drift(live *tree.Live) Drift {
 		now := live.Root.Counterpart(n)
 		if n.Form == tree.List && now != nil && !d.leftAlone.covers(n) && n.Reorder(now.Order(n)) {
 			drift.Paths, drift.ByProvider = append(drift.Paths, n.Path()), true
-		}
-		if n.IsAbsent() {
-			n.Remove()
 		}
 		return true
 	})

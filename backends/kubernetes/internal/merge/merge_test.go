@@ -156,6 +156,7 @@ func TestDrift(t *testing.T) {
 		"not to a map that is merged":     {widget, "{strategy: {a: x, b: z}}", "{strategy: {a: x}}", nil, nil, ""},
 		"a field added within a list":     {widget, "{steps: [{a: x, b: {}}]}", "{steps: [{a: x}]}", nil, nil, "spec.steps"},
 		"a sidecar of a killed update":    {pod, two, one, []string{ours, "Apply", sidecar}, nil, "spec.containers[name=b] spec.containers[name=b].image"},
+		"one under a field that is null":  {pod, one, "null", []string{ours, "Apply", `{f:spec: {f:containers: {'k:{"name":"a"}': {.: {}}}}}`}, nil, "spec.containers[name=a]"},
 		"one killed between two requests": {pod, two, one, []string{ours + "/change", "Update", sidecar}, nil, "spec.containers[name=b] spec.containers[name=b].image"},
 		"not one of an earlier claim":     {pod, two, one, []string{ours, "Update", sidecar}, nil, ""},
 		"not one that another owns too":   {pod, two, one, []string{ours, "Apply", sidecar, "helm", "Apply", sidecar}, nil, ""},
