@@ -44,7 +44,7 @@ func (t *Target) applied(d merge.Declaration) merge.Applied {
 // newChange works a write out, and refuses one that is clearly invalid or unsafe.
 // It returns the change even then, if it could be worked out.
 func (t *Target) newChange(ctx context.Context, o *unstructured.Unstructured, m adopt.Marker, adopting bool) (*change, error) {
-	live, certain := t.probe(ctx, o)
+	live, certain := t.probe(ctx, o, t.desired.Restore)
 	var failed error
 	request := merge.Request{
 		Declaration: t.declaration(), Marks: t.marks, Marker: m, Prune: t.desired.Prune,
@@ -84,9 +84,9 @@ func (t *Target) newChange(ctx context.Context, o *unstructured.Unstructured, m 
 }
 
 // probe parses a live object. Where its managedFields leave a doubt, it asks the server.
-func (t *Target) probe(ctx context.Context, o *unstructured.Unstructured) (live *tree.Live, certain bool) {
+func (t *Target) probe(ctx context.Context, o *unstructured.Unstructured, forRecord bool) (live *tree.Live, certain bool) {
 	live = tree.Read(o)
-	contents := t.declaration().Probes(live)
+	contents := t.declaration().Probes(live, forRecord)
 	var probes []*unstructured.Unstructured
 	for _, content := range contents {
 		stored, err := t.apply(ctx, content, o, api.WriteOptions{Manager: probeManager, DryRun: true, Force: true})

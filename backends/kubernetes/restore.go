@@ -60,8 +60,8 @@ func (t *Target) startRecord(live *tree.Live, adopting bool) *undo.Record {
 // Restore implements [adopt.Restorer]. It first writes the old values, and only then
 // removes the record and the marker, so that a killed run can be repeated.
 func (t *Target) Restore(ctx context.Context, found adopt.Object[Live]) error {
-	live := tree.Read(found.Value.object)
-	t.ref.APIVersion = live.Object.GetAPIVersion()
+	t.ref.APIVersion = found.Value.object.GetAPIVersion()
+	live, _ := t.probe(ctx, found.Value.object, true)
 	t.noteReleased(live.Object)
 	record, restored := t.restored(live)
 	if steps := merge.JSONPatch(live.Root, restored); len(steps) > 0 {
@@ -147,8 +147,8 @@ func (t *Target) PreviewRestore(ctx context.Context) (RestorePreview, error) {
 	if err != nil {
 		return RestorePreview{}, err
 	}
-	live := tree.Read(o)
 	t.ref.APIVersion = o.GetAPIVersion()
+	live, _ := t.probe(ctx, o, true)
 	record, restored := t.restored(live)
 	var result *tree.Node
 	var refused error

@@ -240,3 +240,29 @@ func TestPatchesThatAreWrittenAtOnce(t *testing.T) {
 	text, _ := json.Marshal(whole.live())
 	expectText(t, string(text), `"spec":{}`, "!terraform-provider-ensure")
 }
+
+func paths(texts ...string) []kubernetes.Path {
+	parsed := make([]kubernetes.Path, len(texts))
+	for i, text := range texts {
+		parsed[i], _ = kubernetes.ParsePath(text)
+	}
+	return parsed
+}
+
+// No manager says how a list merges while the object lacks it, or has no managers.
+func TestPatchesShareAListOfUnknownKind(t *testing.T) {
+	whole, s := play(t, widget.apiVersion, widget.kind, widget.resource)
+	installWidgets(t, s.cluster)
+	s.cluster.Apply(t, s.ns, whole.text("", "spec: {tags: []}"))
+	for _, managers := range []string{"null", "[{}]"} {
+		s.kubectl("patch", "widget/x", "--type=merge", "-p", `{"metadata":{"managedFields":`+managers+`}}`)
+		first, second := whole.asPatch("first"), whole.asPatch("second")
+		first.patch.Append = paths("spec.volumes")
+		first.converge("", "spec: {volumes: [{name: a}], tags: [a], ports: [{port: 1}]}")
+		second.converge("", "spec: {volumes: [{name: b}], tags: [b], ports: [{port: 2}]}")
+		first.destroy()
+		whole.expect(`"volumes":[{"name":"b"}]`, `"tags":["b"]`, `"ports":[{"port":2,"protocol":"UDP"}]`)
+		second.destroy()
+		whole.expect(`"spec":{"tags":[]}`)
+	}
+}

@@ -15,16 +15,25 @@ import (
 
 // Probes returns the contents whose dry-run apply would settle how the live object
 // merges, where its managedFields leave a doubt that matters to this declaration.
-func (d Declaration) Probes(live *tree.Live) []map[string]any {
+//
+// Every list matters to a record of old values, which is read long after it was written.
+func (d Declaration) Probes(live *tree.Live, forRecord bool) []map[string]any {
 	parsed := d.parse(live)
 	var probes []map[string]any
-	if parsed.root.Contains(func(n *tree.Node) bool { return mayLose(n, live.Root.Counterpart(n)) }) {
+	if parsed.root.Contains(func(n *tree.Node) bool { return mayLose(n, live.Root.Counterpart(n)) }) ||
+		forRecord && live.Root.Contains(func(n *tree.Node) bool { return n.Guessed && mayBeKeyed(n) }) {
 		probes = append(probes, live.Root.Fields())
 	}
-	if parsed.root.Contains(func(n *tree.Node) bool { return n.Item && n.Guessed }) {
+	isNewList := func(n *tree.Node) bool { return mayBeKeyed(n) && len(itemsOf(live.Root.Counterpart(n))) == 0 }
+	if parsed.root.Contains(func(n *tree.Node) bool { return n.Item && n.Guessed || forRecord && isNewList(n) }) {
 		probes = append(probes, parsed.root.Fields())
 	}
 	return probes
+}
+
+// mayBeKeyed reports whether n has items, and no rule says that they are replaced together.
+func mayBeKeyed(n *tree.Node) bool {
+	return n.Form == tree.Leaf && len(itemsOf(n)) > 0 && n.Rule == rules.None && !n.Atomic && !n.InPod()
 }
 
 // mayLose reports whether a wrong guess about a live node could remove a part of it.

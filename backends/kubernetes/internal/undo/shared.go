@@ -72,14 +72,15 @@ func (r *Record) restoreShared(root *tree.Node, e *entry, keep []any) bool {
 		}
 	}
 	unwanted := object.WithoutItems(e.Added, keep, rules.None.Equal)
-	if list != nil && list.Form == tree.Leaf {
+	if list != nil && list.Form != tree.Map { // It may have turned out to be keyed.
 		items := object.WithoutItems(itemsOf(list), unwanted, list.MatchesItem)
 		for _, gone := range e.Removed {
 			if indexOf(items, gone.Item) < 0 {
 				items = slices.Insert(items, placeAfter(r.itemDigests(items), gone.After), gone.Item)
 			}
 		}
-		list.Value, e.restored = items, true
+		list.Parent.Add(list.Parent.NewField(list.Name, items))
+		e.restored = true
 	}
 	e.Added, e.Removed = object.WithoutItems(e.Added, unwanted, rules.None.Equal), nil
 	return len(e.Added) == 0
