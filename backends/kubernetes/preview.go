@@ -102,9 +102,8 @@ func (t *Target) preview(ctx context.Context, adopting bool) (Preview, error) {
 	return p, err
 }
 
-// check previews a change by a dry run, and adds it to its record.
-// Where the server cannot be asked, the merge
-// alone answers.
+// check previews a change by a dry run, and adds it to its record. Where the server
+// cannot be asked, the merge alone answers.
 func (t *Target) check(ctx context.Context, c *change) (Preview, error) {
 	var result *tree.Node
 	toRecord := c.Merged
@@ -116,7 +115,7 @@ func (t *Target) check(ctx context.Context, c *change) (Preview, error) {
 		switch {
 		case err == nil:
 			result, warnings = c.Live.Parse(stored.Object.Object), t.serverWarnings(stored)
-			toRecord = result
+			toRecord, refused = result, c.CheckAppended(result)
 		case refusal.IsAdmissionFailure(err):
 			unchecked = t.explain(err, c.Live.Object.Object, c.Edit)
 		case !apierrors.IsForbidden(err) && !errors.Is(err, api.ErrNotServed):

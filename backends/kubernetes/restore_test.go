@@ -266,3 +266,15 @@ func TestPatchesShareAListOfUnknownKind(t *testing.T) {
 		whole.expect(`"spec":{"tags":[]}`)
 	}
 }
+
+func TestAnAppendedItemMustBeStoredAsItIsWritten(t *testing.T) {
+	p, s := play(t, "v1", "LimitRange", "limitranges")
+	s.cluster.Apply(t, s.ns, p.text("", "spec: {limits: [{type: Pod, max: {cpu: 4}}]}"))
+	p = p.asPatch("p")
+	p.patch.Append = paths("spec.limits")
+	p.declare("", "spec: {limits: [{type: Container, max: {cpu: 2}}]}")
+	expectError(t, p.write(false), "appended to spec.limits")
+	p.converge("", "spec: {limits: [{type: Container, max: {cpu: 2}, default: {cpu: 2}, defaultRequest: {cpu: 2}}]}")
+	p.destroy()
+	p.expect("!Container")
+}

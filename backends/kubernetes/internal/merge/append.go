@@ -40,3 +40,20 @@ func (e *Edit) Items(n *tree.Node) (added, removed []any) {
 	return object.WithoutItems(itemsOf(after), itemsOf(before), rules.None.Equal),
 		object.WithoutItems(itemsOf(before), itemsOf(after), rules.None.Equal)
 }
+
+// CheckAppended returns an [object.UnsafeError] if the server would store an appended
+// item in another form. It could then not be found again, to keep it or to remove it.
+func (e *Edit) CheckAppended(stored *tree.Node) error {
+	var err error
+	e.declared.root.Walk(func(n *tree.Node) bool {
+		if e.declared.appended.has(n) && len(missingItems(n, stored.Counterpart(n))) > 0 {
+			err = &object.UnsafeError{
+				Reason: "the server would fill in or change fields of an item that is appended to " + n.Path() +
+					", so the item could not be found again",
+				Advice: "Write the item as the server stores it. To see that, use kubectl patch with --dry-run=server -o yaml.",
+			}
+		}
+		return err == nil
+	})
+	return err
+}
