@@ -278,3 +278,30 @@ func TestAnAppendedItemMustBeStoredAsItIsWritten(t *testing.T) {
 	p.destroy()
 	p.expect("!Container")
 }
+
+func TestWhatTheServerChangedWithAFieldGoesBackWithIt(t *testing.T) {
+	p, s := play(t, "v1", "Service", "services")
+	s.cluster.Apply(t, s.ns, p.text("", "spec: {type: NodePort, externalTrafficPolicy: Local, ports: [{port: 80}]}"))
+	found, _ := json.Marshal(p.live()["spec"])
+	p = p.asPatch("p")
+	p.converge("", "spec: {type: ClusterIP}")
+	p.converge("labels: {a: b}", "spec: {type: ClusterIP}")
+	p.converge("", "")
+	p.expect(string(found))
+}
+
+func TestAServiceAccountGoesWithItsDeprecatedCopy(t *testing.T) {
+	p, s := play(t, "apps/v1", "Deployment", "deployments")
+	s.kubectl("create", "deployment", "x", "--image=nginx:1", "--replicas=0")
+	p = p.asPatch("p")
+	p.converge("", "spec: {template: {spec: {serviceAccountName: ours}}}")
+	p.converge("", "")
+	p.expect("!serviceAccount")
+
+	s.kubectl("set", "serviceaccount", "deployment/x", "theirs")
+	p.patch = &kubernetes.Patch{Name: "p", Remove: paths("spec.template.spec.serviceAccountName")}
+	p.converge("", "")
+	p.expect("!serviceAccount")
+	p.destroy()
+	p.expect(`"serviceAccountName":"theirs"`)
+}

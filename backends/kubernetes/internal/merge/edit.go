@@ -74,7 +74,10 @@ func NewEdit(live *tree.Live, r Request) (*Edit, error) {
 		e.prune()
 	}
 	for _, p := range r.Remove {
-		e.Merged.RemoveAt(secret.Steps(e.Merged.Ref(), p), e.noteUnwanted)
+		e.Merged.RemoveAt(secret.Steps(e.Merged.Ref(), p), func(n *tree.Node) {
+			e.noteUnwanted(n)
+			removeAlias(n)
+		})
 	}
 	e.overlay(e.Merged, e.declared.root, e.prior.root)
 
@@ -152,10 +155,14 @@ func (e *Edit) noteUnwanted(n *tree.Node) { e.unwanted[n.Path()], e.removes = tr
 
 func (e *Edit) remove(n *tree.Node) {
 	e.removes = true
+	removeAlias(n)
+	n.Remove()
+}
+
+func removeAlias(n *tree.Node) {
 	if alias := n.Rule.Alias; alias != "" {
 		n.Parent.Get(alias).Remove()
 	}
-	n.Remove()
 }
 
 // HasUnknowns reports whether live values stand in for some that are not yet known.

@@ -85,7 +85,11 @@ var kinds = map[string]*Field{
 			"nodePort":   {Placeholders: []any{int64(0)}},
 		}},
 		"clusterIP": {Placeholders: []any{""}},
-		"type":      defaults("ClusterIP"), "sessionAffinity": defaults("None"), "ipFamilyPolicy": defaults("SingleStack"),
+		"type": {Defaults: []any{"ClusterIP"}, Governs: []string{
+			"nodePort", "healthCheckNodePort", "externalTrafficPolicy", "allocateLoadBalancerNodePorts", "loadBalancerClass",
+		}},
+		"sessionAffinity":       {Defaults: []any{"None"}, Governs: []string{"sessionAffinityConfig"}},
+		"ipFamilyPolicy":        defaults("SingleStack"),
 		"internalTrafficPolicy": defaults("Cluster"), "externalTrafficPolicy": defaults("Cluster"),
 		"allocateLoadBalancerNodePorts": defaults(true),
 	}),

@@ -127,7 +127,7 @@ var podSpec = &Field{Pod: true, Excludes: clearsServiceAccount, fields: fields{
 	"resources":       resources,
 	"overhead":        quantities,
 
-	"serviceAccountName":            {Alias: "serviceAccount"},
+	"serviceAccountName":            {Alias: "serviceAccount", Governs: []string{"serviceAccount"}},
 	"serviceAccount":                {DefaultFrom: func(spec map[string]any) any { return spec["serviceAccountName"] }},
 	"dnsPolicy":                     defaults("ClusterFirst"),
 	"restartPolicy":                 defaults("Always"),

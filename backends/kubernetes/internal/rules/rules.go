@@ -41,6 +41,8 @@ type Field struct {
 	Unit     bool     // It is invalid in part, so it is removed whole if all that it Needs was declared.
 	Needs    []string // The fields, besides a key, without which it could not be created as it is.
 	Alias    string   // A sibling from which the server would bring it back.
+	// Governs names the fields, beside or below its siblings, that the server sets or clears when it changes.
+	Governs []string
 	// Excludes reports whether what is declared here rules out a child of the live value.
 	Excludes func(declared any, name string, child any) bool
 	// Pod marks a pod or its template, where a needless change restarts pods.

@@ -73,6 +73,11 @@ const (
 
 func (e *entry) isValue() bool { return e.Kind == field || e.Kind == item }
 
+// split returns the path of the node's parent, and the node's name.
+func (e *entry) split() (parent []string, name string) {
+	return e.Path[:len(e.Path)-1], e.Path[len(e.Path)-1]
+}
+
 // key tells entries apart. A node has at most one value entry, and one of each other kind.
 func (e *entry) key() string {
 	if e.isValue() {

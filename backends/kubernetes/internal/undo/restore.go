@@ -28,6 +28,7 @@ func (r *Record) Abandon(root *tree.Node) {
 
 // RestoreUndeclared puts back the changes that a declaration no longer asks for.
 func (r *Record) RestoreUndeclared(root, declared *tree.Node, isAppended func(*tree.Node) bool) {
+	governed := r.governedByUndeclared(root, declared)
 	r.restore(root, declared, isAppended, func(e *entry) bool {
 		n := declared.Get(e.Path...)
 		switch {
@@ -38,11 +39,28 @@ func (r *Record) RestoreUndeclared(root, declared *tree.Node, isAppended func(*t
 		case n != nil:
 			return e.isValue() && isAppended(n)
 		case e.Unasked:
-			return e.Was == nil && r.isLeftOver(root, declared, e)
+			return governed[e] || e.Was == nil && r.isLeftOver(root, declared, e)
 		}
 		// A declared map that is replaced whole also asks that its other keys go.
 		return e.Was == nil || e.Whole == 0 || declared.Get(e.Path[:e.Whole]...) == nil
 	})
+}
+
+// governedByUndeclared returns what the server changed because of a field that now goes back.
+func (r *Record) governedByUndeclared(root, declared *tree.Node) map[*entry]bool {
+	governed := map[*entry]bool{}
+	for _, cause := range r.Entries {
+		path, name := cause.split()
+		parent := root.Get(path...)
+		if parent == nil || parent.Rule.Child(name).Governs == nil || cause.Unasked || declared.Get(cause.Path...) != nil {
+			continue
+		}
+		for _, e := range r.Entries {
+			_, other := e.split()
+			governed[e] = governed[e] || hasPrefix(e.Path, path) && slices.Contains(parent.Rule.Child(name).Governs, other)
+		}
+	}
+	return governed
 }
 
 // isLeftOver reports whether a default is in a container that we added and no longer declare.
