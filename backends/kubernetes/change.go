@@ -67,7 +67,7 @@ func (t *Target) newChange(ctx context.Context, o *unstructured.Unstructured, m 
 	}
 	record := t.startRecord(live, adopting)
 	if t.desired.Restore {
-		request.Restorer = record
+		request.Restorer, failed = record, t.giveUpGoneOwners(ctx, record, o)
 	}
 	edit, err := merge.NewEdit(live, request)
 	if err := cmp.Or(err, t.explain(failed, o.Object, nil)); err != nil {

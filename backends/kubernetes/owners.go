@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"terraform-provider-ensure/backends/kubernetes/internal/undo"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -50,4 +52,17 @@ func (t *Target) checkOwners(ctx context.Context, content, live map[string]any) 
 		}
 	}
 	return nil
+}
+
+// giveUpGoneOwners keeps a restore from bringing back an owner that [Target.checkOwners] refuses.
+func (t *Target) giveUpGoneOwners(ctx context.Context, record *undo.Record, live *unstructured.Unstructured) (failed error) {
+	record.GiveUpOwners(func(reference any) bool {
+		err := t.checkOwners(ctx, map[string]any{"metadata": map[string]any{"ownerReferences": []any{reference}}}, live.Object)
+		if is[*UnsafeError](err) {
+			return true
+		}
+		failed = cmp.Or(failed, err)
+		return false
+	})
+	return failed
 }

@@ -63,7 +63,10 @@ func (t *Target) Restore(ctx context.Context, found adopt.Object[Live]) error {
 	t.ref.APIVersion = found.Value.object.GetAPIVersion()
 	live, _ := t.probe(ctx, found.Value.object, true)
 	t.noteReleased(live.Object)
-	record, restored := t.restored(live)
+	record, restored, err := t.restored(ctx, live)
+	if err != nil {
+		return err
+	}
 	if steps := merge.JSONPatch(live.Root, restored); len(steps) > 0 {
 		stored, err := t.patch(ctx, live.Object, steps)
 		if err != nil {
@@ -76,7 +79,7 @@ func (t *Target) Restore(ctx context.Context, found adopt.Object[Live]) error {
 }
 
 // restored returns the object's content with the old values back in it.
-func (t *Target) restored(live *tree.Live) (*undo.Record, *tree.Node) {
+func (t *Target) restored(ctx context.Context, live *tree.Live) (*undo.Record, *tree.Node, error) {
 	record, root := t.loadRecord(live), live.Root.Copy()
 	switch {
 	case record == nil:
@@ -84,9 +87,12 @@ func (t *Target) restored(live *tree.Live) (*undo.Record, *tree.Node) {
 	case t.desired.Patch != nil && t.marks.Marker(live.Object.GetLabels()).Claim == "":
 		record.Abandon(root) // Whoever removed the patch's token has decided what stays.
 	default:
+		if err := t.giveUpGoneOwners(ctx, record, live.Object); err != nil {
+			return nil, nil, err
+		}
 		record.RestoreAll(root)
 	}
-	return record, root
+	return record, root, nil
 }
 
 // ownershipAfter gives the fields that a record has put back to their old managers.
@@ -149,7 +155,10 @@ func (t *Target) PreviewRestore(ctx context.Context) (RestorePreview, error) {
 	}
 	t.ref.APIVersion = o.GetAPIVersion()
 	live, _ := t.probe(ctx, o, true)
-	record, restored := t.restored(live)
+	record, restored, err := t.restored(ctx, live)
+	if err != nil {
+		return RestorePreview{}, err
+	}
 	var result *tree.Node
 	var refused error
 	if len(merge.JSONPatch(live.Root, restored)) > 0 {

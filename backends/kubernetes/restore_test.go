@@ -305,3 +305,20 @@ func TestAServiceAccountGoesWithItsDeprecatedCopy(t *testing.T) {
 	p.destroy()
 	p.expect(`"serviceAccountName":"theirs"`)
 }
+
+func TestAnOwnerThatIsGoneIsNotRestored(t *testing.T) {
+	p, s := play(t, "v1", "ConfigMap", "configmaps")
+	var owners []string
+	for _, name := range []string{"stays", "goes"} {
+		uid := s.kubectl("create", "configmap", name, "-o", "jsonpath={.metadata.uid}")
+		owners = append(owners, fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, name: %s, uid: %s}", name, uid))
+	}
+	s.cluster.Apply(t, s.ns, p.text("ownerReferences: ["+strings.Join(owners, ", ")+"]", ""))
+	p = p.asPatch("p")
+	p.patch.Remove = paths("metadata.ownerReferences")
+	p.converge("", "")
+	s.kubectl("delete", "configmap/goes")
+	p.destroy()
+	expectText(t, fmt.Sprint((&unstructured.Unstructured{Object: p.live()}).GetOwnerReferences()), "stays", "!goes")
+	expectText(t, strings.Join(p.warnings, ""), "Not restored", "that owner is gone")
+}

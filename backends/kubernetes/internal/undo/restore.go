@@ -250,3 +250,15 @@ func pathOf(e *entry) string {
 	}
 	return strings.TrimPrefix(path.String(), ".")
 }
+
+// GiveUpOwners forgets each removed owner reference whose owner may be gone. Putting it
+// back would make the garbage collector delete the object.
+func (r *Record) GiveUpOwners(mayBeGone func(reference any) bool) {
+	r.Entries = slices.DeleteFunc(r.Entries, func(e *entry) bool {
+		if e.Kind != item || e.Was == nil || !hasPrefix(e.Path, []string{"metadata", "ownerReferences"}) || !mayBeGone(e.Was) {
+			return false
+		}
+		r.changed = append(r.changed, pathOf(e)+" (that owner is gone, or cannot be read)")
+		return true
+	})
+}
