@@ -199,3 +199,14 @@ func TestCheckPatch(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeMapIsPatchedInOneStep(t *testing.T) {
+	before := liveObject(t, widget, "{data: {}}").Root
+	after := before.Copy()
+	for i, data := 0, after.Get("spec", "data"); i < 10_001; i++ {
+		data.Add(data.NewField(fmt.Sprint(i), "x"))
+	}
+	if steps := JSONPatch(before, after); len(steps) != 2 || steps[0].Op != "test" || steps[1].Path != "/spec/data" {
+		t.Errorf("got %d steps, starting with %v", len(steps), steps[0])
+	}
+}

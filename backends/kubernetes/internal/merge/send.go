@@ -110,6 +110,10 @@ func Pointer(names ...string) string {
 	return pointer.String()
 }
 
+// maxSteps is how many steps a map gets before it is replaced whole. The server takes
+// 10,000 in one patch.
+const maxSteps = 1000
+
 // JSONPatch returns the steps that turn one tree into another. Each comes after a test
 // of the value that it replaces, so nothing that has changed meanwhile is overwritten.
 func JSONPatch(before, after *tree.Node) []Operation { return jsonPatch("", before, after) }
@@ -125,7 +129,9 @@ func jsonPatch(pointer string, before, after *tree.Node) []Operation {
 				patch = append(patch, jsonPatch(pointer+Pointer(child.Name), child, nil)...)
 			}
 		}
-		return patch
+		if len(patch) <= maxSteps || pointer == "" || pointer == "/metadata" { // A tree has only a part of those two.
+			return patch
+		}
 	}
 	old, value := before.Content(), after.Content()
 	switch {
