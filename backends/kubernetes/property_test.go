@@ -301,7 +301,8 @@ func (p *player) planAndApply() {
 }
 
 func (p *player) expectAsListed(changed, listed []string) {
-	covers := func(line, path string) bool { return isWithin(path, strings.TrimSuffix(line, " (removed)")) }
+	remarks := strings.NewReplacer(" (removed)", "", "[=(hidden)]", "")
+	covers := func(line, path string) bool { return isWithin(path, remarks.Replace(line)) }
 	for _, path := range changed {
 		if !slices.ContainsFunc(listed, func(line string) bool { return covers(line, path) }) {
 			p.failf("the apply changed %s, and the plan listed %q", path, listed)

@@ -147,7 +147,7 @@ func checkKeys(root *tree.Node) error {
 	var problems []string
 	root.Walk(func(n *tree.Node) bool {
 		if n.Item && strings.HasSuffix(n.Name, tree.DuplicateMark) {
-			problems = append(problems, strings.TrimRight(n.Path(), tree.DuplicateMark)+" is declared more than once")
+			problems = append(problems, strings.TrimRight(n.PublicPath(), tree.DuplicateMark)+" is declared more than once")
 		}
 		if name, keyed := n.Key["name"]; keyed && name == nil && n.Rule != rules.None {
 			problems = append(problems, fmt.Sprintf("an item of %s has no name", n.Parent.Path()))

@@ -210,3 +210,16 @@ func TestALargeMapIsPatchedInOneStep(t *testing.T) {
 		t.Errorf("got %d steps, starting with %v", len(steps), steps[0])
 	}
 }
+
+func TestAPlanDoesNotNameTheMembersOfASet(t *testing.T) {
+	live := liveObject(t, widget, "{tokens: [old]}", "other", "Update", `{f:spec: {f:tokens: {'v:"old"': {}}}}`)
+	after := live.Parse(decode(t, widget, "{tokens: [new]}"))
+	for showValues, want := range map[bool]string{
+		false: "spec.tokens[=(hidden)], spec.tokens[=(hidden)] (removed)",
+		true:  `spec.tokens[="new"]: (none) -> "new", spec.tokens[="old"]: "old" -> (none)`,
+	} {
+		if s, _ := Summarize(live, after, after, showValues); strings.Join(s.Changes, ", ") != want {
+			t.Errorf("got %q, want %s", s.Changes, want)
+		}
+	}
+}

@@ -28,7 +28,7 @@ func Compare(declaration Declaration, stored *tree.Live, e *Edit) Outcome {
 		switch {
 		case m.declared == nil, e != nil && e.accepted[path] == digest:
 		case m.live == nil && differsFromUnset(m.declared):
-			o.Dropped = append(o.Dropped, path)
+			o.Dropped = append(o.Dropped, m.declared.PublicPath())
 		case m.live != nil && wasRewritten(m.declared, m.live):
 			o.Rewritten = append(o.Rewritten, path)
 		}

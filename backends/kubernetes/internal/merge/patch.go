@@ -57,7 +57,7 @@ func (e *Edit) Overlap(recorded func(other object.Marks, n *tree.Node, items []a
 				items = append(append([]any{}, removed...), itemsOf(e.declared.root.Counterpart(n))...)
 			}
 			if recorded(other, n, items) || live.Contains(func(n *tree.Node) bool { return e.isSetBy(other, n) }) {
-				return n.Path(), other, true
+				return n.PublicPath(), other, true
 			}
 		}
 	}

@@ -58,12 +58,12 @@ func withoutDefaults(live *tree.Live, root *tree.Node) *tree.Node {
 }
 
 func describe(c tree.Change, showValues bool) string {
-	path := c.Node().Path()
+	path := c.Node().PublicPath()
 	switch {
 	case c.Reordered:
 		return path + " (order)"
 	case showValues:
-		return path + ": " + Show(c.Before.Content()) + " -> " + Show(c.After.Content())
+		return c.Node().Path() + ": " + Show(c.Before.Content()) + " -> " + Show(c.After.Content())
 	case c.After == nil:
 		return path + " (removed)"
 	}
@@ -97,7 +97,7 @@ func (e *Edit) Summarize(stored *tree.Node, showValues bool) Summary {
 		}
 		if n.Form == tree.Leaf && e.declared.root.Counterpart(n) == nil && n.Parent != n.Root().Get("metadata") &&
 			rules.None.Equal(now.Value, e.Live.Root.Counterpart(n).Content()) {
-			s.Stays = append(s.Stays, n.Path())
+			s.Stays = append(s.Stays, n.PublicPath())
 		}
 		return true
 	})

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-ensure/backends/internal/redact"
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
 	"terraform-provider-ensure/backends/kubernetes/internal/rules"
 )
@@ -168,6 +169,18 @@ func (n *Node) Path() string {
 	}
 	return strings.TrimPrefix(n.Parent.Path()+object.FieldStep(n.Name), ".")
 }
+
+// PublicPath is [Node.Path] for a message. A member of a set is named by its value,
+// which may be sensitive. A finalizer is not.
+func (n *Node) PublicPath() string {
+	if n.Item && n.Key == nil && !n.Rule.Set {
+		return n.Parent.Path() + HiddenMember
+	}
+	return n.Path()
+}
+
+// HiddenMember ends the [Node.PublicPath] of a member of a set.
+const HiddenMember = "[=" + redact.Placeholder + "]"
 
 // Names returns the names that [Node.Get] follows from the root to n.
 func (n *Node) Names() []string {

@@ -21,7 +21,7 @@ func (r *Record) Abandon(root *tree.Node) {
 	restored := root.Copy()
 	r.RestoreAll(restored)
 	for _, c := range tree.Diff(root, restored) {
-		r.changed = append(r.changed, c.Node().Path())
+		r.changed = append(r.changed, c.Node().PublicPath())
 	}
 	clear(r.undone)
 }
@@ -243,7 +243,10 @@ func excludedBy(old, parent *tree.Node) []*tree.Node {
 func pathOf(e *entry) string {
 	var path strings.Builder
 	for _, name := range e.Path {
-		if !strings.HasPrefix(name, "[") {
+		switch {
+		case strings.HasPrefix(name, "[="):
+			name = tree.HiddenMember
+		case !strings.HasPrefix(name, "["):
 			name = object.FieldStep(name)
 		}
 		path.WriteString(name)
