@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/internal/api"
@@ -98,12 +97,9 @@ func (t *Target) restored(ctx context.Context, live *tree.Live) (*undo.Record, *
 // ownershipAfter gives the fields that a record has put back to their old managers.
 func ownershipAfter(record *undo.Record, live *tree.Live) *merge.Ownership {
 	ownership := merge.NewOwnership(live)
-	for _, owner := range record.Owners() {
-		fields := fieldpath.NewSet()
-		if fields.FromJSON(strings.NewReader(owner.Fields)) == nil {
-			ownership.Give(owner.Manager, owner.Operation, fields)
-			ownership.Take(record.Marks(), fields)
-		}
+	for _, m := range record.Managers() {
+		ownership.Give(m.Name, m.Operation, m.Fields)
+		ownership.Take(record.Marks(), m.Fields)
 	}
 	return ownership
 }

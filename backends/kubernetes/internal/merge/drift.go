@@ -54,8 +54,9 @@ func (d declared) mismatches(n, live *tree.Node) []mismatch {
 	for _, child := range n.Children {
 		found = append(found, d.mismatches(child, live.Get(child.Name))...)
 	}
+	isExcluded := excludedBy(n)
 	for _, child := range extras(n, live) {
-		if isReplacedWhole(live) || excludes(n, child) {
+		if isReplacedWhole(live) || isExcluded(child) {
 			found = append(found, mismatch{live: child})
 		}
 	}
@@ -194,7 +195,7 @@ func (a Applied) Drift(live *tree.Live) Drift {
 		switch {
 		case m.live == nil:
 			shown.Counterpart(m.declared).Remove()
-		case m.declared == nil && m.live.Item && !excludes(d.root.Counterpart(m.live.Parent), m.live):
+		case m.declared == nil && m.live.Item && !excludedBy(d.root.Counterpart(m.live.Parent))(m.live):
 			shown.GetOrCreate(m.live) // Those of its fields that are leftovers follow.
 		case m.declared != nil && d.appended.has(m.declared):
 			shown.Counterpart(m.declared).Value = without(m.declared, missingItems(m.declared, m.live))

@@ -103,8 +103,9 @@ func (e *Edit) readPrior(prior Applied) {
 func (e *Edit) overlay(into, n, prior *tree.Node) {
 	// A map that the plan does not change keeps what has been added since the plan.
 	replaces := into.Atomic && (!into.InPod() || e.request.Prune && e.request.Prior == nil) && !isUnchanged(n, prior)
+	isExcluded := excludedBy(n)
 	for _, child := range slices.Clone(into.Children) {
-		if n.Get(child.Name) == nil && (excludes(n, child) || replaces && !child.IsKey() && !child.IsDefault()) {
+		if n.Get(child.Name) == nil && (isExcluded(child) || replaces && !child.IsKey() && !child.IsDefault()) {
 			e.noteUnwanted(child)
 			e.remove(child)
 		}
@@ -127,7 +128,7 @@ func (e *Edit) overlay(into, n, prior *tree.Node) {
 			into.Add(child.Copy())
 		}
 		if into.Form == tree.List {
-			position = slices.Index(into.Children, into.Get(child.Name))
+			position = into.Position(child.Name)
 		}
 	}
 }

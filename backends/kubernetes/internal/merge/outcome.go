@@ -2,6 +2,7 @@ package merge
 
 import (
 	"slices"
+	"sync"
 
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
 	"terraform-provider-ensure/backends/kubernetes/internal/rules"
@@ -18,6 +19,7 @@ type Outcome struct {
 // Compare finds the [Outcome] in the answer to a write. The edit is nil for a create.
 func Compare(declaration Declaration, stored *tree.Live, e *Edit) Outcome {
 	d := declaration.parse(stored)
+	typed := sync.OnceValue(func() *tree.Node { return asStored(d.root) })
 	o := Outcome{Adjustments: Adjustments{}}
 	for _, m := range slices.Concat(d.mismatches(d.root, stored.Root), d.keptInPods(stored)) {
 		path, digest := m.path(), stored.Digest(m.live)
@@ -27,7 +29,7 @@ func Compare(declaration Declaration, stored *tree.Live, e *Edit) Outcome {
 		o.Adjustments[path] = digest
 		switch {
 		case m.declared == nil, e != nil && e.accepted[path] == digest:
-		case m.live == nil && differsFromUnset(m.declared):
+		case m.live == nil && differsFromUnset(m.declared, typed()):
 			o.Dropped = append(o.Dropped, m.declared.PublicPath())
 		case m.live != nil && wasRewritten(m.declared, m.live):
 			o.Rewritten = append(o.Rewritten, path)
@@ -41,13 +43,17 @@ func Compare(declaration Declaration, stored *tree.Live, e *Edit) Outcome {
 	return o
 }
 
+// asStored returns a workload without the zeros that the server omits, and nil for other kinds.
+func asStored(root *tree.Node) *tree.Node {
+	if content, ok := rules.AsStored(root.Fields()); ok {
+		return tree.Parse(content)
+	}
+	return nil
+}
+
 // differsFromUnset reports whether a declared node says more than its absence would.
 // A zero does only where the API has a pointer, and that is known for workloads.
-func differsFromUnset(n *tree.Node) bool {
-	var stored *tree.Node
-	if content, ok := rules.AsStored(n.Root().Fields()); ok {
-		stored = tree.Parse(content)
-	}
+func differsFromUnset(n, stored *tree.Node) bool {
 	return n.Contains(func(n *tree.Node) bool {
 		return n.Form == tree.Leaf && (!object.IsZero(n.Value) || !stored.Counterpart(n).IsAbsent())
 	})

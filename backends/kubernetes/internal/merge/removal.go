@@ -3,6 +3,7 @@ package merge
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
 	"terraform-provider-ensure/backends/kubernetes/internal/rules"
@@ -109,13 +110,14 @@ func isRequired(n *tree.Node) bool {
 	return n.InPod() && n.Parent == spec.Get("template", "metadata", "labels") && spec.Get("selector", "matchLabels", n.Name) != nil
 }
 
-// excludes reports whether a declared node rules out an undeclared child of the live one.
-func excludes(declared, child *tree.Node) bool {
-	if declared == nil {
-		return false
+// excludedBy returns a test of whether a declared node, which may be nil, rules out an
+// undeclared child of the live one.
+func excludedBy(declared *tree.Node) func(child *tree.Node) bool {
+	content := sync.OnceValue(declared.Content)
+	return func(child *tree.Node) bool {
+		if child.Item && declared.Get(strings.TrimRight(child.Name, tree.DuplicateMark)) != nil {
+			return true // An apply folds the repeats of an item that it names.
+		}
+		return declared != nil && declared.Rule.Excludes != nil && declared.Rule.Excludes(content(), child.Name, child.Content())
 	}
-	if child.Item && declared.Get(strings.TrimRight(child.Name, tree.DuplicateMark)) != nil {
-		return true // An apply folds the repeats of an item that it names.
-	}
-	return declared.Rule.Excludes != nil && declared.Rule.Excludes(declared.Content(), child.Name, child.Content())
 }

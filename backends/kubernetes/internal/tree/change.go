@@ -11,9 +11,9 @@ import (
 // Add makes child a child of n, in place of any of the same name, and returns it.
 func (n *Node) Add(child *Node) *Node {
 	if old := n.index[child.Name]; old != nil {
-		i := slices.Index(n.Children, old)
-		old.Remove()
-		return n.Insert(i, child)
+		n.Children[slices.Index(n.Children, old)] = child
+		child.Parent, n.index[child.Name] = n, child
+		return child
 	}
 	return n.Insert(len(n.Children), child)
 }
@@ -27,6 +27,9 @@ func (n *Node) Insert(position int, child *Node) *Node {
 	n.Children = slices.Insert(n.Children, position, child)
 	return child
 }
+
+// Position returns that of a child, or -1.
+func (n *Node) Position(name string) int { return slices.Index(n.Children, n.Get(name)) }
 
 // Remove takes n, which may be nil, out of its parent.
 func (n *Node) Remove() {

@@ -3,7 +3,6 @@ package undo
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -104,7 +103,7 @@ func (x *extension) addValue(before, after *tree.Node) {
 	}
 	if n.Item && after == nil {
 		list := cmp.Or(x.asFound.Counterpart(n), n).Parent
-		e.Names = neighbors(list.Order(list), slices.Index(list.Order(list), n.Name))
+		e.Names = neighbors(list.Children, list.Position(n.Name), func(n *tree.Node) string { return n.Name })
 	}
 	for above := n.Parent; above.Atomic && !above.InPod(); above = above.Parent {
 		e.Whole = len(above.Names())
@@ -145,17 +144,19 @@ func (x *extension) add(e *entry) *entry {
 	return e
 }
 
-// neighbors returns the names before a position, nearest first.
-func neighbors(names []string, position int) []string {
-	names = slices.Clone(names[max(0, position-maxNeighbors):max(0, position)])
-	slices.Reverse(names)
+// neighbors returns the names of the items before a position, nearest first.
+func neighbors[T any](items []T, position int, nameOf func(T) string) []string {
+	var names []string
+	for i := position - 1; i >= max(0, position-maxNeighbors); i-- {
+		names = append(names, nameOf(items[i]))
+	}
 	return names
 }
 
-// placeAfter returns the position after the first of some neighbors that is among the names.
-func placeAfter(names, neighbors []string) int {
+// placeAfter returns the position after the first of some neighbors that is still there.
+func placeAfter(neighbors []string, position func(string) int) int {
 	for _, neighbor := range neighbors {
-		if i := slices.Index(names, neighbor); i >= 0 {
+		if i := position(neighbor); i >= 0 {
 			return i + 1
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
 	"terraform-provider-ensure/backends/kubernetes/internal/rules"
 	"terraform-provider-ensure/backends/kubernetes/internal/tree"
@@ -82,15 +84,24 @@ func (r *Record) WasFound(n *tree.Node) bool {
 // Changed returns the paths that were not put back, because someone else has changed them.
 func (r *Record) Changed() []string { return r.changed }
 
-// Owners returns the managers of what was put back, for the fields to return to them.
-func (r *Record) Owners() []Owner {
-	var owners []Owner
+// Managers returns those of what was put back, each with the fields to return to it.
+func (r *Record) Managers() []*tree.Manager {
+	var managers []*tree.Manager
 	for _, key := range slices.Sorted(maps.Keys(r.undone)) {
-		if e := r.undone[key]; e.restored {
-			owners = append(owners, e.Owners...)
+		for _, o := range r.undone[key].Owners {
+			fields := fieldpath.NewSet()
+			if !r.undone[key].restored || fields.FromJSON(strings.NewReader(o.Fields)) != nil {
+				continue
+			}
+			i := slices.IndexFunc(managers, func(m *tree.Manager) bool { return m.Name == o.Manager && m.Operation == o.Operation })
+			if i < 0 {
+				managers = append(managers, &tree.Manager{Name: o.Manager, Operation: o.Operation, Fields: fields})
+			} else {
+				fields.Iterate(managers[i].Fields.Insert)
+			}
 		}
 	}
-	return owners
+	return managers
 }
 
 // restore undoes the chosen entries, and takes them out of the record.
@@ -182,7 +193,7 @@ func (r *Record) restoreValue(root, declared *tree.Node, e *entry) (done bool) {
 		rival.Remove()
 	}
 	if n == nil {
-		parent.Insert(placeAfter(parent.Order(parent), e.Names), old)
+		parent.Insert(placeAfter(e.Names, parent.Position), old)
 	} else {
 		parent.Add(old)
 	}

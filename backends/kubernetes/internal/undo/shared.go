@@ -24,13 +24,7 @@ func indexOf(items []any, item any) int {
 	return slices.IndexFunc(items, func(other any) bool { return rules.None.Equal(other, item) })
 }
 
-func (r *Record) itemDigests(items []any) []string {
-	digests := make([]string, len(items))
-	for i, item := range items {
-		digests[i] = r.live.Digest(&tree.Node{Value: item})
-	}
-	return digests
-}
+func (r *Record) itemDigest(item any) string { return r.live.Digest(&tree.Node{Value: item}) }
 
 // addShared records the items that a write adds to a list and removes from it.
 func (x *extension) addShared(before, n *tree.Node) {
@@ -39,7 +33,7 @@ func (x *extension) addShared(before, n *tree.Node) {
 	asFound := itemsOf(x.asFound.Counterpart(n))
 	gone := make([]removedItem, len(removed))
 	for i, item := range removed {
-		gone[i] = removedItem{Item: item, After: neighbors(x.itemDigests(asFound), indexOf(asFound, item))}
+		gone[i] = removedItem{Item: item, After: neighbors(asFound, indexOf(asFound, item), x.itemDigest)}
 	}
 	x.add(&entry{Path: n.Names(), Kind: shared, Owners: x.ownersOf(before)}).addItems(added, gone)
 }
@@ -74,9 +68,12 @@ func (r *Record) restoreShared(root *tree.Node, e *entry, keep []any) bool {
 	unwanted := object.WithoutItems(e.Added, keep, rules.None.Equal)
 	if list != nil && list.Form != tree.Map { // It may have turned out to be keyed.
 		items := object.WithoutItems(itemsOf(list), unwanted, list.MatchesItem)
+		position := func(digest string) int {
+			return slices.IndexFunc(items, func(item any) bool { return r.itemDigest(item) == digest })
+		}
 		for _, gone := range e.Removed {
 			if indexOf(items, gone.Item) < 0 {
-				items = slices.Insert(items, placeAfter(r.itemDigests(items), gone.After), gone.Item)
+				items = slices.Insert(items, placeAfter(gone.After, position), gone.Item)
 			}
 		}
 		list.Parent.Add(list.Parent.NewField(list.Name, items))
