@@ -322,3 +322,12 @@ func TestAnOwnerThatIsGoneIsNotRestored(t *testing.T) {
 	expectText(t, fmt.Sprint((&unstructured.Unstructured{Object: p.live()}).GetOwnerReferences()), "stays", "!goes")
 	expectText(t, strings.Join(p.warnings, ""), "Not restored", "that owner is gone")
 }
+
+func TestAPatchMaySetADefaultOfAnObjectThatWeCreated(t *testing.T) {
+	whole, _ := play(t, "autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers")
+	whole.converge("", "spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: x}}")
+	whole.asPatch("p").converge("", "spec: {minReplicas: 2}")
+	if !whole.refresh() {
+		t.Error("the patch is drift")
+	}
+}
