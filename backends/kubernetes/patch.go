@@ -84,7 +84,8 @@ func (t *Target) checkOverlap(e *merge.Edit) error {
 		return nil
 	}
 	overlap := &OverlapError{Field: field, Patch: other.Patch, Marker: other.Marker(e.Live.Object.GetLabels())}
-	return &UnsafeError{Reason: overlap.Error(), Cause: overlap, Advice: "The two would undo each other. Set the field in only one of them."}
+	return &UnsafeError{Reason: overlap.Error(), Cause: overlap, Advice: "The two would undo each other, so set the field in only one of them. " +
+		"To move it, first remove it from the other one and apply."}
 }
 
 // patchMustWait reports whether a patch has a reason to wait for its object. A workload

@@ -21,6 +21,9 @@ func (f Resource) advise(err error) report.Advice {
 		case invalid.Partial:
 			return report.Advice{Path: content, Text: report.Choices(
 				"Add the missing fields.", "If the object should exist, check its name and namespace.")}
+		case len(invalid.Leftovers) > 0 && f.patches:
+			return unchanged(report.Choices(
+				"Add "+strings.Join(invalid.Leftovers, " and ")+" to remove.", "Change the manifest so that it agrees with the object."), content)
 		case len(invalid.Leftovers) > 0:
 			return unchanged(report.Choices(
 				"Set prune_on_adopt = true. At adoption, this removes what the previous deployer set and the configuration does not.",
@@ -37,6 +40,9 @@ func (f Resource) advise(err error) report.Advice {
 		return unchanged(unsafe.Advice, content)
 	}
 	if _, ok := errors.AsType[*kubernetes.ImmutableError](err); ok {
+		if f.patches {
+			return unchanged("A patch never replaces its object, so take that field out of the patch.", content)
+		}
 		return unchanged(report.Choices("Use the value that is in the cluster.", "Give the object another name."), content)
 	}
 	if _, ok := errors.AsType[*kubernetes.RestartError](err); ok {

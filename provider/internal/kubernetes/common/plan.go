@@ -20,7 +20,6 @@ type planner struct {
 	Resource
 	typeName string
 	id       func(kubernetes.Live) string
-	patches  bool
 }
 
 // previewCreate previews a create, which may turn out to be an adoption.
@@ -201,6 +200,9 @@ func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
 	immutable, isImmutable := errors.AsType[*kubernetes.ImmutableError](err)
 	_, isConfigError := errors.AsType[*report.ConfigError](err)
 	subject := kubernetes.RefOf(want.Content).String()
+	if target != nil {
+		subject = target.Key()
+	}
 	warnOfDryRun(ctx, subject, preview)
 	warnOfLateRestore(ctx, p, subject)
 	switch {

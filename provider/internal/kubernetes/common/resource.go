@@ -49,15 +49,18 @@ type Resource struct {
 	ShowSelector bool
 	// Writers names, for the moved block in a warning, other providers' types.
 	Writers map[kubernetes.Writer]string
+
+	patches bool
 }
 
 // Build adds to a resource type what the Kubernetes resources share.
 func (f Resource) Build(rt lifecycle.ResourceType[kubernetes.Live]) *lifecycle.ResourceType[kubernetes.Live] {
+	f.patches = rt.Patches
 	maps.Copy(rt.Schema, attributes())
 	rt.Timeout, rt.Traits = 10*time.Minute, adopt.Traits{RecordUnready: true, RecordUnreadyAdoption: rt.Patches}
 	rt.Bind, rt.Save, rt.Advise = f.bind, f.save, f.advise
 	rt.ObjectName = f.objectName
-	plan := planner{Resource: f, typeName: rt.Name, id: rt.ID, patches: rt.Patches}
+	plan := planner{Resource: f, typeName: rt.Name, id: rt.ID}
 	rt.Customize, rt.PreviewCreate = plan.adjust, plan.previewCreate
 	rt.PreviewDestroy = previewRestore
 	return &rt
