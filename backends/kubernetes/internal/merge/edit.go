@@ -117,6 +117,8 @@ func (e *Edit) overlay(into, n, prior *tree.Node) {
 	for _, child := range slices.Backward(n.Children) {
 		old := into.Get(child.Name)
 		switch {
+		case old == nil && child.Rule.OmitEmpty && object.IsZero(child.Content()):
+			// The server would not store it, and yet may call it a change to an immutable field.
 		case old == nil: // A new item goes before the one that is declared after it.
 			into.Insert(position, child.Copy())
 			continue

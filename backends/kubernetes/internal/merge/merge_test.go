@@ -22,6 +22,7 @@ import (
 const (
 	pod     = "{apiVersion: v1, kind: Pod, metadata: {name: x}, spec: %s}"
 	app     = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: x}, spec: %s}"
+	class   = "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: x}, %s}"
 	service = "{apiVersion: v1, kind: Service, metadata: {name: x}, spec: %s}"
 	widget  = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: x}, spec: %s}"
 	role    = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: x}, %s}"
@@ -119,7 +120,8 @@ func TestMerge(t *testing.T) {
 			app, "{strategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}}", "{strategy: {rollingUpdate: {maxSurge: 1}}}", "{}",
 			"{strategy: {rollingUpdate: {maxUnavailable: 0}}}",
 		},
-		"empty rules alone": {role, "rules: [{verbs: [get]}]", "", "rules: []", "rules: []"},
+		"an empty map that means nothing is not sent": {class, "provisioner: a", "", "parameters: {}", "provisioner: a"},
+		"empty rules alone":                           {role, "rules: [{verbs: [get]}]", "", "rules: []", "rules: []"},
 		"a placeholder that is dropped": {
 			hooks, "[{name: a, clientConfig: {caBundle: abc}}]", `[{name: a, clientConfig: {caBundle: ""}}]`, "[{name: a, clientConfig: {}}]",
 			"[{name: a, clientConfig: {caBundle: abc}}]",

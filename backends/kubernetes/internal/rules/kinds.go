@@ -136,6 +136,7 @@ var kinds = map[string]*Field{
 	}),
 	"networking.k8s.io/NetworkPolicy":   spec(fields{"podSelector": labelSelector, "ingress": traffic, "egress": traffic}),
 	"node.k8s.io/RuntimeClass":          kind(fields{"overhead": has(fields{"podFixed": quantities})}),
+	"storage.k8s.io/StorageClass":       kind(fields{"parameters": userMap}),
 	"storage.k8s.io/CSIStorageCapacity": kind(fields{"capacity": quantity, "maximumVolumeSize": quantity}),
 
 	rbac + "/ClusterRole": kind(fields{"rules": {Placeholders: []any{[]any{}}, PlaceholderBeside: "aggregationRule"}}),
