@@ -268,3 +268,11 @@ func TestDroppingAnItemOfACustomResource(t *testing.T) {
 		})
 	}
 }
+
+func TestARefusalNamesTheItemAndNotItsLivePosition(t *testing.T) {
+	p, s := play(t, "apps/v1", "Deployment", "deployments")
+	s.kubectl("create", "deployment", "x", "--image=nginx:1", "--replicas=0")
+	p.declare("", "spec: {template: {spec: {containers: [{name: ngnix, tty: true}]}}}")
+	_, err := p.preview()
+	expectError(t, err, "containers[name=ngnix].image: Required value")
+}

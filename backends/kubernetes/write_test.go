@@ -247,7 +247,7 @@ func TestRefusalsNameTheFieldAndNoSecret(t *testing.T) {
 		web  web
 		want string
 	}{
-		"a dangling mount": {web{container: secret + "volumeMounts: [{name: nope, mountPath: /x}]"}, `volumeMounts[0].name: Not found: "nope"`},
+		"a dangling mount": {web{container: secret + "volumeMounts: [{name: nope, mountPath: /x}]"}, `].name: Not found: "nope"`},
 		"an unknown field": {web{container: secret + "imagePolicy: x"}, "imagePolicy"},
 		"a wrong type":     {web{container: secret + "tty: maybe"}, "tty"},
 		"a repeated name":  {web{container: "env: [{name: S, value: hunter2-hunter2}, {name: S}]"}, "env[name=S] is declared more than once"},

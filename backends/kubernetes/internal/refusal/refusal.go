@@ -75,6 +75,7 @@ func (w Write) explainInvalid(status metav1.Status) error {
 	scrub, invalid := w.Redactor, &object.InvalidError{InUse: true}
 	for _, cause := range causes {
 		text := withoutValue(cause)
+		cause.Field = w.byKey(cause.Field)
 		switch {
 		case cause.Field == "metadata.uid":
 			return fmt.Errorf("%w: it was replaced", adopt.ErrConflict)
@@ -92,6 +93,24 @@ func (w Write) explainInvalid(status metav1.Status) error {
 	invalid.Leftovers = slices.Compact(invalid.Leftovers)
 	return invalid
 }
+
+// byKey names the items in a path by their keys. The server counts them in the merged
+// object, so its positions need not be those of the configuration.
+func (w Write) byKey(field string) string {
+	if w.Edit == nil {
+		return field
+	}
+	for _, position := range slices.Backward(itemPosition.FindAllStringIndex(field, -1)) {
+		end := position[1]
+		path, _ := object.ParsePath(field[:end]) // With no steps, it finds the root.
+		if n := w.Edit.Merged.Find(object.Steps(path)); n != nil && n.Key != nil {
+			return n.Path() + field[end:]
+		}
+	}
+	return field
+}
+
+var itemPosition = regexp.MustCompile(`\[[0-9]+\]`)
 
 // immutable names what differs within a field that the server calls immutable.
 func (w Write) immutable(field string) error {
