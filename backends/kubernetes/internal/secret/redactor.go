@@ -44,7 +44,9 @@ func (c *collector) addObject(content map[string]any) {
 		case "status":
 		case "metadata":
 			c.names = append(c.names, object.String(content, name, "name"), object.String(content, name, "namespace"))
-			c.add(object.Get(content, name, "annotations"), rules.None, false)
+			for _, section := range []string{"labels", "annotations"} {
+				c.add(object.Get(content, name, section), root.Child(name).Child(section), false)
+			}
 		default:
 			c.add(value, root.Child(name), publicField.MatchString(name))
 		}

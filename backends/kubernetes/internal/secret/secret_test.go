@@ -32,6 +32,10 @@ func TestRedactor(t *testing.T) {
 		"show_values":     {true, job, nil, message, `payments-api migration example.com/app:1 OnFailure --password=hunter2 "zz" (hidden)`},
 		"live values":     {false, nil, job, message, `payments-api migration example.com/app:1 OnFailure --password=hunter2 "zz" (hidden)`},
 		"a live Secret":   {true, nil, stored, "live-secret is bGl2ZS1zZWNyZXQ=", "(hidden) is (hidden)"},
+		"labels and annotations": {
+			false, fields{"metadata": fields{"labels": fields{"a": "in-a-label"}, "annotations": fields{"name": "in-a-note"}}}, nil,
+			"in-a-label in-a-note", "(hidden) (hidden)",
+		},
 		"a key named name": {
 			false, fields{"apiVersion": "v1", "kind": "ConfigMap", "data": fields{"name": "not-public"}}, nil, "not-public", "(hidden)",
 		},
