@@ -91,7 +91,7 @@ func deploymentMetadata() *schema.Schema {
 }
 
 // metadataAfterUpdate plans as unknown the counters that the server may advance.
-// The generation counts changes to the spec and to the annotations.
+// The generation counts changes to the spec and to the annotations, which hold the restore record.
 func metadataAfterUpdate(prior, planned cty.Value) (string, cty.Value) {
 	block := planned.GetAttr("metadata")
 	if !block.IsKnown() { // A dynamic block.
@@ -101,7 +101,7 @@ func metadataAfterUpdate(prior, planned cty.Value) (string, cty.Value) {
 		return !attr.At(prior, path...).RawEquals(attr.At(planned, path...))
 	}
 	metadata := attr.With(block.AsValueSlice()[0], "resource_version", cty.UnknownVal(cty.String))
-	if changes("spec") || changes("create_only") || changes("metadata", "annotations") {
+	if changes("spec") || changes("create_only") || changes("metadata", "annotations") || changes("restore_record") {
 		metadata = attr.With(metadata, "generation", cty.UnknownVal(cty.Number))
 	}
 	return "metadata", cty.ListVal([]cty.Value{metadata})
