@@ -28,6 +28,8 @@ type Preview struct {
 	Restarts  []string // The changes that would replace running pods.
 	RunsPods  bool
 	Leftovers []string // Undeclared containers, env and volumes that would stay.
+	// NoEffect is what looks like a removal, and removes nothing. Each line says why.
+	NoEffect []string
 	// Incomplete says that some declared values are not yet known, and may change more.
 	Incomplete bool
 	// RestoresOnlyPart says that the resource has made changes that it did not record.
@@ -137,6 +139,6 @@ func (t *Target) check(ctx context.Context, c *change) (Preview, error) {
 func previewOf(s merge.Summary) Preview {
 	return Preview{
 		Changes: s.Changes, SideEffects: s.SideEffects, Stays: s.Stays,
-		Restarts: s.Restarts, RunsPods: s.RunsPods, Leftovers: s.Leftovers,
+		Restarts: s.Restarts, RunsPods: s.RunsPods, Leftovers: s.Leftovers, NoEffect: s.NoEffect,
 	}
 }

@@ -159,9 +159,9 @@ type Drift struct {
 	ByProvider bool
 }
 
-// holderOf returns the first live node that has what a path picks, or nil.
-func holderOf(live *tree.Live, p object.Path) (holder *tree.Node) {
-	live.Root.Copy().RemoveAt(secret.Steps(live.Root.Ref(), p), func(n *tree.Node) { holder = cmp.Or(holder, live.Root.Counterpart(n)) })
+// holderOf returns the first node that has what a path picks, or nil.
+func holderOf(root *tree.Node, p object.Path) (holder *tree.Node) {
+	root.Copy().RemoveAt(secret.Steps(root.Ref(), p), func(n *tree.Node) { holder = cmp.Or(holder, root.Counterpart(n)) })
 	return holder
 }
 
@@ -211,7 +211,7 @@ func (a Applied) Drift(live *tree.Live) Drift {
 		return true
 	})
 	for _, p := range a.Remove {
-		if now := holderOf(live, p); now != nil && a.Adjustments[p.String()] != live.Digest(now) {
+		if now := holderOf(live.Root, p); now != nil && a.Adjustments[p.String()] != live.Digest(now) {
 			drift.Paths, drift.Returned = append(drift.Paths, p.String()), append(drift.Returned, p)
 		}
 	}

@@ -225,3 +225,18 @@ func TestAPlanDoesNotNameTheMembersOfASet(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatRemovesNothingIsNamed(t *testing.T) {
+	r := Request{Declaration: Declaration{Content: decode(t, widget, "{a: null, absent: null}")}}
+	for _, text := range []string{"spec.b", "spec.c.d"} {
+		p, _ := object.ParsePath(text)
+		r.Remove = append(r.Remove, p)
+	}
+	e, err := NewEdit(liveObject(t, widget, "{a: 1, b: 1, c.d: 1}"), r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := e.Summarize(nil, false).NoEffect; len(got) != 2 || !strings.HasPrefix(got[0], "spec.c.d (") || !strings.HasPrefix(got[1], "spec.a (null") {
+		t.Errorf("got %q", got)
+	}
+}

@@ -36,7 +36,7 @@ func Compare(declaration Declaration, stored *tree.Live, e *Edit) Outcome {
 		}
 	}
 	for _, p := range declaration.Remove {
-		if now := holderOf(stored, p); now != nil { // The server has put a default there.
+		if now := holderOf(stored.Root, p); now != nil { // The server has put a default there.
 			o.Adjustments[p.String()], o.Rewritten = stored.Digest(now), append(o.Rewritten, p.String())
 		}
 	}

@@ -25,6 +25,8 @@ type Summary struct {
 	RunsPods bool
 	// Leftovers are the undeclared containers, env and volumes that would stay.
 	Leftovers []string
+	// NoEffect is what looks like a removal, and removes nothing. Each line says why.
+	NoEffect []string
 }
 
 // Summarize compares a live object with what a write would make of it. Stored is the
@@ -110,7 +112,24 @@ func (e *Edit) Summarize(stored *tree.Node, showValues bool) Summary {
 		}
 		return false
 	})
+	s.NoEffect = e.withNoEffect()
 	return s
+}
+
+func (e *Edit) withNoEffect() []string {
+	var lines []string
+	for _, p := range e.request.Remove {
+		if holderOf(e.Start, p) == nil {
+			lines = append(lines, p.String()+" (the object has nothing at this path)")
+		}
+	}
+	e.Live.Parse(e.request.Content).Walk(func(n *tree.Node) bool {
+		if now := e.Merged.Counterpart(n); n.IsAbsent() && !object.IsZero(now.Content()) && !now.Rule.HasUserKeys() {
+			lines = append(lines, n.Path()+" (null does not remove a field; list its path in remove)")
+		}
+		return true
+	})
+	return lines
 }
 
 // isInDiff reports whether a reader of the two declarations would expect a change.

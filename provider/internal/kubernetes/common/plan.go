@@ -57,6 +57,9 @@ func (k planner) previewCreate(ctx context.Context, p lifecycle.Plan, backend ad
 		preview.Leftovers = nil
 	}
 	f.Notes = append(f.Notes, describeWrite(preview, !p.MayRecreate(f.Found.Marker))...)
+	if k.patches && len(preview.NoEffect) > 0 {
+		f.Notes = append(f.Notes, "These remove nothing now:"+report.Lines(preview.NoEffect))
+	}
 	if writer := f.Found.Value.TerraformWriter(); !k.patches && writer != kubernetes.NoWriter && f.Found.Marker.Claim == "" {
 		way := "Make Terraform forget that resource instead, with a removed block that has destroy = false."
 		if from := k.Writers[writer]; from != "" {
