@@ -78,7 +78,7 @@ func (t *Target) newChange(ctx context.Context, o *unstructured.Unstructured, m 
 		return c, t.desired.HideSelector(err)
 	}
 	if err := t.checkOverlap(edit); err != nil {
-		return c, err
+		return c, cmp.Or(t.explain(failed, o.Object, nil), err) // If a dry run failed, the field may only be a default.
 	}
 	return c, t.checkOwners(ctx, map[string]any{"metadata": edit.Merged.Get("metadata").Content()}, o.Object)
 }

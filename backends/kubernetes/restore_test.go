@@ -324,9 +324,13 @@ func TestAnOwnerThatIsGoneIsNotRestored(t *testing.T) {
 }
 
 func TestAPatchMaySetADefaultOfAnObjectThatWeCreated(t *testing.T) {
-	whole, _ := play(t, "autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers")
-	whole.converge("", "spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: x}}")
-	whole.asPatch("p").converge("", "spec: {minReplicas: 2}")
+	whole, s := play(t, widget.apiVersion, widget.kind, widget.resource)
+	installWidgets(t, s.cluster)
+	whole.converge("", "spec: {strategy: {type: a}}")
+	p := whole.asPatch("p")
+	p.declare("", "spec: {strategy: {type: b}}")
+	expectError(t, p.write(false), "spec.strategy.type is already set")
+	p.converge("", "spec: {strategy: {pace: fast}}")
 	if !whole.refresh() {
 		t.Error("the patch is drift")
 	}

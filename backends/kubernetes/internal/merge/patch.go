@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"terraform-provider-ensure/backends/kubernetes/internal/object"
+	"terraform-provider-ensure/backends/kubernetes/internal/rules"
 	"terraform-provider-ensure/backends/kubernetes/internal/secret"
 	"terraform-provider-ensure/backends/kubernetes/internal/tree"
 )
@@ -98,5 +99,19 @@ func (e *Edit) isSetBy(other object.Marks, n *tree.Node) bool {
 	if slices.ContainsFunc(e.Live.Managers, applierOf(other)) || other.Patch != "" {
 		return n.OwnedBy(applierOf(other))
 	}
-	return n.OwnedBy(func(m *tree.Manager) bool { return m.Belongs(other) }) && !n.Within(func(n *tree.Node) bool { return n.Parent != nil && n.IsDefault() })
+	return n.OwnedBy(func(m *tree.Manager) bool { return m.Belongs(other) }) && !n.Within(e.isFilledIn)
+}
+
+// isFilledIn reports whether the server would give a live field its value by itself.
+func (e *Edit) isFilledIn(n *tree.Node) bool {
+	switch {
+	case n.Parent == nil, n.Item, n == n.Root().Get("metadata"):
+		return false
+	case n.IsDefault() || e.request.Try == nil:
+		return n.IsDefault()
+	}
+	without := e.Live.Root.Copy()
+	without.Counterpart(n).Remove()
+	stored, _ := e.request.Try(without) // A field that is required is no default.
+	return rules.None.Equal(stored.Counterpart(n).Content(), n.Content())
 }

@@ -25,7 +25,6 @@ var (
 	jobSpec = has(fields{
 		"template": podTemplate, "selector": labelSelector, "backoffLimit": number(6), "completionMode": defaults("NonIndexed"),
 		"manualSelector": defaults(false), "suspend": defaults(false), "podReplacementPolicy": defaults("TerminatingOrFailed"),
-		"parallelism": exported(int64(1)),
 	})
 )
 
@@ -50,8 +49,6 @@ var (
 		fields: fields{
 			"clientConfig": clientConfig, "sideEffects": required, "admissionReviewVersions": required,
 			"rules": has(fields{"scope": defaults("*")}), "matchConditions": keyed("name", nil),
-			"failurePolicy": exported("Fail"), "matchPolicy": exported("Equivalent"), "reinvocationPolicy": exported("Never"),
-			"timeoutSeconds": exported(int64(10)),
 		},
 	}})
 
@@ -75,10 +72,8 @@ var kinds = map[string]*Field{
 	"/Secret":                kind(fields{"data": userMap, "stringData": userMap, "type": defaults("Opaque")}),
 	"/Namespace":             kind(fields{"spec": defaults(value{"finalizers": []any{"kubernetes"}})}),
 	"/PersistentVolumeClaim": kind(fields{"spec": claimSpec}),
-	"/PersistentVolume": spec(fields{
-		"capacity": quantities, "accessModes": unordered, "volumeMode": defaults("Filesystem"), "persistentVolumeReclaimPolicy": exported("Retain"),
-	}),
-	"/ResourceQuota": spec(fields{"hard": quantities}),
+	"/PersistentVolume":      spec(fields{"capacity": quantities, "accessModes": unordered, "volumeMode": defaults("Filesystem")}),
+	"/ResourceQuota":         spec(fields{"hard": quantities}),
 	"/LimitRange": spec(fields{"limits": has(fields{
 		"max": quantities, "min": quantities, "default": quantities, "defaultRequest": quantities, "maxLimitRequestRatio": quantities,
 	})}),
@@ -130,9 +125,8 @@ var kinds = map[string]*Field{
 	}),
 
 	"autoscaling/HorizontalPodAutoscaler": spec(fields{
-		"metrics":     has(fields{"resource": metric, "containerResource": metric, "pods": metric, "object": metric, "external": metric}),
-		"behavior":    has(fields{"scaleUp": scaling, "scaleDown": scaling}),
-		"minReplicas": exported(int64(1)),
+		"metrics":  has(fields{"resource": metric, "containerResource": metric, "pods": metric, "object": metric, "external": metric}),
+		"behavior": has(fields{"scaleUp": scaling, "scaleDown": scaling}),
 	}),
 	"networking.k8s.io/NetworkPolicy":   spec(fields{"podSelector": labelSelector, "ingress": traffic, "egress": traffic}),
 	"node.k8s.io/RuntimeClass":          kind(fields{"overhead": has(fields{"podFixed": quantities})}),

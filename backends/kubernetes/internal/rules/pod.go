@@ -122,7 +122,7 @@ var podSpec = &Field{Pod: true, Excludes: clearsServiceAccount, fields: fields{
 	},
 	"nodeSelector":    {Atomic: true, OmitEmpty: true, each: &Field{}},
 	"affinity":        has(fields{"nodeAffinity": nodeAffinity, "podAffinity": podAffinity, "podAntiAffinity": podAffinity}),
-	"tolerations":     has(fields{"tolerationSeconds": keepsZero, "operator": exported("Equal")}),
+	"tolerations":     has(fields{"tolerationSeconds": keepsZero, "operator": {Defaults: []any{"Equal"}, Export: true}}),
 	"securityContext": securityContext,
 	"resources":       resources,
 	"overhead":        quantities,

@@ -131,7 +131,6 @@ func has(below fields) *Field       { return &Field{fields: below} }
 func atomic(below fields) *Field    { return &Field{Atomic: true, fields: below} }
 func optional(below fields) *Field  { return &Field{OmitEmpty: true, fields: below} }
 func defaults(values ...any) *Field { return &Field{Defaults: values} }
-func exported(value any) *Field     { return &Field{Defaults: []any{value}, Export: true} }
 func number(value int64) *Field     { return defaults(value) }
 
 func keyed(key string, below fields) *Field { return &Field{Keys: []string{key}, fields: below} }
