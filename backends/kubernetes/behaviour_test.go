@@ -276,3 +276,17 @@ func TestARefusalNamesTheItemAndNotItsLivePosition(t *testing.T) {
 	_, err := p.preview()
 	expectError(t, err, "containers[name=ngnix].image: Required value")
 }
+
+// The server accepts these references, though it could never follow them.
+func TestAnOwnerThatCannotExistIsRefused(t *testing.T) {
+	p, _ := play(t, "rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles")
+	for owner, want := range map[string]string{
+		"apiVersion: /v1, kind: Namespace, name: a":  "is not an API version",
+		"apiVersion: v1, kind: Namespace, name: a/b": "is not a valid name",
+		"apiVersion: v1, kind: ConfigMap, name: a":   "is in a namespace",
+	} {
+		p.declare("ownerReferences: [{uid: u, "+owner+"}]", "")
+		_, err := p.preview()
+		expectError(t, err, want)
+	}
+}

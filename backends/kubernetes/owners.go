@@ -20,29 +20,17 @@ import (
 func (t *Target) checkOwners(ctx context.Context, content, live map[string]any) error {
 	known := (&unstructured.Unstructured{Object: live}).GetOwnerReferences()
 	for _, owner := range (&unstructured.Unstructured{Object: content}).GetOwnerReferences() {
-		ref := Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: t.ref.Namespace, Name: owner.Name}
 		isKnown := slices.ContainsFunc(known, func(o metav1.OwnerReference) bool {
-			return o.UID == owner.UID && o.Kind == owner.Kind && o.Name == owner.Name
+			return o.UID == owner.UID && o.APIVersion == owner.APIVersion && o.Kind == owner.Kind && o.Name == owner.Name
 		})
-		if isKnown || ref.Validate() != nil || ref.Name == "" { // The server refuses a malformed one.
+		if isKnown || owner.Name == "" { // The server refuses one with no name.
 			continue
 		}
-		var problem string
-		found, err := t.client.api.Get(ctx, ref)
-		switch {
-		case errors.Is(err, wait.ErrNotFound):
-			problem = "does not exist"
-		case apierrors.IsForbidden(err) && live == nil: // A new object has nothing to lose.
-			continue
-		case apierrors.IsForbidden(err):
-			problem = "cannot be read with these credentials, and may not exist"
-		case err != nil:
+		problem, err := t.problemOf(ctx, owner, live == nil)
+		if err != nil {
 			return err
-		case found.GetUID() != owner.UID:
-			problem = "has another UID in this cluster"
-		case found.GetDeletionTimestamp() != nil:
-			problem = "is being deleted"
-		default:
+		}
+		if problem == "" {
 			continue
 		}
 		return &UnsafeError{
@@ -52,6 +40,34 @@ func (t *Target) checkOwners(ctx context.Context, content, live map[string]any) 
 		}
 	}
 	return nil
+}
+
+// problemOf returns why the garbage collector may not find an owner, or "".
+func (t *Target) problemOf(ctx context.Context, owner metav1.OwnerReference, creating bool) (string, error) {
+	ref := Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: t.ref.Namespace, Name: owner.Name}
+	if invalid := ref.Validate(); invalid != nil {
+		return "cannot exist: " + invalid.Error(), nil
+	}
+	k, err := t.client.api.AnyKind(ctx, ref)
+	if err == nil && k.Namespaced && ref.Namespace == "" {
+		return "is in a namespace, so it cannot own an object that is in none", nil
+	}
+	found, err := t.client.api.Get(ctx, ref)
+	switch {
+	case errors.Is(err, wait.ErrNotFound):
+		return "does not exist", nil
+	case apierrors.IsForbidden(err) && creating: // A new object has nothing to lose.
+		return "", nil
+	case apierrors.IsForbidden(err):
+		return "cannot be read with these credentials, and may not exist", nil
+	case err != nil:
+		return "", err
+	case found.GetUID() != owner.UID:
+		return "has another UID in this cluster", nil
+	case found.GetDeletionTimestamp() != nil:
+		return "is being deleted", nil
+	}
+	return "", nil
 }
 
 // giveUpGoneOwners keeps a restore from bringing back an owner that [Target.checkOwners] refuses.
