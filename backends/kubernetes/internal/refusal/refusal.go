@@ -90,7 +90,7 @@ func (w Write) explainInvalid(status metav1.Status) error {
 		}
 	}
 	slices.Sort(invalid.Leftovers)
-	invalid.Leftovers = slices.Compact(invalid.Leftovers)
+	invalid.Problems, invalid.Leftovers = slices.Compact(invalid.Problems), slices.Compact(invalid.Leftovers)
 	return invalid
 }
 

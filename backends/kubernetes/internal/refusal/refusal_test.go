@@ -26,6 +26,7 @@ func TestExplain(t *testing.T) {
 		"a partial create": {
 			false, invalid(field.Required(at, "")), "it does not exist, and the configuration is not enough to create it: spec.a: Required value (line 7)",
 		},
+		"a repeat":      {true, invalid(field.Required(at, ""), field.Required(at, "")), "the configuration is invalid: spec.a: Required value (line 7)"},
 		"a failed test": {true, apierrors.NewGenericServerResponse(422, "", schema.GroupResource{}, "", "", 0, false), "it has changed since it was read"},
 	} {
 		w := Write{Exists: c.exists, Redactor: redact.New("s3cret"), Line: func(string) int { return 7 }}
