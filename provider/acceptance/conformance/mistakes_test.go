@@ -74,7 +74,7 @@ func TestImmutableField(t *testing.T) {
 	f.write(differing)
 	result := f.ApplyFails(wide)
 	f.check([]block{differing}, func(i instance) string {
-		return unsaid(result, i, "Error: Cannot create or adopt", i.immutableField, i.immutableValues[0], i.immutableValues[1])
+		return unsaid(result, i, append([]string{"Error: Cannot create or adopt", i.immutableField}, i.immutableValues...)...)
 	})
 	f.expectNoRequest(faults.Writes)
 	f.ExpectState()

@@ -21,13 +21,14 @@ import (
 var (
 	deployment = kubernetesSubject("deployment", "ensure_kubernetes_deployment",
 		"moved { from = kubernetes_deployment_v1.<old name> to = ensure_kubernetes_deployment.<new name> }",
-		func(c *cluster) server { return typedCluster{c} })
+		[]string{"variant0", "variant1"}, func(c *cluster) server { return typedCluster{c} })
+	// Without show_values, no message has a value from a manifest.
 	manifest = kubernetesSubject("manifest", "ensure_kubernetes_manifest",
 		"moved { from = kubernetes_<type>.<old name> to = ensure_kubernetes_manifest.<new name> }",
-		func(c *cluster) server { return manifestCluster{c} })
+		nil, func(c *cluster) server { return manifestCluster{c} })
 )
 
-func kubernetesSubject(name, resourceType, handOver string, spell func(*cluster) server) subject {
+func kubernetesSubject(name, resourceType, handOver string, selectors []string, spell func(*cluster) server) subject {
 	return subject{
 		name: name, resourceType: resourceType,
 		traits:     marked | guarded | immutable | lingering | keepsFailed,
@@ -36,7 +37,7 @@ func kubernetesSubject(name, resourceType, handOver string, spell func(*cluster)
 			`Helm (release "shop")`, "These fields will change:", "revision", "env[name=PASSWORD]", "Its pods will restart",
 			"Another Terraform provider wrote it", handOver,
 		},
-		immutableField: "spec.selector", immutableValues: [2]string{"variant0", "variant1"},
+		immutableField: "spec.selector", immutableValues: selectors,
 		open: func(t testing.TB) server {
 			c := &cluster{t: t, Cluster: kubetest.Shared(t)}
 			c.namespace = c.Namespace(t)

@@ -18,7 +18,7 @@ var attachment = subject{
 	traits:     immutable | lingering,
 	credential: "application_secret", backend: "OVHcloud",
 	foresees:       []string{"Nothing will be written", "use a moved block"},
-	immutableField: "region", immutableValues: regions,
+	immutableField: "region", immutableValues: regions[:],
 	open: func(t testing.TB) server {
 		api := ovhtest.New(ovhtest.Options{TaskDuration: 50 * time.Millisecond})
 		return &account{t: t, api: api, faults: faults.Serve(t, api), puts: map[string]int{}}

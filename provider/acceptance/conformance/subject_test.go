@@ -68,7 +68,7 @@ type subject struct {
 	// immutableField and immutableValues are what a refusal must name, for
 	// shape.variant 0 and 1.
 	immutableField  string
-	immutableValues [2]string
+	immutableValues []string
 
 	open func(t testing.TB) server
 }

@@ -37,7 +37,7 @@ func TestAnInvalidSpecFailsAtPlan(t *testing.T) {
 	f.write(web{})
 	f.Apply()
 	f.write(web{container: danglingMount})
-	f.PlanFails().Expect(`volumeMounts[0].name: Not found: "nope"`)
+	f.PlanFails().Expect(`containers[name=app].volumeMounts[mountPath=/x].name: Not found: "nope"`)
 }
 
 func TestPlanToleratesUnknownValues(t *testing.T) {
