@@ -25,7 +25,7 @@ func TestMissingOrWrongCredentials(t *testing.T) {
 		r.faults.ClearLog()
 		r.Config(r.backup("baseline"))
 		r.Unsetenv("RANCHER_TOKEN_KEY")
-		r.ApplyFails().Expect("No credentials for Rancher", "token_key")
+		r.ApplyFails().Expect("There are no credentials for Rancher", "token_key")
 		r.Unsetenv("RANCHER_URL")
 		r.ApplyFails().Expect("No Rancher is configured", "api_url")
 		r.expectNo(faults.Any)

@@ -83,16 +83,17 @@ const moreTime = "To wait longer, raise the limit in the timeouts block."
 func (rt *ResourceType[T]) tainted(err error, deletes bool) error {
 	advice := rt.adviceFor(OpCreate, err)
 	advice.Text = "The object was created, and Terraform has marked the resource as tainted. "
-	if rt.Patches {
+	switch {
+	case rt.Patches:
 		advice.Text = "The patch was written, and Terraform has marked the resource as tainted. " + report.Choices(
 			"Fix the problem and apply again. Terraform then destroys the patch and applies it again.",
 			"To only wait again, run `terraform untaint ADDRESS` with this resource's address, and apply.",
 			`Remove the block and apply. Unless on_destroy is "release", that puts the old values back.`)
-	} else if deletes {
+	case deletes:
 		advice.Text += "The next apply will delete the object and recreate it. " + report.Choices(
 			"To keep the object, run `terraform untaint ADDRESS` with this resource's address. The next apply then waits for it again.",
 			"To start again with a new object, fix the problem and apply again.")
-	} else {
+	default:
 		advice.Text += `Because on_destroy is "release", the next apply will not delete the object: it will adopt it and wait again.`
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
