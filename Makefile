@@ -79,6 +79,7 @@ test-matrix: build ## Test under each CLI (MATRIX=), an older Kubernetes and the
 	@failed=; for setting in $(addprefix ENSURE_TEST_CLI=,$(MATRIX)) $(addprefix ENSURE_TEST_KUBERNETES=,$(MATRIX_KUBERNETES)); do \
 	echo "== $$setting"; env $$setting $(TEST) -run '^Test(Portable$$|Matrix)' ./provider/acceptance/... || failed="$$failed $$setting"; done; \
 	echo "== repeats under OpenTofu"; ENSURE_TEST_REPEATS=only $(TEST) ./provider/acceptance/... || failed="$$failed repeats"; \
+	echo "== real add-ons"; $(TEST) -run '^TestSample' ./provider/acceptance/bundle || failed="$$failed add-ons"; \
 	echo "== $(MATRIX_SUBJECTS)"; ENSURE_TEST_REPEATS=skip ENSURE_TEST_SUBJECTS=$(MATRIX_SUBJECTS) $(WITH_RACE_PROVIDER) $(TEST) ./provider/acceptance/conformance || failed="$$failed $(MATRIX_SUBJECTS)"; \
 	test -z "$$failed" || { echo "Failed with:$$failed"; exit 1; }
 

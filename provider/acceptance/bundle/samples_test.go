@@ -16,8 +16,8 @@ const samples = "../../../../shared/samples/"
 
 func sample(t *testing.T, name string) string {
 	t.Helper()
-	if os.Getenv("ENSURE_TEST_REPEATS") == "skip" {
-		t.Skip("make test-matrix installs the real add-ons")
+	if os.Getenv("ENSURE_TEST_REPEATS") != "" {
+		t.Skip("make test-matrix installs the real add-ons in a step of their own")
 	}
 	text, err := os.ReadFile(samples + name)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -119,7 +119,7 @@ func TestVariablesPointThePortableTestsElsewhere(t *testing.T) {
 	binary, err := tfcli.ProviderBinary()
 	must(t, err)
 	cmd := exec.CommandContext(t.Context(), self, "-test.run=^TestPortableAdoption$")
-	cmd.Env = append(os.Environ(), "ENSURE_TEST_PROVIDER="+binary,
+	cmd.Env = append(os.Environ(), "ENSURE_TEST_PROVIDER="+binary, "ENSURE_TEST_REPEATS=",
 		"ENSURE_TEST_RANCHER_URL="+s.server.URL, "ENSURE_TEST_RANCHER_TOKEN="+s.server.Token,
 		"ENSURE_TEST_RANCHER_CA_CERTS="+s.server.CACert, "ENSURE_TEST_RANCHER_CLUSTER_ID="+s.cluster.ID)
 	if out, err := cmd.CombinedOutput(); err != nil || s.cluster.Taken() != 1 {
