@@ -44,7 +44,7 @@ func heading(columns ...string) {
 
 func BenchmarkLifecycle(b *testing.B) {
 	r := newRig(b)
-	heading("Objects", "Operation", "Resource", "Wall s", "× peer", "Terraform CPU s", "Provider CPU s", "× peer, both", "Requests each", "Provider MiB")
+	heading("Objects", "Operation", "Resource", "Wall s", "× faster", "Terraform CPU s", "Provider CPU s", "× less CPU", "Requests each", "Provider MiB")
 	for size := range strings.SplitSeq(*sizes, ",") {
 		objects, err := strconv.Atoi(size)
 		r.must(err)
@@ -77,7 +77,7 @@ func BenchmarkLifecycle(b *testing.B) {
 // mostly sleep, so the runs overlap, a second and a half apart.
 func BenchmarkLag(b *testing.B) {
 	r := newRig(b)
-	heading("Pods ready after", peer.name+" s", deployment.name+" s", "× peer")
+	heading("Pods ready after", peer.name+" s", deployment.name+" s", "× faster")
 	for _, after := range []string{"5s", "17s", "46s"} {
 		lag := map[bool]float64{}
 		for _, s := range []subject{peer, deployment} {
