@@ -91,7 +91,7 @@ test-pulumi: build ## Run examples/pulumi through Pulumi's Terraform bridge
 	@$(NEED) bridge
 	$(TEST) -tags pulumi ./provider/acceptance/pulumi
 
-bench: build ## Measure against hashicorp/kubernetes, for about 40 minutes (BENCH=Lag, BENCHFLAGS='-runs=1 -sizes=20')
+bench: build ## Measure against Helm, kubectl and hashicorp/kubernetes (slow; BENCH=Lag, BENCHFLAGS='-runs=1 -sizes=20')
 	@$(NEED) test
 	$(BUILT) go test -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=2h -tags bench ./scripts/bench $(BENCHFLAGS)
 	$(BUILT) go test -run='^$$' -bench='$(BENCH)' -benchtime=3x -timeout=2h -p=1 ./provider/acceptance/ovh ./backends/rancher
