@@ -6,28 +6,28 @@ import (
 )
 
 const (
-	kubernetesInternal = module + "/backends/kubernetes/internal"
-	providerInternal   = module + "/provider/internal"
+	kubernetes       = module + "/backends/kubernetes"
+	applyInternal    = kubernetes + "/apply/internal"
+	providerInternal = module + "/provider/internal"
 )
 
 // In each list, a package may depend only on those before it.
 var (
-	kubernetesLayers = []string{"object", "rules", "tree", "secret", "readiness", "cascade", "export", "undo", "merge", "refusal"}
+	kubernetesLayers = []string{"object", "kinds", "secret", "text", "readiness", "api", "apply", "bundle"}
+	applyLayers      = []string{"tree", "cascade", "export", "undo", "merge", "refusal"}
 	providerLayers   = []string{"attr", "report", "verbatim", "lifecycle", "protocol"}
 )
 
 // brokenLayer names the rule within a backend or the provider that forbids from
 // to depend on to, if there is one.
 func brokenLayer(from, to string) string {
-	if owner, used := folderIn(kubernetesInternal, from), folderIn(kubernetesInternal, to); owner != "" && used != "" && owner != used {
-		switch {
-		case used == "api":
-			return "logic that needs no cluster does not use api"
-		case owner == "api" && used != "object" && used != "rules":
-			return "api uses object and rules only"
-		case before(kubernetesLayers, owner, used):
-			return "imports run one way: " + strings.Join(kubernetesLayers, " <- ")
-		}
+	switch {
+	case before(kubernetesLayers, folderIn(kubernetes, from), folderIn(kubernetes, to)):
+		return "imports run one way: " + strings.Join(kubernetesLayers, " <- ")
+	case before(applyLayers, folderIn(applyInternal, from), folderIn(applyInternal, to)):
+		return "imports run one way: " + strings.Join(applyLayers, " <- ")
+	case under(from, applyInternal) && to == kubernetes+"/api":
+		return "logic that needs no cluster does not use api"
 	}
 	owner, used := folderIn(providerInternal, from), folderIn(providerInternal, to)
 	shared, api := slices.Contains(providerLayers, owner), backend(to)
@@ -58,7 +58,7 @@ func brokenImport(from, to string) string {
 		func(name string) bool { return under(to, "k8s.io/client-go/"+name) })
 	mayUseWire := slices.Contains([]string{"protocol", "verbatim", "kubernetes/deployment/spec"}, strings.TrimPrefix(from, providerInternal+"/"))
 	switch {
-	case backend(from) == "kubernetes" && speaksHTTP && folderIn(kubernetesInternal, from) != "api" && !equipment(from):
+	case backend(from) == "kubernetes" && speaksHTTP && folderIn(kubernetes, from) != "api" && !equipment(from):
 		return "only api speaks HTTP to Kubernetes"
 	case under(from, providerInternal) && under(to, "github.com/hashicorp/terraform-plugin-go/tfprotov5") && !mayUseWire:
 		return "only protocol, verbatim and spec use the wire protocol"

@@ -27,10 +27,10 @@ func TestRules(t *testing.T) {
 		"@ k8s.io/client-go/kubernetes/typed/apps/v1":                                     "typed clientset",
 		"@ github.com/hashicorp/terraform-plugin-framework/types":                         "SDKv2",
 
-		"K/merge K/tree K/object": "",
-		"K/tree K/merge":          "one way",
-		"K/readiness K/api":       "needs no cluster",
-		"K/api K/tree":            "object and rules only",
+		"A/merge A/tree K/object": "",
+		"A/tree A/merge":          "one way",
+		"A/merge K/api":           "needs no cluster",
+		"K/readiness K/api":       "one way",
 		"K/api/_imports net/http k8s.io/client-go/rest":    "",
 		"K/object/_imports k8s.io/client-go/rest":          "only api speaks HTTP",
 		"@/backends/kubernetes/_imports net/http":          "only api speaks HTTP",
@@ -47,7 +47,7 @@ func TestRules(t *testing.T) {
 		"P/verbatim/_imports github.com/hashicorp/terraform-plugin-go/tfprotov5": "",
 		"P/ovh/_imports github.com/hashicorp/terraform-plugin-go/tfprotov5":      "wire protocol",
 	} {
-		problems := check(strings.NewReplacer("@", module, "K/", kubernetesInternal+"/", "P/", providerInternal+"/").Replace(line))
+		problems := check(strings.NewReplacer("@", module, "K/", kubernetes+"/", "A/", applyInternal+"/", "P/", providerInternal+"/").Replace(line))
 		if rule == "" && len(problems) != 0 || rule != "" && (len(problems) != 1 || !strings.Contains(problems[0], rule)) {
 			t.Errorf("%s: got %q, want %q", line, problems, rule)
 		}

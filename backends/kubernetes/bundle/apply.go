@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -83,7 +83,7 @@ func (r *run) checkNamespace(ctx context.Context, name string, checked map[strin
 		return checked[name]
 	}
 	checked[name] = nil
-	_, err := r.Client.API().Get(ctx, kubernetes.Ref{APIVersion: "v1", Kind: "Namespace", Name: name})
+	_, err := r.Client.API().Get(ctx, object.Ref{APIVersion: "v1", Kind: "Namespace", Name: name})
 	if errors.Is(err, wait.ErrNotFound) {
 		checked[name] = fmt.Errorf("the namespace %q does not exist: create it first, or add it to the content", name)
 	}

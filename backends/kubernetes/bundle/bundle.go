@@ -1,6 +1,6 @@
 // Package bundle installs, upgrades and removes a set of Kubernetes objects as one
 // unit. It decides what is written, and in which order. Who may do what to a member
-// is for [adopt.Group] to say, and how it is written is for [kubernetes.Target].
+// is for [adopt.Group] to say, and how it is written is for [apply.Target].
 package bundle
 
 import (
@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/inventory"
+	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
 // MaxMembers is the most objects that a bundle may have.
@@ -17,7 +18,7 @@ const MaxMembers = 10_000
 
 // Bundle is one bundle, as it is and as it should be. No method changes it.
 type Bundle struct {
-	Client *kubernetes.Client
+	Client *apply.Client
 	Ledger *adopt.Ledger
 	// Namespace is for the inventory, and for members that name none.
 	Name, Namespace string
@@ -59,7 +60,7 @@ type Settings struct {
 	Kind, Name string
 	Namespace  string // Needed only if Kind and Name match several members.
 
-	CreateOnly    []kubernetes.Path
+	CreateOnly    []object.Path
 	OnDestroy     adopt.OnDestroy
 	IfImmutable   IfImmutable
 	Wait          *bool
@@ -88,8 +89,8 @@ const (
 
 // List returns each bundle that has an inventory, as "namespace/name". It looks in
 // one namespace or, if that is empty, in all.
-func List(ctx context.Context, client *kubernetes.Client, namespace string) ([]string, error) {
-	refs, err := client.List(ctx, inventory.RefOf(namespace, ""), kubernetes.InventoryLabel)
+func List(ctx context.Context, client *apply.Client, namespace string) ([]string, error) {
+	refs, err := client.List(ctx, inventory.RefOf(namespace, ""), object.InventoryLabel)
 	ids := make([]string, len(refs))
 	for i, ref := range refs {
 		ids[i] = ref.Namespace + "/" + strings.TrimPrefix(ref.Name, inventory.NamePrefix)

@@ -6,7 +6,8 @@ import (
 	"errors"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -16,7 +17,7 @@ func (r *run) check(ctx context.Context, m *member) error {
 	if m.step.Action == Update {
 		preview = m.target.PreviewUpdate
 	}
-	var p kubernetes.Preview
+	var p apply.Preview
 	err := r.retry(ctx, func(ctx context.Context) (err error) {
 		p, err = preview(ctx)
 		return markWebhook(cmp.Or(err, p.Refusal))
@@ -27,7 +28,7 @@ func (r *run) check(ctx context.Context, m *member) error {
 	}
 
 	reason := r.whyRunAgain(m)
-	if immutable, ok := errors.AsType[*kubernetes.ImmutableError](err); ok {
+	if immutable, ok := errors.AsType[*object.ImmutableError](err); ok {
 		reason = immutable.Field + " cannot be changed"
 	}
 	switch {
@@ -36,11 +37,11 @@ func (r *run) check(ctx context.Context, m *member) error {
 		err = ErrHookExists
 	case !r.mayReplace(m):
 	case p.RunsPods && r.Config.PreventRestart:
-		err = &kubernetes.RestartError{Fields: []string{"its replacement"}}
+		err = &object.RestartError{Fields: []string{"its replacement"}}
 	default:
 		m.step.Action, m.step.Reason, m.step.Restarts = Recreate, reason, p.RunsPods
 		err = r.checkCreate(ctx, m)
-		if !is[*kubernetes.InvalidError](err) {
+		if !is[*object.InvalidError](err) {
 			err = ctx.Err() // An earlier stage may bring the role or account that it needs.
 		}
 	}
@@ -55,7 +56,7 @@ func (r *run) checkCreate(ctx context.Context, m *member) error {
 // judge sorts the result of a check into the member's step.
 func (r *run) judge(m *member, err error) error {
 	step := &m.step
-	invalid, isInvalid := errors.AsType[*kubernetes.InvalidError](err)
+	invalid, isInvalid := errors.AsType[*object.InvalidError](err)
 	switch {
 	case err == nil, errors.Is(err, wait.ErrNotFound):
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
@@ -65,8 +66,8 @@ func (r *run) judge(m *member, err error) error {
 	case isInvalid:
 		step.Refusal, step.Certain = err, !invalid.Partial && !invalid.InUse && !m.ref.IsCustom() && step.Action != Adopt
 	default:
-		needsNewObject := is[*kubernetes.ImmutableError](err) || errors.Is(err, ErrHookExists)
-		step.Refusal, step.Certain = err, is[*kubernetes.RestartError](err) || step.Action == Update && needsNewObject
+		needsNewObject := is[*object.ImmutableError](err) || errors.Is(err, ErrHookExists)
+		step.Refusal, step.Certain = err, is[*object.RestartError](err) || step.Action == Update && needsNewObject
 	}
 	return nil
 }

@@ -10,17 +10,17 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/api"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/helm"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/inventory"
-	"terraform-provider-ensure/backends/kubernetes/internal/api"
-	"terraform-provider-ensure/backends/kubernetes/internal/object"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 )
 
 // declaration is a document once its namespace and its settings are known.
 type declaration struct {
-	ref      kubernetes.Ref
+	ref      object.Ref
 	content  map[string]any
 	line     int
 	hook     *helm.Hook
@@ -32,19 +32,19 @@ type declaration struct {
 // groupKind names a kind in all its versions.
 type groupKind struct{ group, kind string }
 
-func kindOf(ref kubernetes.Ref) groupKind { return groupKind{ref.Group(), ref.Kind} }
+func kindOf(ref object.Ref) groupKind { return groupKind{ref.Group(), ref.Kind} }
 
 // definedBy returns the kind that a CRD defines, if the content is one.
 func definedBy(content map[string]any) (groupKind, bool) {
 	kind := groupKind{object.String(content, "spec", "group"), object.String(content, "spec", "names", "kind")}
-	return kind, kubernetes.RefOf(content).Is("apiextensions.k8s.io", "CustomResourceDefinition") && kind.kind != ""
+	return kind, object.RefOf(content).Is("apiextensions.k8s.io", "CustomResourceDefinition") && kind.kind != ""
 }
 
-// refOfKey reverses [kubernetes.Ref.Key]. A key has no version, so that is a guess.
-func refOfKey(key string) kubernetes.Ref {
+// refOfKey reverses [object.Ref.Key]. A key has no version, so that is a guess.
+func refOfKey(key string) object.Ref {
 	group, rest, _ := strings.Cut(key, "/")
 	kind, rest, _ := strings.Cut(rest, "/")
-	ref := kubernetes.Ref{APIVersion: strings.TrimPrefix(group+"/v1", "core/"), Kind: kind, Name: rest}
+	ref := object.Ref{APIVersion: strings.TrimPrefix(group+"/v1", "core/"), Kind: kind, Name: rest}
 	if namespace, name, ok := strings.Cut(rest, "/"); ok {
 		ref.Namespace, ref.Name = namespace, name
 	}
@@ -74,7 +74,7 @@ func (r *run) learnScopes(ctx context.Context, s scopes) error {
 	}
 	asked := map[groupKind]bool{}
 	for _, d := range r.Config.Documents {
-		ref := kubernetes.RefOf(d.Content)
+		ref := object.RefOf(d.Content)
 		if _, known := s[kindOf(ref)]; known || asked[kindOf(ref)] || r.Client == nil {
 			continue
 		}
@@ -113,7 +113,7 @@ func (b Bundle) declare(c Config, s scopes) (members, skipped []*declaration, er
 
 // place gives a document the bundle's namespace if it needs one, and none if it cannot have one.
 func (b Bundle) place(document Document, s scopes) *declaration {
-	d := &declaration{ref: kubernetes.RefOf(document.Content), content: document.Content, line: document.Line, hook: helm.HookOf(document.Content)}
+	d := &declaration{ref: object.RefOf(document.Content), content: document.Content, line: document.Line, hook: helm.HookOf(document.Content)}
 	namespaced, known := s[kindOf(d.ref)]
 	d.unknownKind = !known
 	namespace := ""
@@ -153,7 +153,7 @@ func (s Settings) assign(candidates []*declaration) error {
 			matches = append(matches, d)
 		}
 	}
-	name := kubernetes.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}
+	name := object.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}
 	switch {
 	case len(matches) == 0:
 		return fmt.Errorf("the member block for %s matches no object in the content", name)
@@ -164,7 +164,7 @@ func (s Settings) assign(candidates []*declaration) error {
 	if d.settings.Kind != "" {
 		return fmt.Errorf("%s (line %d) has two member blocks", d.ref, d.line)
 	}
-	if err := kubernetes.CheckCreateOnly(d.content, s.CreateOnly); err != nil {
+	if err := apply.CheckCreateOnly(d.content, s.CreateOnly); err != nil {
 		return fmt.Errorf("create_only of %s (line %d): %w", d.ref, d.line, err)
 	}
 	d.settings = s

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/helm"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/order"
+	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
 // Diff is what an apply does to a bundle's state. It depends on no object in the
@@ -103,8 +103,8 @@ func (r *run) noteInstall() {
 }
 
 // skippedRefs names the hooks that never run, if the content changes.
-func (r *run) skippedRefs() []kubernetes.Ref {
-	var refs []kubernetes.Ref
+func (r *run) skippedRefs() []object.Ref {
+	var refs []object.Ref
 	for _, d := range r.skipped {
 		if r.State.Claim == "" || r.event != "" {
 			refs = append(refs, d.ref)

@@ -14,24 +14,26 @@ const (
 
 var (
 	inventory = configMap("ensure-bundle-addon", "")
-	namespace = object("v1", "Namespace", "$NS", "")
+	namespace = document("v1", "Namespace", "$NS", "")
 )
 
-func object(apiVersion, kind, name, body string) string {
+func document(apiVersion, kind, name, body string) string {
 	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s}, %s}", apiVersion, kind, name, body)
 }
 
-func configMap(name, data string) string { return object("v1", "ConfigMap", name, "data: {"+data+"}") }
+func configMap(name, data string) string {
+	return document("v1", "ConfigMap", name, "data: {"+data+"}")
+}
 
 func deployment(name, image string) string { return deploymentOf(name, "web", image) }
 
 func deploymentOf(name, app, image string) string {
-	return object("apps/v1", "Deployment", name, fmt.Sprintf(
+	return document("apps/v1", "Deployment", name, fmt.Sprintf(
 		"spec: {selector: {matchLabels: {app: %[1]s}}, template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: app, image: %q}]}}}", app, image))
 }
 
 func job(name, image string, spec ...string) string {
-	return object("batch/v1", "Job", name, fmt.Sprintf(
+	return document("batch/v1", "Job", name, fmt.Sprintf(
 		"spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: app, image: %q}]}}, %s}", image, strings.Join(spec, ", ")))
 }
 
@@ -40,11 +42,11 @@ func hook(name, times string, weight int) string {
 }
 
 func binding(name, role string) string {
-	return object(rbac, "RoleBinding", name, "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "+role+"}")
+	return document(rbac, "RoleBinding", name, "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "+role+"}")
 }
 
 func volumeClaim(name string) string {
-	return object("v1", "PersistentVolumeClaim", name, "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}")
+	return document("v1", "PersistentVolumeClaim", name, "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}")
 }
 
 // crd defines Widget in a group of the test's own. Its spec has the given whole numbers.
@@ -55,19 +57,19 @@ func crd(fields ...string) string {
 	}
 	version := "served: true, schema: {openAPIV3Schema: {type: object, properties: {" +
 		"status: {type: object, x-kubernetes-preserve-unknown-fields: true}, spec: {type: object, properties: {" + properties + "}}}}}"
-	return object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.$NS.example.com",
+	return document("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.$NS.example.com",
 		"spec: {group: $NS.example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}, "+
 			"versions: [{name: v1beta1, storage: false, "+version+"}, {name: v1, storage: true, "+version+"}]}")
 }
 
 func widget(name, spec string) string {
-	return object("$NS.example.com/v1", "Widget", name, "spec: {"+spec+"}")
+	return document("$NS.example.com/v1", "Widget", name, "spec: {"+spec+"}")
 }
 
 // deadWebhook refuses writes to widgets, as its Service does not exist. So the API
 // server dials nothing.
 func deadWebhook(failurePolicy string) string {
-	return object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "$NS-webhook",
+	return document("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "$NS-webhook",
 		`webhooks: [{name: widgets.example.com, admissionReviewVersions: [v1], sideEffects: None, failurePolicy: `+failurePolicy+`,
   clientConfig: {service: {namespace: $NS, name: absent}},
   rules: [{apiGroups: [$NS.example.com], apiVersions: ["*"], resources: [widgets], operations: [CREATE, UPDATE, DELETE]}]}]`)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
 var (
@@ -35,7 +35,7 @@ func contentError(format string, args ...any) error {
 
 // MemberError is what went wrong with one member.
 type MemberError struct {
-	Ref  kubernetes.Ref
+	Ref  object.Ref
 	Line int // 0 for a member that is not in the content.
 	Err  error
 }

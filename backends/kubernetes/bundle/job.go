@@ -1,8 +1,6 @@
 package bundle
 
-import (
-	"terraform-provider-ensure/backends/kubernetes/internal/object"
-)
+import "terraform-provider-ensure/backends/kubernetes/object"
 
 // A Job runs once for each change of its manifest, and a hook's once for each change
 // of the content. The inventory notes each run that completes, so that it counts

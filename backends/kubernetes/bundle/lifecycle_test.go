@@ -7,16 +7,16 @@ import (
 	"testing"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
 	"terraform-provider-ensure/backends/kubernetes/bundle"
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/internal/faults"
 )
 
 func TestInstallUpgradeAndDestroyInOrder(t *testing.T) {
 	s := newSubject(t)
 	s.ns += "-own"
-	role := object(rbac, "Role", "role", "")
+	role := document(rbac, "Role", "role", "")
 	v1 := []string{
 		widget("thing", "size: 1"), deadWebhook("Ignore"), deployment("web", "nginx:1"), binding("binding", "role"),
 		role, configMap("old", "a: b"), configMap("settings", "a: b, dropped: c"), crd("size"), namespace,
@@ -64,11 +64,11 @@ func TestInstallUpgradeAndDestroyInOrder(t *testing.T) {
 
 func TestDrift(t *testing.T) {
 	s := newSubject(t)
-	secret := object("v1", "Secret", "secret", "stringData: {password: first}")
+	secret := document("v1", "Secret", "secret", "stringData: {password: first}")
 	content := []string{configMap("edited", "a: b"), configMap("deleted", "a: b"), configMap("stripped", "a: b"), configMap("same", "a: b"), secret}
-	path, err := kubernetes.ParsePath("stringData")
+	path, err := object.ParsePath("stringData")
 	s.must(err)
-	s.config.Members = []bundle.Settings{{Kind: "Secret", Name: "secret", CreateOnly: []kubernetes.Path{path}}}
+	s.config.Members = []bundle.Settings{{Kind: "Secret", Name: "secret", CreateOnly: []object.Path{path}}}
 	s.apply(content...)
 
 	s.deploy(configMap("edited", "a: theirs, other: theirs"), strings.Replace(secret, "first", "second", 1))
@@ -117,7 +117,7 @@ func TestBadInputIsRefusedBeforeAnyWrite(t *testing.T) {
 	good := configMap("good", "a: b")
 	s.deploy(configMap("owned, labels: {"+adopt.OwnerLabel+": bank}", ""), deploymentOf("web", "other", "nginx:1"))
 	s.refuse([]string{
-		good, configMap("owned", ""), widget("unknown", ""), object("v1", "ConfigMap", "typo", "dta: {}"),
+		good, configMap("owned", ""), widget("unknown", ""), document("v1", "ConfigMap", "typo", "dta: {}"),
 		deployment("web", "nginx:1"), configMap("elsewhere, namespace: absent", ""),
 	}, `owned (line 2): it is owned by "bank"`, "unknown (line 3): the cluster does not serve", "typo (line 4)", "dta",
 		"web (line 5): the field spec.selector", `elsewhere (line 6): the namespace "absent" does not exist`)
@@ -129,13 +129,13 @@ func TestBadInputIsRefusedBeforeAnyWrite(t *testing.T) {
 	s.refuse(slices.Repeat([]string{good}, bundle.MaxMembers+1), "10001 objects, and the limit is 10000")
 
 	twins := []string{good, configMap("good, namespace: default", "")}
-	path, err := kubernetes.ParsePath("data.absent")
+	path, err := object.ParsePath("data.absent")
 	s.must(err)
 	for want, settings := range map[string][]bundle.Settings{
 		"Secret good matches no object":  {{Kind: "Secret", Name: "good"}},
 		"lines 1 and 2: set its":         {{Kind: "ConfigMap", Name: "good"}},
 		"(line 1) has two member blocks": {{Kind: "ConfigMap", Name: "good", Namespace: s.ns}, {Kind: "ConfigMap", Name: "good", Namespace: s.ns}},
-		"data.absent":                    {{Kind: "ConfigMap", Name: "good", Namespace: s.ns, CreateOnly: []kubernetes.Path{path}}},
+		"data.absent":                    {{Kind: "ConfigMap", Name: "good", Namespace: s.ns, CreateOnly: []object.Path{path}}},
 	} {
 		s.config.Members = settings
 		s.refuse(twins, want)

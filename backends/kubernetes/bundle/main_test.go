@@ -18,9 +18,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/api"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/bundle"
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/internal/faults"
 )
@@ -88,7 +90,7 @@ func (s *subject) declare(documents ...string) {
 // bundle returns the bundle in a run of its own.
 func (s *subject) bundle(config bundle.Config) bundle.Bundle {
 	s.t.Helper()
-	client, err := kubernetes.NewClient(kubernetes.Config{Host: s.access.Host, CACertificate: string(s.access.CACert), Token: s.access.Token})
+	client, err := apply.NewClient(api.Config{Host: s.access.Host, CACertificate: string(s.access.CACert), Token: s.access.Token})
 	s.must(err)
 	return bundle.Bundle{
 		Client: client, Ledger: &adopt.Ledger{}, Name: s.name, Namespace: s.ns, Config: config, Applied: s.applied, State: s.state,
@@ -298,9 +300,9 @@ func (s *subject) live(document string) *unstructured.Unstructured {
 	s.t.Helper()
 	var content map[string]any
 	s.must(yaml.Unmarshal([]byte(s.expand(document)), &content))
-	ref := kubernetes.RefOf(content)
+	ref := object.RefOf(content)
 	ref.Namespace = s.ns
-	admin, err := kubernetes.NewClient(kubernetes.Config{Host: s.cluster.Host, CACertificate: string(s.cluster.CACert), Token: s.cluster.Token})
+	admin, err := apply.NewClient(api.Config{Host: s.cluster.Host, CACertificate: string(s.cluster.CACert), Token: s.cluster.Token})
 	s.must(err)
 	o, err := admin.API().Get(s.t.Context(), ref)
 	if !errors.Is(err, wait.ErrNotFound) {

@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/order"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -20,8 +21,8 @@ const backoffGrace = time.Minute
 
 // member is one object of a bundle during one operation.
 type member struct {
-	adopt.Member[kubernetes.Live]
-	ref kubernetes.Ref
+	adopt.Member[apply.Live]
+	ref object.Ref
 	// Either is nil if that configuration lacks the member.
 	wanted, applied *declaration
 	state           MemberState
@@ -32,8 +33,8 @@ type member struct {
 	// unreadable is why it could not be read: the webhook that converts it is down.
 	unreadable error
 	step       Step
-	target     *kubernetes.Target
-	written    *adopt.Result[kubernetes.Live]
+	target     *apply.Target
+	written    *adopt.Result[apply.Live]
 	awaited    bool
 }
 
@@ -66,8 +67,8 @@ func (m *member) edited() bool {
 		return m.wanted != m.applied
 	}
 	was, now := m.applied.settings.CreateOnly, m.wanted.settings.CreateOnly
-	return !slices.EqualFunc(was, now, func(a, b kubernetes.Path) bool { return a.String() == b.String() }) ||
-		!kubernetes.Equivalent(m.applied.content, m.wanted.content, now)
+	return !slices.EqualFunc(was, now, func(a, b object.Path) bool { return a.String() == b.String() }) ||
+		!apply.Equivalent(m.applied.content, m.wanted.content, now)
 }
 
 // onDestroy is the member's setting once this apply has finished.
@@ -91,8 +92,8 @@ func (r *run) waits(m *member) bool {
 
 // asApplied is the member as it was last applied, which is what a refresh and a
 // removal go by.
-func (r *run) asApplied(m *member) kubernetes.Desired {
-	d := kubernetes.Desired{
+func (r *run) asApplied(m *member) apply.Desired {
+	d := apply.Desired{
 		Claim: r.group.Claim, Adjustments: m.state.Adjustments, RestoreRecord: m.state.RestoreRecord,
 		DeleteContents: m.state.OnDestroy == adopt.Delete, ShowValues: r.Config.ShowValues, Warn: r.Warn,
 	}
@@ -107,9 +108,9 @@ func (r *run) asApplied(m *member) kubernetes.Desired {
 }
 
 // asWanted is the member as an apply writes it.
-func (r *run) asWanted(m *member) kubernetes.Desired {
+func (r *run) asWanted(m *member) apply.Desired {
 	settings := m.wanted.settings
-	d := kubernetes.Desired{
+	d := apply.Desired{
 		Content: m.wanted.content, CreateOnly: settings.CreateOnly,
 		PreventRestart: r.Config.PreventRestart, ShowValues: r.Config.ShowValues,
 		Wait: r.waits(m), WaitFor: settings.WaitFor, WaitForFields: settings.WaitForFields, Grace: backoffGrace,
@@ -137,7 +138,7 @@ func (r *run) asWanted(m *member) kubernetes.Desired {
 }
 
 // restoreRecord returns the old values to keep in the state. What was created has none.
-func restoreRecord(live kubernetes.Live, origin adopt.Origin) string {
+func restoreRecord(live apply.Live, origin adopt.Origin) string {
 	if origin == adopt.Created {
 		return ""
 	}
@@ -145,8 +146,8 @@ func restoreRecord(live kubernetes.Live, origin adopt.Origin) string {
 }
 
 // bind gives the member the verbs for some content.
-func (r *run) bind(ctx context.Context, m *member, d kubernetes.Desired) error {
-	target, err := wait.Retry(ctx, r.retryLimit, func(ctx context.Context) (*kubernetes.Target, error) { return r.Client.Target(ctx, d) })
+func (r *run) bind(ctx context.Context, m *member, d apply.Desired) error {
+	target, err := wait.Retry(ctx, r.retryLimit, func(ctx context.Context) (*apply.Target, error) { return r.Client.Target(ctx, d) })
 	if err == nil {
 		m.target, m.Backend = target, webhookAware{target}
 	}

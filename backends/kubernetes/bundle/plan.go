@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
-	"terraform-provider-ensure/backends/kubernetes/internal/api"
+	"terraform-provider-ensure/backends/kubernetes/api"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
 // Action is what happens to a member.
@@ -28,7 +29,7 @@ const (
 
 // Step is what an operation does to one member.
 type Step struct {
-	Ref    kubernetes.Ref
+	Ref    object.Ref
 	Line   int
 	UID    string // Of the object that is there now, if any.
 	Action Action
@@ -55,13 +56,13 @@ type Step struct {
 type Plan struct {
 	Steps []Step
 	// SkippedHooks are in the content, and never run.
-	SkippedHooks []kubernetes.Ref
+	SkippedHooks []object.Ref
 	// Duplicate says that a first apply has found a finished bundle of its name.
 	Duplicate bool
 	// HelmRelease is the release that an apply takes from Helm or a destroy gives back.
 	HelmRelease string
 	// HelmLeftovers are the objects of that release that the content lacks.
-	HelmLeftovers []kubernetes.Ref
+	HelmLeftovers []object.Ref
 	// Refusal is why apply will fail, if that is not about one member.
 	Refusal error
 }
@@ -160,14 +161,14 @@ func (r *run) needsWrite(m *member) bool {
 // choose says whether each member is created, adopted or changed. It returns those
 // that the server must still be asked about.
 func (r *run) choose(ctx context.Context, members []*member, earlier Plan) (unchecked []*member, err error) {
-	checked := make(map[kubernetes.Ref]Step, len(earlier.Steps))
+	checked := make(map[object.Ref]Step, len(earlier.Steps))
 	for _, step := range earlier.Steps {
 		checked[step.Ref] = step
 	}
-	served := map[kubernetes.Ref]bool{}
+	served := map[object.Ref]bool{}
 	for _, m := range members {
 		m.step = r.firstStep(m)
-		kind := kubernetes.Ref{APIVersion: m.ref.APIVersion, Kind: m.ref.Kind}
+		kind := object.Ref{APIVersion: m.ref.APIVersion, Kind: m.ref.Kind}
 		if _, asked := served[kind]; !asked {
 			err := r.retry(ctx, func(ctx context.Context) error { _, err := r.Client.API().ExactKind(ctx, kind); return err })
 			if err != nil && !errors.Is(err, api.ErrNotServed) {
@@ -203,7 +204,7 @@ func (r *run) firstStep(m *member) Step {
 	step.Action, step.UID, step.version = Update, m.Found.UID, m.Found.Value.Object().GetResourceVersion()
 	if _, held := r.group.Hold(&m.Member); !held {
 		step.Action, step.Managers = Adopt, m.Found.Value.Managers()
-		if m.Found.Marker.Claim == "" && m.Found.Value.TerraformWriter() != kubernetes.NoWriter {
+		if m.Found.Marker.Claim == "" && m.Found.Value.TerraformWriter() != apply.NoWriter {
 			step.Managers = append(step.Managers, "another Terraform provider (removing its block without a removed block deletes the object)")
 		}
 	}

@@ -61,12 +61,12 @@ func TestANewVersionOrGroupIsTheSameObject(t *testing.T) {
 	const event = `eventTime: "2026-01-01T00:00:00.000000Z", type: Normal, action: Test, reason: Test, reportingInstance: test, `
 	before := []string{
 		crd(), strings.Replace(widget("thing", ""), "/v1", "/v1beta1", 1), configMap("settings", ""),
-		object("v1", "Event", "event", event+"reportingComponent: example.com/test, involvedObject: {namespace: $NS}"),
+		document("v1", "Event", "event", event+"reportingComponent: example.com/test, involvedObject: {namespace: $NS}"),
 	}
 	s.apply(before...)
 	after := []string{
 		crd(), widget("thing", ""), configMap("settings, namespace: $NS", ""),
-		object("events.k8s.io/v1", "Event", "event", event+"reportingController: example.com/test"),
+		document("events.k8s.io/v1", "Event", "event", event+"reportingController: example.com/test"),
 	}
 	s.config.Prune = bundle.PruneAll
 	s.expectSteps(s.plan(after...), "change thing", "change event")
@@ -83,7 +83,7 @@ func TestANewVersionOrGroupIsTheSameObject(t *testing.T) {
 func TestPruningANamespaceOrCRDLosesNothing(t *testing.T) {
 	s := newSubject(t)
 	s.ns += "-own"
-	used, full := object("v1", "Namespace", "$NS-used", ""), object("v1", "Namespace", "$NS-full", "")
+	used, full := document("v1", "Namespace", "$NS-used", ""), document("v1", "Namespace", "$NS-full", "")
 	inside := configMap("inside, namespace: $NS-used", "")
 	s.apply(namespace, used, full, inside, volumeClaim("volume, namespace: $NS-full"), crd())
 	s.deploy(widget("theirs", ""))

@@ -13,7 +13,7 @@ import (
 
 func TestRestore(t *testing.T) {
 	s := newSubject(t)
-	secret := func(data string) string { return object("v1", "Secret", "secret", "stringData: {"+data+"}") }
+	secret := func(data string) string { return document("v1", "Secret", "secret", "stringData: {"+data+"}") }
 	s.deploy(configMap("pruned", "a: theirs"), configMap("stays", "a: theirs"), secret("password: theirs"))
 	s.config.Policy.OnDestroy = adopt.Restore
 	pruned, stays, created := configMap("pruned", "a: ours"), configMap("stays", "a: ours, b: ours"), configMap("created", "a: ours")

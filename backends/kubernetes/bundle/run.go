@@ -10,11 +10,12 @@ import (
 	"time"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/api"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/helm"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/inventory"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/order"
-	"terraform-provider-ensure/backends/kubernetes/internal/api"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -30,7 +31,7 @@ const (
 type run struct {
 	Bundle
 	retryLimit time.Duration
-	group      *adopt.Group[kubernetes.Live]
+	group      *adopt.Group[apply.Live]
 
 	members []*member
 	byKey   map[string]*member
@@ -77,7 +78,7 @@ func (b Bundle) start(ctx context.Context, retryLimit time.Duration) (*run, erro
 }
 
 // add returns the member with a key, which it makes if there is none.
-func (r *run) add(key string, ref kubernetes.Ref) *member {
+func (r *run) add(key string, ref object.Ref) *member {
 	if m := r.byKey[key]; m != nil {
 		return m
 	}
@@ -100,8 +101,8 @@ func (r *run) where(test func(*member) bool) []*member {
 }
 
 // open prepares the group. Whoever calls it must load the inventory, and then call survey.
-func (r *run) open() *adopt.Group[kubernetes.Live] {
-	r.group = &adopt.Group[kubernetes.Live]{
+func (r *run) open() *adopt.Group[apply.Live] {
+	r.group = &adopt.Group[apply.Live]{
 		Store:  inventory.New(r.Client.API(), r.Namespace, r.Name),
 		Policy: r.Config.Policy, Ledger: r.Ledger, Claim: r.State.Claim, Imported: r.State.Imported,
 	}
@@ -162,7 +163,7 @@ func (r *run) served(ctx context.Context) ([]*member, error) {
 }
 
 func (r *run) prefetch(ctx context.Context, members []*member) {
-	targets := make([]*kubernetes.Target, len(members))
+	targets := make([]*apply.Target, len(members))
 	for i, m := range members {
 		targets[i] = m.target
 	}

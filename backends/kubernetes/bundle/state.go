@@ -2,7 +2,7 @@ package bundle
 
 import (
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 )
 
 // State is what a bundle remembers between runs. It may hold values from the
@@ -13,7 +13,7 @@ type State struct {
 	Imported bool   `json:"imported,omitempty"`
 	// Pending is why an apply is needed even if no member changes, as a sentence.
 	Pending string `json:"pending,omitempty"`
-	// Members is keyed by [kubernetes.Ref.Key].
+	// Members is keyed by [object.Ref.Key].
 	Members map[string]MemberState `json:"members,omitempty"`
 }
 
@@ -25,8 +25,8 @@ type MemberState struct {
 	Origin    adopt.Origin    `json:"origin,omitempty"`
 	OnDestroy adopt.OnDestroy `json:"onDestroy,omitempty"` // As last applied: its own, or the bundle's.
 
-	Adjustments   kubernetes.Adjustments `json:"adjustments,omitempty"`
-	RestoreRecord string                 `json:"restore,omitempty"`
+	Adjustments   apply.Adjustments `json:"adjustments,omitempty"`
+	RestoreRecord string            `json:"restore,omitempty"`
 
 	// The rest is what the last refresh saw.
 

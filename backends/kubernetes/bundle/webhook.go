@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -25,10 +25,10 @@ func markWebhook(err error) error {
 	return err
 }
 
-type liveObject = adopt.Object[kubernetes.Live]
+type liveObject = adopt.Object[apply.Live]
 
 // webhookAware is a target whose verbs return a [webhookError].
-type webhookAware struct{ *kubernetes.Target }
+type webhookAware struct{ *apply.Target }
 
 func (w webhookAware) Find(ctx context.Context) (liveObject, error) {
 	found, err := w.Target.Find(ctx)

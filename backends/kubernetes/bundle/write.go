@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/order"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -174,10 +175,10 @@ func (w *writer) write(ctx context.Context, m *member) error {
 			return err
 		}
 	}
-	var result adopt.Result[kubernetes.Live]
+	var result adopt.Result[apply.Live]
 	_, err := wait.Retry(ctx, schemaDelay, func(ctx context.Context) (_ bool, err error) {
 		result, err = w.group.Write(ctx, &m.Member)
-		if is[*kubernetes.InvalidError](err) && w.changesCRDOf(m) {
+		if is[*object.InvalidError](err) && w.changesCRDOf(m) {
 			err = wait.Transient(err, 0)
 		}
 		return true, err

@@ -8,7 +8,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/lifecycle"
@@ -47,7 +48,7 @@ func preview(ctx context.Context, s *lifecycle.Session, d *schema.ResourceDiff) 
 	}
 	subject := absence.Ref().String()
 	err = absence.Check(ctx, found)
-	if _, protected := errors.AsType[*kubernetes.ProtectedError](err); protected {
+	if _, protected := errors.AsType[*apply.ProtectedError](err); protected {
 		// Not an error: this run may yet remove the cause.
 		report.Warn(ctx, "Apply may refuse to delete "+subject, "As things are now, apply would fail, because "+err.Error()+".")
 	} else if err != nil {
@@ -64,7 +65,7 @@ func preview(ctx context.Context, s *lifecycle.Session, d *schema.ResourceDiff) 
 	return nil
 }
 
-func describe(ref kubernetes.Ref, managers []string) string {
+func describe(ref object.Ref, managers []string) string {
 	text := "It exists, so apply will delete it. Destroying this resource does not bring it back."
 	if ref.Is("", "Namespace") {
 		text += "\nDeleting a Namespace deletes everything in it."

@@ -13,7 +13,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
@@ -27,9 +28,9 @@ const retryLimit = time.Minute
 // Register returns the resource.
 func Register() *lifecycle.Registration {
 	// part is an argument that is checked as one part of an otherwise valid name.
-	part := func(required bool, set func(*kubernetes.Ref, string), description string) *schema.Schema {
+	part := func(required bool, set func(*object.Ref, string), description string) *schema.Schema {
 		check := attr.ValidateWith(func(value string) error {
-			ref := kubernetes.Ref{APIVersion: "v1", Kind: "Pod"}
+			ref := object.Ref{APIVersion: "v1", Kind: "Pod"}
 			set(&ref, value)
 			return ref.Validate()
 		})
@@ -45,12 +46,12 @@ func Register() *lifecycle.Registration {
 		Resource: &schema.Resource{
 			Description: "Makes sure that a Kubernetes object does not exist: deletes it if it is there, and waits until it is gone.",
 			Schema: map[string]*schema.Schema{
-				"api_version": part(true, func(r *kubernetes.Ref, v string) { r.APIVersion = v },
+				"api_version": part(true, func(r *object.Ref, v string) { r.APIVersion = v },
 					"The object's `apiVersion`, such as `apps/v1`. If the cluster does not serve this version, another version of the group is used."),
-				"kind": part(true, func(r *kubernetes.Ref, v string) { r.Kind = v }, "The object's `kind`, such as `DaemonSet`."),
-				"namespace": part(false, func(r *kubernetes.Ref, v string) { r.Namespace = v },
+				"kind": part(true, func(r *object.Ref, v string) { r.Kind = v }, "The object's `kind`, such as `DaemonSet`."),
+				"namespace": part(false, func(r *object.Ref, v string) { r.Namespace = v },
 					"The object's namespace. Defaults to `default`. It is ignored for a kind that has no namespaces."),
-				"name": part(true, func(r *kubernetes.Ref, v string) { r.Name = v }, "The object's name."),
+				"name": part(true, func(r *object.Ref, v string) { r.Name = v }, "The object's name."),
 				"id": {
 					Type: schema.TypeString, Computed: true,
 					Description: "`apiVersion/kind/namespace/name`, without the namespace where there is none.",
@@ -62,20 +63,20 @@ func Register() *lifecycle.Registration {
 	}
 }
 
-func refOf(d attr.Values) kubernetes.Ref {
-	return kubernetes.Ref{
+func refOf(d attr.Values) object.Ref {
+	return object.Ref{
 		APIVersion: attr.Get[string](d, "api_version"), Kind: attr.Get[string](d, "kind"),
 		Namespace: attr.Get[string](d, "namespace"), Name: attr.Get[string](d, "name"),
 	}
 }
 
-func bind(ctx context.Context, meta any, d attr.Values, retryLimit time.Duration) (*kubernetes.Absence, error) {
+func bind(ctx context.Context, meta any, d attr.Values, retryLimit time.Duration) (*apply.Absence, error) {
 	s, _ := meta.(*lifecycle.Session)
 	client, err := common.Client(s)
 	if err != nil {
 		return nil, err
 	}
-	return wait.Retry(ctx, retryLimit, func(ctx context.Context) (*kubernetes.Absence, error) {
+	return wait.Retry(ctx, retryLimit, func(ctx context.Context) (*apply.Absence, error) {
 		return client.Absence(ctx, refOf(d), func(summary, detail string) { report.Warn(ctx, summary, detail) })
 	})
 }
@@ -120,7 +121,7 @@ func failure(summary string, err error, a report.Advice) diag.Diagnostic {
 }
 
 func advise(err error) report.Advice {
-	protected, isProtected := errors.AsType[*kubernetes.ProtectedError](err)
+	protected, isProtected := errors.AsType[*apply.ProtectedError](err)
 	switch {
 	case isProtected && protected.Managed:
 		return report.Advice{Text: "Nothing was deleted. " + report.Choices(

@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
 	"terraform-provider-ensure/backends/kubernetes/bundle"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/report"
 )
 
@@ -55,7 +55,7 @@ func advise(err error) string {
 		return config.Advice.Text
 	}
 	var all []string
-	if unsafe, ok := errors.AsType[*kubernetes.UnsafeError](err); ok {
+	if unsafe, ok := errors.AsType[*object.UnsafeError](err); ok {
 		all = append(all, unsafe.Advice)
 	}
 	for _, a := range []struct {
@@ -71,12 +71,12 @@ func advise(err error) string {
 			"Remove the object from one of them.", "Give the objects different names.")},
 		{errors.Is(err, adopt.ErrWanted), "If you renamed the block, add a moved block from the old name to the new one."},
 		{errors.Is(err, bundle.ErrUnknownKind), "Check the apiVersion and kind. If another resource installs the CRD, add it to depends_on."},
-		{has[*kubernetes.ImmutableError](err), "For a field that cannot be changed: " + report.Choices(
+		{has[*object.ImmutableError](err), "For a field that cannot be changed: " + report.Choices(
 			"Use the value that is in the cluster.", "Give the object a new name.",
 			`To delete the object and create it again, add a member block for it with if_immutable = "replace".`)},
 		{errors.Is(err, bundle.ErrHookExists), "For a hook whose last Job is still there: " + report.Choices(
 			"Delete that Job yourself.", `Add a member block for it with if_immutable = "replace".`)},
-		{has[*kubernetes.RestartError](err), "For pods that would restart: " + report.Choices(
+		{has[*object.RestartError](err), "For pods that would restart: " + report.Choices(
 			"Use the values that are in the cluster.", "List those fields in create_only, in a member block.", "Remove prevent_restart.")},
 		{errors.Is(err, context.DeadlineExceeded), "To wait longer, raise the limit in the timeouts block."},
 	} {

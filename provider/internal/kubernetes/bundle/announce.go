@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
 	"terraform-provider-ensure/backends/kubernetes/bundle"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/report"
 )
 
@@ -200,7 +200,7 @@ func limitedWarnings(ctx context.Context, subject string) func(summary, detail s
 	}
 }
 
-func names(refs []kubernetes.Ref) []string {
+func names(refs []object.Ref) []string {
 	all := make([]string, len(refs))
 	for i, ref := range refs {
 		all[i] = ref.String()

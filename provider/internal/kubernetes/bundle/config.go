@@ -15,9 +15,9 @@ import (
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/bundle"
+	"terraform-provider-ensure/backends/kubernetes/text"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
-	"terraform-provider-ensure/provider/internal/kubernetes/text"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 

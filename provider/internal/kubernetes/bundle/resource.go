@@ -14,8 +14,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 	k8svalidation "k8s.io/apimachinery/pkg/util/validation"
 
-	"terraform-provider-ensure/backends/kubernetes"
 	"terraform-provider-ensure/backends/kubernetes/bundle"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/lifecycle"
@@ -176,7 +176,7 @@ func checkReleaseName(name string) error {
 }
 
 func checkPath(text string) error {
-	_, err := kubernetes.ParsePath(text)
+	_, err := object.ParsePath(text)
 	return err
 }
 

@@ -10,15 +10,15 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
 // ManifestSources reads, by type name, which object another provider's resource
 // for any kind of object manages.
-var ManifestSources = map[string]func(state []byte) (kubernetes.Ref, error){
-	"kubectl_manifest": func(state []byte) (kubernetes.Ref, error) {
+var ManifestSources = map[string]func(state []byte) (object.Ref, error){
+	"kubectl_manifest": func(state []byte) (object.Ref, error) {
 		var source struct {
 			APIVersion string `json:"api_version"`
 			Kind       string `json:"kind"`
@@ -26,22 +26,22 @@ var ManifestSources = map[string]func(state []byte) (kubernetes.Ref, error){
 			Name       string `json:"name"`
 		}
 		err := json.Unmarshal(state, &source)
-		return kubernetes.Ref(source), err
+		return object.Ref(source), err
 	},
-	"kubernetes_manifest": func(state []byte) (kubernetes.Ref, error) {
+	"kubernetes_manifest": func(state []byte) (object.Ref, error) {
 		// An attribute of dynamic type is stored with its type beside it.
 		var source struct {
 			Manifest, Object struct{ Value map[string]any }
 		}
 		if err := json.Unmarshal(state, &source); err != nil {
-			return kubernetes.Ref{}, err
+			return object.Ref{}, err
 		}
 		for _, content := range []map[string]any{source.Object.Value, source.Manifest.Value} {
-			if ref := kubernetes.RefOf(content); ref.Name != "" {
+			if ref := object.RefOf(content); ref.Name != "" {
 				return ref, nil
 			}
 		}
-		return kubernetes.Ref{}, errors.New("neither object nor manifest has a name")
+		return object.Ref{}, errors.New("neither object nor manifest has a name")
 	},
 }
 
@@ -61,7 +61,7 @@ func ListFilters() map[string]*schema.Schema {
 }
 
 // List returns the ID of every object of a kind that passes the filters.
-func List(ctx context.Context, s *lifecycle.Session, of kubernetes.Ref, filters cty.Value, id func(kubernetes.Ref) string) ([]string, error) {
+func List(ctx context.Context, s *lifecycle.Session, of object.Ref, filters cty.Value, id func(object.Ref) string) ([]string, error) {
 	selector, err := labels.Parse(attr.FilterString(filters, "label_selector"))
 	if err != nil {
 		return nil, fmt.Errorf("label_selector: %w", err)
@@ -89,14 +89,14 @@ func List(ctx context.Context, s *lifecycle.Session, of kubernetes.Ref, filters 
 func StringEntries(v cty.Value) any {
 	switch {
 	case !v.IsKnown():
-		return kubernetes.Unknown{}
+		return object.Unknown{}
 	case v.IsNull() || v.LengthInt() == 0:
 		return nil
 	}
 	entries := map[string]any{}
 	for key, value := range v.AsValueMap() {
 		if !value.IsKnown() {
-			entries[key] = kubernetes.Unknown{}
+			entries[key] = object.Unknown{}
 		} else if !value.IsNull() {
 			entries[key] = value.AsString()
 		}

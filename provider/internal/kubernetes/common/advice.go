@@ -7,7 +7,8 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/report"
 )
 
@@ -16,7 +17,7 @@ func (f Resource) advise(err error) report.Advice {
 	unchanged := func(text string, path cty.Path) report.Advice {
 		return report.Advice{Text: "Nothing was changed. " + text, Path: path}
 	}
-	if invalid, ok := errors.AsType[*kubernetes.InvalidError](err); ok {
+	if invalid, ok := errors.AsType[*object.InvalidError](err); ok {
 		switch {
 		case invalid.Partial:
 			return report.Advice{Path: content, Text: report.Choices(
@@ -32,25 +33,25 @@ func (f Resource) advise(err error) report.Advice {
 		}
 		return unchanged("Fix the configuration.", content)
 	}
-	if errors.Is(err, kubernetes.ErrNothingToPatch) {
+	if errors.Is(err, apply.ErrNothingToPatch) {
 		return report.Advice{Path: content, Text: report.Choices(
 			"Check the kind, namespace and name.", `To wait until the object exists, set if_absent = "wait".`)}
 	}
-	if unsafe, ok := errors.AsType[*kubernetes.UnsafeError](err); ok {
+	if unsafe, ok := errors.AsType[*object.UnsafeError](err); ok {
 		return unchanged(unsafe.Advice, content)
 	}
-	if _, ok := errors.AsType[*kubernetes.ImmutableError](err); ok {
+	if _, ok := errors.AsType[*object.ImmutableError](err); ok {
 		if f.patches {
 			return unchanged("A patch never replaces its object, so take that field out of the patch.", content)
 		}
 		return unchanged(report.Choices("Use the value that is in the cluster.", "Give the object another name."), content)
 	}
-	if _, ok := errors.AsType[*kubernetes.RestartError](err); ok {
+	if _, ok := errors.AsType[*object.RestartError](err); ok {
 		return unchanged(report.Choices(
 			"Use the values that are in the cluster.", "List those fields in create_only.", "Remove prevent_restart.",
 		), cty.GetAttrPath("prevent_restart"))
 	}
-	if _, ok := errors.AsType[*kubernetes.NotReadyError](err); ok && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
+	if _, ok := errors.AsType[*apply.NotReadyError](err); ok && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
 		return report.Advice{Text: "Fix the problem and apply again. No apply succeeds until the object is ready, " +
 			"unless wait_for_rollout is false."}
 	}

@@ -8,7 +8,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/api"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
@@ -61,7 +62,7 @@ func Block() *schema.Schema {
 		},
 		"qps": {
 			Type: schema.TypeFloat, Optional: true, ValidateFunc: validation.FloatAtLeast(0.1),
-			Description: fmt.Sprintf("The limit on requests per second. Short bursts may be twice as large. Defaults to %d.", kubernetes.DefaultQPS),
+			Description: fmt.Sprintf("The limit on requests per second. Short bursts may be twice as large. Defaults to %d.", api.DefaultQPS),
 		},
 		"exec": {
 			Type: schema.TypeList, Optional: true, MaxItems: 1, Description: "A command that prints credentials.",
@@ -92,8 +93,8 @@ func Block() *schema.Schema {
 }
 
 // Client returns the run's client. It connects on first use.
-func Client(s *lifecycle.Session) (*kubernetes.Client, error) {
-	return lifecycle.Connection[*kubernetes.Client](s, BlockName)
+func Client(s *lifecycle.Session) (*apply.Client, error) {
+	return lifecycle.Connection[*apply.Client](s, BlockName)
 }
 
 // Configure reads the provider's block.
@@ -115,7 +116,7 @@ func Configure(s *lifecycle.Session, d attr.Values) lifecycle.Dial {
 		}
 		return attr.StringOr(d, block+name, os.Getenv(settings[name].variable))
 	}
-	c := kubernetes.Config{
+	c := api.Config{
 		Paths:   attr.StringList(attr.Get[[]any](d, block+"config_paths")),
 		Context: setting("config_context"), AuthInfo: setting("config_context_auth_info"), Cluster: setting("config_context_cluster"),
 		Host: setting("host"), TLSServerName: setting("tls_server_name"), ProxyURL: setting("proxy_url"),
@@ -134,7 +135,7 @@ func Configure(s *lifecycle.Session, d attr.Values) lifecycle.Dial {
 		c.Paths = filepath.SplitList(os.Getenv("KUBE_CONFIG_PATHS"))
 	}
 	if hasExec {
-		c.Exec = &kubernetes.Exec{
+		c.Exec = &api.Exec{
 			APIVersion: attr.Get[string](d, block+"exec.0.api_version"), Command: attr.Get[string](d, block+"exec.0.command"),
 			Args: attr.StringList(attr.Get[[]any](d, block+"exec.0.args")), Env: attr.StringMap(attr.Get[map[string]any](d, block+"exec.0.env")),
 		}
@@ -145,6 +146,6 @@ func Configure(s *lifecycle.Session, d attr.Values) lifecycle.Dial {
 		if err != nil {
 			return nil, err
 		}
-		return kubernetes.NewClient(c)
+		return apply.NewClient(c)
 	}
 }

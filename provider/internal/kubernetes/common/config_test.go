@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/internal/faults"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
@@ -32,7 +32,7 @@ func TestTheBlocksCredentialsWinOverVariables(t *testing.T) {
 		block["host"], block["cluster_ca_certificate"] = server.URL, string(server.CACert)
 		d := schema.TestResourceDataRaw(t, map[string]*schema.Schema{BlockName: Block()}, map[string]any{BlockName: []any{block}})
 		connection, err := Configure(&lifecycle.Session{Config: cty.NullVal(cty.DynamicPseudoType)}, d)()
-		client, ok := connection.(*kubernetes.Client)
+		client, ok := connection.(*apply.Client)
 		if err != nil || !ok {
 			t.Fatalf("%s: %v", want, err)
 		}

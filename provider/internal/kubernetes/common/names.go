@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
 // kindsWithData are the built-in kinds whose deletion loses data, by group and kind.
@@ -15,13 +15,13 @@ var kindsWithData = []string{
 }
 
 // HoldsData reports whether deleting an object loses data.
-func HoldsData(ref kubernetes.Ref) bool {
+func HoldsData(ref object.Ref) bool {
 	return ref.IsCustom() || slices.Contains(kindsWithData, ref.Group()+"/"+ref.Kind)
 }
 
 // ObjectName is the name by which the resources of one plan know that they mean
 // the same object. It has no version, and it is "" for a generated name.
-func ObjectName(ref kubernetes.Ref) string {
+func ObjectName(ref object.Ref) string {
 	if ref.Name == "" {
 		return ""
 	}

@@ -8,7 +8,8 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/lifecycle"
@@ -19,20 +20,20 @@ import (
 type planner struct {
 	Resource
 	typeName string
-	id       func(kubernetes.Live) string
+	id       func(apply.Live) string
 }
 
 // previewCreate previews a create, which may turn out to be an adoption.
-func (k planner) previewCreate(ctx context.Context, p lifecycle.Plan, backend adopt.Backend[kubernetes.Live]) (lifecycle.CreatePreview[kubernetes.Live], error) {
-	target, _ := backend.(*kubernetes.Target)
+func (k planner) previewCreate(ctx context.Context, p lifecycle.Plan, backend adopt.Backend[apply.Live]) (lifecycle.CreatePreview[apply.Live], error) {
+	target, _ := backend.(*apply.Target)
 	preview, err := target.PreviewCreate(ctx)
-	f := lifecycle.CreatePreview[kubernetes.Live]{Found: preview.Found}
+	f := lifecycle.CreatePreview[apply.Live]{Found: preview.Found}
 	warnOfDryRun(ctx, target.Key(), preview)
 	if k.advise(err).Text != "" {
 		f.Announced = true
 		return f, k.refuseCreate(ctx, p, target.Key(), err)
 	}
-	if content, _ := k.Content(p.GetRawPlan(), lifecycle.OpPlan); kubernetes.RefOf(content).Name == "" {
+	if content, _ := k.Content(p.GetRawPlan(), lifecycle.OpPlan); object.RefOf(content).Name == "" {
 		report.Warn(ctx, "Will create "+k.typeName+" with a generated name", "If Terraform is killed before it saves the state, "+
 			"the next apply cannot find this object, and creates a second one. To avoid that, set name.")
 	}
@@ -42,7 +43,7 @@ func (k planner) previewCreate(ctx context.Context, p lifecycle.Plan, backend ad
 	if old, ok := p.Replaced(k.typeName, k.id(f.Found.Value)); ok && old.Deletes() {
 		return f, refuseReplacement(p, preview.RunsPods)
 	}
-	if _, restarts := errors.AsType[*kubernetes.RestartError](preview.Refusal); restarts {
+	if _, restarts := errors.AsType[*object.RestartError](preview.Refusal); restarts {
 		return f, &report.ConfigError{Err: preview.Refusal, Advice: k.advise(preview.Refusal)}
 	}
 
@@ -60,7 +61,7 @@ func (k planner) previewCreate(ctx context.Context, p lifecycle.Plan, backend ad
 	if k.patches && len(preview.NoEffect) > 0 {
 		f.Notes = append(f.Notes, "These remove nothing now:"+report.Lines(preview.NoEffect))
 	}
-	if writer := f.Found.Value.TerraformWriter(); !k.patches && writer != kubernetes.NoWriter && f.Found.Marker.Claim == "" {
+	if writer := f.Found.Value.TerraformWriter(); !k.patches && writer != apply.NoWriter && f.Found.Marker.Claim == "" {
 		way := "Make Terraform forget that resource instead, with a removed block that has destroy = false."
 		if from := k.Writers[writer]; from != "" {
 			way = "Move the resource instead:\n\n" + lifecycle.MovedBlock(from, k.typeName) + "\n"
@@ -75,7 +76,7 @@ func (k planner) previewCreate(ctx context.Context, p lifecycle.Plan, backend ad
 // apply may remove the cause, it only warns.
 func (k planner) refuseCreate(ctx context.Context, p lifecycle.Plan, subject string, err error) error {
 	content, _ := k.Content(p.GetRawPlan(), lifecycle.OpPlan)
-	invalid, isInvalid := errors.AsType[*kubernetes.InvalidError](err)
+	invalid, isInvalid := errors.AsType[*object.InvalidError](err)
 	switch {
 	case isInvalid && invalid.InUse && p.Replacing: // The object that it replaces has the port.
 	case isInvalid && invalid.InUse:
@@ -89,7 +90,7 @@ func (k planner) refuseCreate(ctx context.Context, p lifecycle.Plan, subject str
 }
 
 // warnOfDryRun passes on what the server said of a dry run that it did not refuse outright.
-func warnOfDryRun(ctx context.Context, subject string, p kubernetes.Preview) {
+func warnOfDryRun(ctx context.Context, subject string, p apply.Preview) {
 	if len(p.Warnings) > 0 {
 		report.Warn(ctx, "Kubernetes warns about "+subject, strings.Join(p.Warnings, "\n"))
 	}
@@ -102,8 +103,8 @@ func warnOfDryRun(ctx context.Context, subject string, p kubernetes.Preview) {
 // warnIfCRDMayChange turns the server's refusal of a custom resource into a warning, and
 // reports whether it did. An error would block the apply that upgrades its CRD.
 func warnIfCRDMayChange(ctx context.Context, content map[string]any, err error) bool {
-	ref := kubernetes.RefOf(content)
-	if _, invalid := errors.AsType[*kubernetes.InvalidError](err); !invalid || !ref.IsCustom() {
+	ref := object.RefOf(content)
+	if _, invalid := errors.AsType[*object.InvalidError](err); !invalid || !ref.IsCustom() {
 		return false
 	}
 	report.Warn(ctx, "Apply may refuse "+ref.String(), report.Sentence(err.Error())+" Apply will fail, unless its CRD has changed by then.")
@@ -122,7 +123,7 @@ func refuseReplacement(p lifecycle.Plan, runsPods bool) error {
 
 // describeWrite lists what a write changes. Unless the write is certain to be all
 // that happens to the object, it does not promise that anything stays the same.
-func describeWrite(p kubernetes.Preview, certain bool) []string {
+func describeWrite(p apply.Preview, certain bool) []string {
 	var notes []string
 	switch {
 	case len(p.Changes) > 0:
@@ -140,7 +141,7 @@ func describeWrite(p kubernetes.Preview, certain bool) []string {
 	return notes
 }
 
-func describeRestart(p kubernetes.Preview, certain bool) []string {
+func describeRestart(p apply.Preview, certain bool) []string {
 	switch {
 	case len(p.Restarts) > 0:
 		return []string{"Its pods will restart."}
@@ -181,18 +182,18 @@ func (k planner) adjust(ctx context.Context, p lifecycle.Plan) error {
 	}
 	if renamed {
 		prior, err := k.Content(p.GetRawState(), lifecycle.OpRead)
-		return errors.Join(err, refuseReplacement(p, p.Prior.Deletes() && kubernetes.RefOf(prior).IsWorkload()))
+		return errors.Join(err, refuseReplacement(p, p.Prior.Deletes() && object.RefOf(prior).IsWorkload()))
 	}
 	return k.previewUpdate(ctx, p)
 }
 
 func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
 	want, err := k.desired(ctx, p.Session, p, lifecycle.OpPlan)
-	var preview kubernetes.Preview
+	var preview apply.Preview
 	if err == nil {
-		err = want.HideSelector(kubernetes.CheckSelector(want.Prior, want.Content, want.CreateOnly))
+		err = want.HideSelector(apply.CheckSelector(want.Prior, want.Content, want.CreateOnly))
 	}
-	var target *kubernetes.Target
+	var target *apply.Target
 	if err == nil {
 		target, err = Target(ctx, p.Session, want, lifecycle.OpPlan)
 	}
@@ -200,9 +201,9 @@ func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
 		preview, err = wait.Retry(ctx, lifecycle.PreviewRetryLimit, target.PreviewUpdate)
 	}
 
-	immutable, isImmutable := errors.AsType[*kubernetes.ImmutableError](err)
+	immutable, isImmutable := errors.AsType[*object.ImmutableError](err)
 	_, isConfigError := errors.AsType[*report.ConfigError](err)
-	subject := kubernetes.RefOf(want.Content).String()
+	subject := object.RefOf(want.Content).String()
 	if target != nil {
 		subject = target.Key()
 	}
@@ -238,7 +239,7 @@ func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
 }
 
 // warnOfUpdate says what Terraform's own diff of an update does not show.
-func warnOfUpdate(ctx context.Context, subject string, p kubernetes.Preview, showValues bool) {
+func warnOfUpdate(ctx context.Context, subject string, p apply.Preview, showValues bool) {
 	var notes []string
 	switch {
 	case showValues && len(p.Changes) > 0:

@@ -13,7 +13,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/lifecycle"
@@ -28,33 +29,33 @@ type Resource struct {
 	// Attribute holds the content, and is where errors in it point.
 	Attribute string
 	// Content returns the object that a raw state or plan declares, with
-	// kubernetes.Unknown for what is unknown, or ErrUnknown if its name is.
+	// object.Unknown for what is unknown, or ErrUnknown if its name is.
 	Content func(resource cty.Value, op lifecycle.Operation) (map[string]any, error)
 	// SetContent puts content that was found on the server in the resource's attributes.
 	SetContent func(d *schema.ResourceData, content map[string]any) error
 	// NoteDrift, if set, puts drift in any other arguments.
-	NoteDrift func(d *schema.ResourceData, drift kubernetes.Drift) error
+	NoteDrift func(d *schema.ResourceData, drift apply.Drift) error
 	// Outputs sets the resource's own computed attributes.
-	Outputs func(d *schema.ResourceData, live kubernetes.Live) error
+	Outputs func(d *schema.ResourceData, live apply.Live) error
 	// Customize adjusts the plan of an existing resource. It says whether that is
 	// now a replacement under another name.
 	Customize func(ctx context.Context, p lifecycle.Plan) (renamed bool, err error)
 	// Line, if set, returns the line on which a raw plan declares a field, or 0.
 	Line func(resource cty.Value, path string) int
 	// Amend, if set, adds what the resource's own arguments ask for.
-	Amend func(d attr.Values, op lifecycle.Operation, want *kubernetes.Desired) error
+	Amend func(d attr.Values, op lifecycle.Operation, want *apply.Desired) error
 	// Replace plans if_immutable = "replace", for a resource that has that argument.
-	Replace func(context.Context, lifecycle.Plan, *kubernetes.Target, *kubernetes.ImmutableError) error
+	Replace func(context.Context, lifecycle.Plan, *apply.Target, *object.ImmutableError) error
 	// ShowSelector says that messages may always quote a selector.
 	ShowSelector bool
 	// Writers names, for the moved block in a warning, other providers' types.
-	Writers map[kubernetes.Writer]string
+	Writers map[apply.Writer]string
 
 	patches bool
 }
 
 // Build adds to a resource type what the Kubernetes resources share.
-func (f Resource) Build(rt lifecycle.ResourceType[kubernetes.Live]) *lifecycle.ResourceType[kubernetes.Live] {
+func (f Resource) Build(rt lifecycle.ResourceType[apply.Live]) *lifecycle.ResourceType[apply.Live] {
 	f.patches = rt.Patches
 	maps.Copy(rt.Schema, attributes())
 	rt.Timeout, rt.Traits = 10*time.Minute, adopt.Traits{RecordUnready: true, RecordUnreadyAdoption: rt.Patches}
@@ -68,23 +69,23 @@ func (f Resource) Build(rt lifecycle.ResourceType[kubernetes.Live]) *lifecycle.R
 
 func (f Resource) objectName(resource cty.Value) string {
 	content, _ := f.Content(resource, lifecycle.OpPlan) // An error elsewhere in the content leaves the name.
-	return ObjectName(kubernetes.RefOf(content))
+	return ObjectName(object.RefOf(content))
 }
 
 // CreateOnlyPaths reads create_only from a raw state or plan.
-func CreateOnlyPaths(resource cty.Value) ([]kubernetes.Path, error) {
+func CreateOnlyPaths(resource cty.Value) ([]object.Path, error) {
 	return PathsAt(resource, "create_only")
 }
 
 // PathsAt reads a list of paths from a raw state or plan.
-func PathsAt(resource cty.Value, name string) ([]kubernetes.Path, error) {
+func PathsAt(resource cty.Value, name string) ([]object.Path, error) {
 	list := attr.At(resource, name)
 	if !list.IsWhollyKnown() {
 		return nil, fmt.Errorf("%s is %w", name, lifecycle.ErrUnknown)
 	}
-	var paths []kubernetes.Path
+	var paths []object.Path
 	for _, element := range attr.Elements(list) {
-		path, err := kubernetes.ParsePath(attr.KnownString(element))
+		path, err := object.ParsePath(attr.KnownString(element))
 		if err != nil {
 			return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Fix the path.", Path: cty.GetAttrPath(name)}}
 		}
@@ -94,12 +95,12 @@ func PathsAt(resource cty.Value, name string) ([]kubernetes.Path, error) {
 }
 
 // desired reads what a resource wants: its plan or, where there is none, its state.
-func (f Resource) desired(ctx context.Context, s *lifecycle.Session, d attr.Values, op lifecycle.Operation) (kubernetes.Desired, error) {
+func (f Resource) desired(ctx context.Context, s *lifecycle.Session, d attr.Values, op lifecycle.Operation) (apply.Desired, error) {
 	resource := d.GetRawPlan()
 	if op == lifecycle.OpRead || op == lifecycle.OpDelete {
 		resource = d.GetRawState()
 	}
-	want := kubernetes.Desired{
+	want := apply.Desired{
 		Adjustments:    attr.StringMap(attr.GetPrior[map[string]any](d, "server_adjustments")),
 		Claim:          lifecycle.PriorOf(d).Record.Claim,
 		ShowValues:     ShowsValues(s, resource),
@@ -145,7 +146,7 @@ func (f Resource) desired(ctx context.Context, s *lifecycle.Session, d attr.Valu
 	if err != nil || !writes {
 		return want, err
 	}
-	if err := kubernetes.CheckCreateOnly(want.Content, want.CreateOnly); err != nil {
+	if err := apply.CheckCreateOnly(want.Content, want.CreateOnly); err != nil {
 		return want, &report.ConfigError{Err: err, Advice: report.Advice{
 			Text: "Use the API's field names (containers, not container), and set a value at that path.", Path: cty.GetAttrPath("create_only"),
 		}}
@@ -153,7 +154,7 @@ func (f Resource) desired(ctx context.Context, s *lifecycle.Session, d attr.Valu
 	return want, nil
 }
 
-func (f Resource) bind(ctx context.Context, s *lifecycle.Session, d attr.Values, op lifecycle.Operation) (adopt.Backend[kubernetes.Live], error) {
+func (f Resource) bind(ctx context.Context, s *lifecycle.Session, d attr.Values, op lifecycle.Operation) (adopt.Backend[apply.Live], error) {
 	want, err := f.desired(ctx, s, d, op)
 	if err != nil {
 		return nil, err
@@ -162,8 +163,8 @@ func (f Resource) bind(ctx context.Context, s *lifecycle.Session, d attr.Values,
 }
 
 // Target binds a desired object to the cluster.
-func Target(ctx context.Context, s *lifecycle.Session, want kubernetes.Desired, op lifecycle.Operation) (*kubernetes.Target, error) {
-	if err := kubernetes.RefOf(want.Content).Validate(); err != nil {
+func Target(ctx context.Context, s *lifecycle.Session, want apply.Desired, op lifecycle.Operation) (*apply.Target, error) {
+	if err := object.RefOf(want.Content).Validate(); err != nil {
 		return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Fix the name."}}
 	}
 	client, err := Client(s)
@@ -174,10 +175,10 @@ func Target(ctx context.Context, s *lifecycle.Session, want kubernetes.Desired, 
 	if op == lifecycle.OpPlan {
 		retryLimit = lifecycle.PreviewRetryLimit
 	}
-	return wait.Retry(ctx, retryLimit, func(ctx context.Context) (*kubernetes.Target, error) { return client.Target(ctx, want) })
+	return wait.Retry(ctx, retryLimit, func(ctx context.Context) (*apply.Target, error) { return client.Target(ctx, want) })
 }
 
-func (f Resource) save(_ context.Context, d *schema.ResourceData, live kubernetes.Live, op lifecycle.Operation) error {
+func (f Resource) save(_ context.Context, d *schema.ResourceData, live apply.Live, op lifecycle.Operation) error {
 	ready := live.Ready
 	var err error
 	switch {

@@ -5,7 +5,8 @@ import (
 	"errors"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 	"terraform-provider-ensure/provider/internal/report"
@@ -35,7 +36,7 @@ func warnOfLateRestore(ctx context.Context, p lifecycle.Plan, subject string) {
 }
 
 // previewRestore lists what a destroy puts back.
-func previewRestore(ctx context.Context, p lifecycle.DestroyPlan[kubernetes.Live]) ([]string, error) {
+func previewRestore(ctx context.Context, p lifecycle.DestroyPlan[apply.Live]) ([]string, error) {
 	if !p.Prior.Restores() {
 		return nil, nil
 	}
@@ -43,7 +44,7 @@ func previewRestore(ctx context.Context, p lifecycle.DestroyPlan[kubernetes.Live
 	if err != nil {
 		return nil, err
 	}
-	target, _ := backend.(*kubernetes.Target)
+	target, _ := backend.(*apply.Target)
 	preview, err := target.PreviewRestore(ctx)
 	if err != nil {
 		return nil, err
@@ -59,7 +60,7 @@ func previewRestore(ctx context.Context, p lifecycle.DestroyPlan[kubernetes.Live
 	if preview.RestoresOnlyPart {
 		notes = append(notes, restoresOnlyPart)
 	}
-	if unsafe, ok := errors.AsType[*kubernetes.UnsafeError](preview.Refusal); ok {
+	if unsafe, ok := errors.AsType[*object.UnsafeError](preview.Refusal); ok {
 		notes = append(notes, "Destroy will fail, because "+unsafe.Reason+". "+unsafe.Advice)
 	}
 	return notes, nil

@@ -7,7 +7,8 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
@@ -55,7 +56,7 @@ func attributes() map[string]*schema.Schema {
 // Paths returns the schema of a list of paths.
 func Paths(description string) *schema.Schema {
 	check := func(text string) error {
-		_, err := kubernetes.ParsePath(text)
+		_, err := object.ParsePath(text)
 		return err
 	}
 	return &schema.Schema{
@@ -85,7 +86,7 @@ func Upgraders() []schema.StateUpgrader {
 	return []schema.StateUpgrader{{
 		Version: 0, Type: cty.EmptyObject, // Only a flatmap state needs the type, and no release wrote one.
 		Upgrade: func(_ context.Context, state map[string]any, _ any) (map[string]any, error) {
-			adjustments := map[string]any{kubernetes.IncompleteAdjustments: "incomplete"}
+			adjustments := map[string]any{apply.IncompleteAdjustments: "incomplete"}
 			stored, _ := state["server_adjustments"].(map[string]any)
 			maps.Copy(adjustments, stored)
 			state["server_adjustments"] = adjustments

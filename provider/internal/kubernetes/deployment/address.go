@@ -11,16 +11,16 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
-func deploymentRef(namespace, name string) kubernetes.Ref {
-	return kubernetes.Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: namespace, Name: name}
+func deploymentRef(namespace, name string) object.Ref {
+	return object.Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: namespace, Name: name}
 }
 
-func deploymentID(ref kubernetes.Ref) string {
+func deploymentID(ref object.Ref) string {
 	return cmp.Or(ref.Namespace, "default") + "/" + ref.Name
 }
 

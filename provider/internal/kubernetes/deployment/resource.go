@@ -13,7 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/kubernetes/deployment/spec"
@@ -28,19 +28,19 @@ var deploymentSpec = &verbatim.Block{
 }
 
 // Resource returns ensure_kubernetes_deployment.
-func Resource() *lifecycle.ResourceType[kubernetes.Live] {
+func Resource() *lifecycle.ResourceType[apply.Live] {
 	return common.Resource{
 		Attribute: "spec", ShowSelector: true, Content: deploymentContent, SetContent: showDeployment, Outputs: deploymentOutputs,
 		Customize: func(_ context.Context, p lifecycle.Plan) (bool, error) {
 			// Unlike HasChange, this leaves out a suppressed diff. The first prefix covers the namespace.
 			return len(p.GetChangedKeysPrefix("metadata.0.name"))+len(p.GetChangedKeysPrefix("metadata.0.generate_name")) > 0, nil
 		},
-		Writers: map[kubernetes.Writer]string{
-			kubernetes.TypedWriter:    "kubernetes_deployment_v1",
-			kubernetes.ManifestWriter: "kubernetes_manifest",
-			kubernetes.KubectlWriter:  "kubectl_manifest",
+		Writers: map[apply.Writer]string{
+			apply.TypedWriter:    "kubernetes_deployment_v1",
+			apply.ManifestWriter: "kubernetes_manifest",
+			apply.KubectlWriter:  "kubectl_manifest",
 		},
-	}.Build(lifecycle.ResourceType[kubernetes.Live]{
+	}.Build(lifecycle.ResourceType[apply.Live]{
 		Name: "ensure_kubernetes_deployment",
 		Description: "Makes sure that a Deployment exists and has rolled out: adopts it if it is there, " +
 			"and creates it if it is not.",
@@ -52,7 +52,7 @@ func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 		Upgraders:   common.Upgraders(),
 		AfterUpdate: metadataAfterUpdate,
 		Addressing:  deploymentAddressing(),
-		ID:          func(l kubernetes.Live) string { return deploymentID(l.Ref()) },
+		ID:          func(l apply.Live) string { return deploymentID(l.Ref()) },
 	})
 }
 
@@ -161,7 +161,7 @@ func equivalentSpecs(priorBlock, plannedBlock, resource cty.Value) bool {
 	planned, plannedErr := spec.Expand(plannedBlock)
 	createOnly, pathErr := common.CreateOnlyPaths(resource)
 	return errors.Join(priorErr, plannedErr, pathErr) == nil &&
-		kubernetes.Equivalent(withSpec(prior), withSpec(planned), createOnly)
+		apply.Equivalent(withSpec(prior), withSpec(planned), createOnly)
 }
 
 func withSpec(spec any) map[string]any {
@@ -207,7 +207,7 @@ func showDeployment(d *schema.ResourceData, content map[string]any) error {
 		setMetadata(d, map[string]any{"labels": metadata["labels"], "annotations": metadata["annotations"]}))
 }
 
-func deploymentOutputs(d *schema.ResourceData, live kubernetes.Live) error {
+func deploymentOutputs(d *schema.ResourceData, live apply.Live) error {
 	o := live.Object()
 	return setMetadata(d, map[string]any{
 		"name": o.GetName(), "namespace": o.GetNamespace(), "uid": string(o.GetUID()),

@@ -16,9 +16,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/text"
 	"terraform-provider-ensure/provider/internal/attr"
-	"terraform-provider-ensure/provider/internal/kubernetes/text"
 	"terraform-provider-ensure/provider/internal/report"
 )
 
@@ -37,7 +37,7 @@ func DataSource() *schema.Resource {
 			"namespace": {
 				Type: schema.TypeString, Optional: true,
 				ValidateFunc: attr.ValidateWith(func(namespace string) error {
-					return kubernetes.Ref{APIVersion: "v1", Kind: "Any", Namespace: namespace}.Validate()
+					return object.Ref{APIVersion: "v1", Kind: "Any", Namespace: namespace}.Validate()
 				}),
 				Description: "The namespace for objects that need one and do not name one. It is written into their manifests.",
 			},

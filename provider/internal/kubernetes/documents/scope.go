@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"terraform-provider-ensure/backends/kubernetes"
-	"terraform-provider-ensure/provider/internal/kubernetes/text"
+	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/text"
 )
 
 // builtInClusterScoped lists, by group, the built-in kinds that have no namespace.
@@ -31,7 +31,7 @@ var builtInClusterScoped = map[string]string{
 	"storagemigration.k8s.io":      "StorageVersionMigration",
 }
 
-func kindOf(ref kubernetes.Ref) schema.GroupKind {
+func kindOf(ref object.Ref) schema.GroupKind {
 	return schema.GroupKind{Group: ref.Group(), Kind: ref.Kind}
 }
 

@@ -13,15 +13,15 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/text"
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
-	"terraform-provider-ensure/provider/internal/kubernetes/text"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
-func manifestID(ref kubernetes.Ref) string {
+func manifestID(ref object.Ref) string {
 	if ref.Namespace == "" {
 		return ref.APIVersion + "/" + ref.Kind + "/" + ref.Name
 	}
@@ -30,7 +30,7 @@ func manifestID(ref kubernetes.Ref) string {
 
 // namesObject reports whether a manifest names the object that a resource holds.
 // That one has a namespace exactly if its kind does, so no cluster need be asked.
-func namesObject(declared, held kubernetes.Ref) bool {
+func namesObject(declared, held object.Ref) bool {
 	return declared.Group() == held.Group() && declared.Kind == held.Kind && declared.Name == held.Name &&
 		(held.Namespace == "" || held.Namespace == cmp.Or(declared.Namespace, "default"))
 }
@@ -42,7 +42,7 @@ func manifestIDAfterUpdate(_, planned cty.Value) (string, cty.Value) {
 	if contentErr != nil || idErr != nil {
 		return "id", cty.UnknownVal(cty.String)
 	}
-	ref.APIVersion = kubernetes.RefOf(content).APIVersion
+	ref.APIVersion = object.RefOf(content).APIVersion
 	return "id", cty.StringVal(manifestID(ref))
 }
 
@@ -65,7 +65,7 @@ func manifestAddressing() lifecycle.Addressing {
 		Moves:       moves(),
 		ListFilters: filters,
 		List: func(ctx context.Context, s *lifecycle.Session, filters cty.Value) ([]string, error) {
-			of := kubernetes.Ref{APIVersion: attr.FilterString(filters, "api_version"), Kind: attr.FilterString(filters, "kind")}
+			of := object.Ref{APIVersion: attr.FilterString(filters, "api_version"), Kind: attr.FilterString(filters, "kind")}
 			return common.List(ctx, s, of, filters, manifestID)
 		},
 	}
@@ -73,7 +73,7 @@ func manifestAddressing() lifecycle.Addressing {
 
 // manifestIDOf takes the version that the cluster prefers, as an identity has none.
 func manifestIDOf(ctx context.Context, s *lifecycle.Session, identity map[string]string) (string, error) {
-	ref := kubernetes.Ref{APIVersion: "v1", Kind: identity["kind"], Namespace: identity["namespace"], Name: identity["name"]}
+	ref := object.Ref{APIVersion: "v1", Kind: identity["kind"], Namespace: identity["namespace"], Name: identity["name"]}
 	if err := ref.Validate(); err != nil {
 		return "", err
 	}
@@ -107,8 +107,8 @@ func parseManifestID(id string) (lifecycle.Address, error) {
 }
 
 // manifestRef reads our ID, or an import ID of kubectl_manifest or kubernetes_manifest.
-func manifestRef(id string) (kubernetes.Ref, error) {
-	var ref kubernetes.Ref
+func manifestRef(id string) (object.Ref, error) {
+	var ref object.Ref
 	var err error
 	switch {
 	case keyedID.MatchString(id):
@@ -138,34 +138,34 @@ var errIDParts = errors.New("it has too few parts, or too many")
 
 // splitManifestID tells group/version/kind/name from version/kind/namespace/name by
 // the core group's having one version only.
-func splitManifestID(id string) (kubernetes.Ref, error) {
+func splitManifestID(id string) (object.Ref, error) {
 	parts := strings.Split(id, "/")
 	if parts[0] != "v1" && len(parts) > 1 {
 		parts = slices.Replace(parts, 0, 2, parts[0]+"/"+parts[1])
 	}
 	switch len(parts) {
 	case 3:
-		return kubernetes.Ref{APIVersion: parts[0], Kind: parts[1], Name: parts[2]}, nil
+		return object.Ref{APIVersion: parts[0], Kind: parts[1], Name: parts[2]}, nil
 	case 4:
-		return kubernetes.Ref{APIVersion: parts[0], Kind: parts[1], Namespace: parts[2], Name: parts[3]}, nil
+		return object.Ref{APIVersion: parts[0], Kind: parts[1], Namespace: parts[2], Name: parts[3]}, nil
 	}
-	return kubernetes.Ref{}, errIDParts
+	return object.Ref{}, errIDParts
 }
 
 // splitKubectlID reads apiVersion//kind//name, with //namespace where there is one.
-func splitKubectlID(id string) (kubernetes.Ref, error) {
+func splitKubectlID(id string) (object.Ref, error) {
 	parts := append(strings.Split(id, "//"), "")
 	if len(parts) != 4 && len(parts) != 5 {
-		return kubernetes.Ref{}, errIDParts
+		return object.Ref{}, errIDParts
 	}
-	return kubernetes.Ref{APIVersion: parts[0], Kind: parts[1], Name: parts[2], Namespace: parts[3]}, nil
+	return object.Ref{APIVersion: parts[0], Kind: parts[1], Name: parts[2], Namespace: parts[3]}, nil
 }
 
 var keyedID = regexp.MustCompile(`^(apiVersion|kind|namespace|name)=`)
 
 // splitKeyedID reads apiVersion=v1,kind=Secret,namespace=shop,name=db, in any order.
-func splitKeyedID(id string) (kubernetes.Ref, error) {
-	var ref kubernetes.Ref
+func splitKeyedID(id string) (object.Ref, error) {
+	var ref object.Ref
 	unset := map[string]*string{"apiVersion": &ref.APIVersion, "kind": &ref.Kind, "namespace": &ref.Namespace, "name": &ref.Name}
 	for part := range strings.SplitSeq(id, ",") {
 		key, value, _ := strings.Cut(part, "=")

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"terraform-provider-ensure/backends/kubernetes"
-	"terraform-provider-ensure/provider/internal/kubernetes/text"
+	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/text"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
@@ -61,7 +61,7 @@ func FuzzManifestID(f *testing.F) {
 		expectCanonical(t, parseManifestID, parsed)
 		source, _ := parsed.Attributes["manifest"].(string)
 		content, err := text.Parse(source)
-		if got := manifestID(kubernetes.RefOf(content)); got != parsed.ID && !errors.Is(err, text.ErrSeveral) {
+		if got := manifestID(object.RefOf(content)); got != parsed.ID && !errors.Is(err, text.ErrSeveral) {
 			t.Errorf("the manifest for %q names %q: %v", id, got, err)
 		}
 	})

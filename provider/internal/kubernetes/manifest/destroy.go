@@ -4,23 +4,23 @@ import (
 	"context"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
-type destroyPreview = func(context.Context, lifecycle.DestroyPlan[kubernetes.Live]) ([]string, error)
+type destroyPreview = func(context.Context, lifecycle.DestroyPlan[apply.Live]) ([]string, error)
 
 // withCascadeCheck adds to the plan of a delete whether a Namespace's or CRD's contents would stop it.
 func withCascadeCheck(shared destroyPreview) destroyPreview {
-	return func(ctx context.Context, p lifecycle.DestroyPlan[kubernetes.Live]) ([]string, error) {
+	return func(ctx context.Context, p lifecycle.DestroyPlan[apply.Live]) ([]string, error) {
 		switch {
 		case p.Prior.Deletes() && cascadingDeleteWarning(p) != "":
 			backend, err := p.Bind()
 			if err != nil {
 				return nil, err
 			}
-			target, _ := backend.(*kubernetes.Target)
+			target, _ := backend.(*apply.Target)
 			return nil, target.PreviewDelete(ctx)
 		case shared != nil:
 			return shared(ctx, p)

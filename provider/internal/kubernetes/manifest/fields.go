@@ -8,14 +8,14 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
 // addFieldWaits puts wait_for_fields in what a resource wants.
-func addFieldWaits(d attr.Values, op lifecycle.Operation, want *kubernetes.Desired) {
+func addFieldWaits(d attr.Values, op lifecycle.Operation, want *apply.Desired) {
 	prior := common.FieldsToWaitFor(d.GetRawState())
 	want.WaitForFields = prior
 	if op != lifecycle.OpRead && op != lifecycle.OpDelete {
@@ -57,7 +57,7 @@ func fieldsMayChange(p lifecycle.Plan) bool {
 	return !reflect.DeepEqual(prior, planned)
 }
 
-func saveFields(d *schema.ResourceData, live kubernetes.Live, op lifecycle.Operation) error {
+func saveFields(d *schema.ResourceData, live apply.Live, op lifecycle.Operation) error {
 	// Other resources were planned with known values, so those stay until a refresh.
 	planned := op == lifecycle.OpUpdate && attr.At(d.GetRawPlan(), "fields").IsKnown()
 	if planned || !waitsForFields(d.GetRawState()) && !waitsForFields(d.GetRawConfig()) {

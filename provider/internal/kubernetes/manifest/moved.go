@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/report"
 )
@@ -107,5 +107,5 @@ func typedID(apiVersion, kind string, state []byte) (string, error) {
 	if err := json.Unmarshal(bytes.Trim(source.Metadata, "[]"), &metadata); err != nil || metadata.Name == "" {
 		return "", errors.New("its metadata has no name")
 	}
-	return manifestID(kubernetes.Ref{APIVersion: apiVersion, Kind: kind, Namespace: metadata.Namespace, Name: metadata.Name}), nil
+	return manifestID(object.Ref{APIVersion: apiVersion, Kind: kind, Namespace: metadata.Namespace, Name: metadata.Name}), nil
 }

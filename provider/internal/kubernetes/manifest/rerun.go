@@ -11,7 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/lifecycle"
@@ -34,7 +35,7 @@ func rerunAttributes() map[string]*schema.Schema {
 }
 
 // replaceImmutable plans a replacement for an update that the server has refused.
-func replaceImmutable(ctx context.Context, p lifecycle.Plan, target *kubernetes.Target, refusal *kubernetes.ImmutableError) error {
+func replaceImmutable(ctx context.Context, p lifecycle.Plan, target *apply.Target, refusal *object.ImmutableError) error {
 	notReplaced := func(err error, advice string) error {
 		return &report.ConfigError{Err: err, Advice: report.Advice{Text: advice, Path: cty.GetAttrPath("manifest")}}
 	}
@@ -67,7 +68,7 @@ func checkRunOnce(p lifecycle.Plan) error {
 		return nil
 	}
 	content, err := manifestContent(p.GetRawConfig(), lifecycle.OpPlan)
-	if ref := kubernetes.RefOf(content); err == nil && (ref.Group() != "batch" || ref.Kind != "Job") {
+	if ref := object.RefOf(content); err == nil && (ref.Group() != "batch" || ref.Kind != "Job") {
 		return &report.ConfigError{
 			Err:    fmt.Errorf("run_once works only for a Job, and the manifest is a %s", ref.Kind),
 			Advice: report.Advice{Text: "Remove run_once.", Path: cty.GetAttrPath("run_once")},

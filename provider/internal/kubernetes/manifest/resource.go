@@ -8,22 +8,22 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
 // Resource returns ensure_kubernetes_manifest.
-func Resource() *lifecycle.ResourceType[kubernetes.Live] {
+func Resource() *lifecycle.ResourceType[apply.Live] {
 	rt := Build(common.Resource{
 		Amend: addWriteOnlyData, Replace: replaceImmutable,
-		Writers: map[kubernetes.Writer]string{
-			kubernetes.TypedWriter:    "kubernetes_<type>",
-			kubernetes.ManifestWriter: "kubernetes_manifest",
-			kubernetes.KubectlWriter:  "kubectl_manifest",
+		Writers: map[apply.Writer]string{
+			apply.TypedWriter:    "kubernetes_<type>",
+			apply.ManifestWriter: "kubernetes_manifest",
+			apply.KubectlWriter:  "kubectl_manifest",
 		},
-	}, lifecycle.ResourceType[kubernetes.Live]{
+	}, lifecycle.ResourceType[apply.Live]{
 		Name: "ensure_kubernetes_manifest",
 		Description: "Makes sure that a Kubernetes object of any kind exists and is ready: adopts it if it is there, " +
 			"and creates it if it is not.",
@@ -47,7 +47,7 @@ func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 		}
 		return sharedPlan(ctx, p)
 	}
-	rt.Save = func(ctx context.Context, d *schema.ResourceData, live kubernetes.Live, op lifecycle.Operation) error {
+	rt.Save = func(ctx context.Context, d *schema.ResourceData, live apply.Live, op lifecycle.Operation) error {
 		return errors.Join(sharedSave(ctx, d, live, op), saveWriteOnlyKeys(d, live, op))
 	}
 	return rt

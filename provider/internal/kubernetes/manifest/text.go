@@ -10,28 +10,29 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/text"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
-	"terraform-provider-ensure/provider/internal/kubernetes/text"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 	"terraform-provider-ensure/provider/internal/report"
 )
 
 // Build completes a resource type whose object is the text in its manifest argument.
 // The patch is one too.
-func Build(r common.Resource, rt lifecycle.ResourceType[kubernetes.Live]) *lifecycle.ResourceType[kubernetes.Live] {
+func Build(r common.Resource, rt lifecycle.ResourceType[apply.Live]) *lifecycle.ResourceType[apply.Live] {
 	r.Attribute, r.Content, r.SetContent, r.Outputs, r.Customize = "manifest", manifestContent, showManifest, manifestOutputs, planManifest
 	r.Line = func(resource cty.Value, path string) int {
 		return text.Line(attr.KnownString(resource.GetAttr("manifest")), path)
 	}
 	amend := r.Amend
-	r.Amend = func(d attr.Values, op lifecycle.Operation, want *kubernetes.Desired) error {
+	r.Amend = func(d attr.Values, op lifecycle.Operation, want *apply.Desired) error {
 		addFieldWaits(d, op, want)
 		return amend(d, op, want)
 	}
 	rt.Schema, rt.AfterUpdate = textAttributes(), manifestIDAfterUpdate
-	rt.ID = func(l kubernetes.Live) string { return manifestID(l.Ref()) }
+	rt.ID = func(l apply.Live) string { return manifestID(l.Ref()) }
 
 	built := r.Build(rt)
 	sharedPlan, sharedSave := built.Customize, built.Save
@@ -41,7 +42,7 @@ func Build(r common.Resource, rt lifecycle.ResourceType[kubernetes.Live]) *lifec
 		}
 		return errors.Join(p.Clear("fields"), sharedPlan(ctx, p)) // The SDK plans a computed map that is null as unknown.
 	}
-	built.Save = func(ctx context.Context, d *schema.ResourceData, live kubernetes.Live, op lifecycle.Operation) error {
+	built.Save = func(ctx context.Context, d *schema.ResourceData, live apply.Live, op lifecycle.Operation) error {
 		return errors.Join(sharedSave(ctx, d, live, op), saveFields(d, live, op))
 	}
 	return built
@@ -110,8 +111,8 @@ func sameManifest(_, old, edited string, d *schema.ResourceData) bool {
 	prior, priorErr := text.Parse(old)
 	planned, plannedErr := text.Parse(edited)
 	createOnly, pathErr := common.CreateOnlyPaths(d.GetRawConfig())
-	return errors.Join(idErr, priorErr, plannedErr, pathErr) == nil && namesObject(kubernetes.RefOf(planned), held) &&
-		kubernetes.Equivalent(withoutNamespace(prior), withoutNamespace(planned), createOnly)
+	return errors.Join(idErr, priorErr, plannedErr, pathErr) == nil && namesObject(object.RefOf(planned), held) &&
+		apply.Equivalent(withoutNamespace(prior), withoutNamespace(planned), createOnly)
 }
 
 func withoutNamespace(content map[string]any) map[string]any {
@@ -145,7 +146,7 @@ func planManifest(ctx context.Context, p lifecycle.Plan) (renamed bool, err erro
 	if err != nil {
 		return false, err
 	}
-	declared := kubernetes.RefOf(content)
+	declared := object.RefOf(content)
 	if namesObject(declared, held) {
 		return false, nil
 	}
@@ -161,7 +162,7 @@ func showManifest(d *schema.ResourceData, content map[string]any) error {
 	return d.Set("manifest", text.Revise(attr.Get[string](d, "manifest"), content))
 }
 
-func manifestOutputs(d *schema.ResourceData, live kubernetes.Live) error {
+func manifestOutputs(d *schema.ResourceData, live apply.Live) error {
 	status, ok := live.Object().Object["status"].(map[string]any)
 	if !ok {
 		status = map[string]any{}

@@ -10,7 +10,8 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/lifecycle"
@@ -44,7 +45,7 @@ func writeOnlyAttributes() map[string]*schema.Schema {
 // writeOnlyData returns data_wo as a Secret's data.
 func writeOnlyData(config cty.Value) (map[string]any, error) {
 	entries := common.StringEntries(attr.At(config, "data_wo"))
-	if _, unknown := entries.(kubernetes.Unknown); unknown {
+	if _, unknown := entries.(object.Unknown); unknown {
 		return nil, fmt.Errorf("data_wo is %w", lifecycle.ErrUnknown)
 	}
 	data, _ := entries.(map[string]any)
@@ -61,7 +62,7 @@ func priorWriteOnlyKeys(d attr.Values) []string {
 }
 
 // addWriteOnlyData puts data_wo in what a resource wants.
-func addWriteOnlyData(d attr.Values, op lifecycle.Operation, want *kubernetes.Desired) error {
+func addWriteOnlyData(d attr.Values, op lifecycle.Operation, want *apply.Desired) error {
 	if op == lifecycle.OpRead || op == lifecycle.OpDelete { // There is no configuration.
 		return keepLiveValues(want, priorWriteOnlyKeys(d))
 	}
@@ -91,7 +92,7 @@ func addWriteOnlyData(d attr.Values, op lifecycle.Operation, want *kubernetes.De
 }
 
 func checkWriteOnlyKeys(content map[string]any, keys []string) error {
-	if ref := kubernetes.RefOf(content); len(keys) > 0 && !ref.IsSecret() {
+	if ref := object.RefOf(content); len(keys) > 0 && !ref.IsSecret() {
 		return fmt.Errorf("data_wo works only for a Secret, and the manifest is a %s. Move the values to a Secret", ref.Kind)
 	}
 	for _, key := range keys {
@@ -105,9 +106,9 @@ func checkWriteOnlyKeys(content map[string]any, keys []string) error {
 }
 
 // keepLiveValues has the keys written only where the Secret has no value.
-func keepLiveValues(want *kubernetes.Desired, keys []string) error {
+func keepLiveValues(want *apply.Desired, keys []string) error {
 	for _, key := range keys {
-		path, err := kubernetes.ParsePath(fmt.Sprintf("data[%q]", key))
+		path, err := object.ParsePath(fmt.Sprintf("data[%q]", key))
 		if err != nil {
 			return err
 		}
@@ -140,7 +141,7 @@ func planWriteOnlyKeys(p lifecycle.Plan) error {
 	return p.Clear("data_wo_keys")
 }
 
-func saveWriteOnlyKeys(d *schema.ResourceData, live kubernetes.Live, op lifecycle.Operation) error {
+func saveWriteOnlyKeys(d *schema.ResourceData, live apply.Live, op lifecycle.Operation) error {
 	prior := priorWriteOnlyKeys(d)
 	if op == lifecycle.OpRead {
 		data, _ := live.Object().Object["data"].(map[string]any)

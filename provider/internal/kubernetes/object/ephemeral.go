@@ -10,7 +10,8 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/lifecycle"
@@ -56,7 +57,7 @@ func open(ctx context.Context, s *lifecycle.Session, config cty.Value) (map[stri
 // findOrPutOff returns ErrUnknown for an object that the planned changes may yet
 // create or make ready. Terraform opens an ephemeral resource at plan even if it
 // depends on such a change, and opens it again at apply.
-func findOrPutOff(ctx context.Context, s *lifecycle.Session, l lookup) (kubernetes.Found, error) {
+func findOrPutOff(ctx context.Context, s *lifecycle.Session, l lookup) (apply.Found, error) {
 	if s.HasPendingChanges() {
 		brief := l
 		brief.timeout, brief.WaitForObject = planWait, true
@@ -72,9 +73,9 @@ func findOrPutOff(ctx context.Context, s *lifecycle.Session, l lookup) (kubernet
 	return l.run(ctx, s)
 }
 
-func secretValues(found kubernetes.Found) map[string]string {
+func secretValues(found apply.Found) map[string]string {
 	values := map[string]string{}
-	if found.Object == nil || !kubernetes.RefOf(found.Object.Object).IsSecret() {
+	if found.Object == nil || !object.RefOf(found.Object.Object).IsSecret() {
 		return values
 	}
 	data, _ := found.Object.Object["data"].(map[string]any)

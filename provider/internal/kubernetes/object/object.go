@@ -16,7 +16,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
@@ -70,7 +71,7 @@ func checkTimeout(text string) error {
 
 // lookup is what a block asks for.
 type lookup struct {
-	kubernetes.Query
+	apply.Query
 	ifAbsent string
 	timeout  time.Duration
 }
@@ -79,8 +80,8 @@ func lookupOf(config cty.Value) lookup {
 	get := func(name string) string { return attr.KnownString(config.GetAttr(name)) }
 	timeout, _ := time.ParseDuration(get("timeout")) // It is valid, or unset.
 	return lookup{
-		Query: kubernetes.Query{
-			Ref:     kubernetes.Ref{APIVersion: get("api_version"), Kind: get("kind"), Namespace: get("namespace"), Name: get("name")},
+		Query: apply.Query{
+			Ref:     object.Ref{APIVersion: get("api_version"), Kind: get("kind"), Namespace: get("namespace"), Name: get("name")},
 			WaitFor: get("wait_for"), WaitForFields: common.FieldsToWaitFor(config), WaitForObject: get("if_absent") == await,
 		},
 		ifAbsent: cmp.Or(get("if_absent"), fail),
@@ -89,19 +90,19 @@ func lookupOf(config cty.Value) lookup {
 }
 
 // run returns no Object, and no error, for an absence that the block ignores.
-func (l lookup) run(ctx context.Context, s *lifecycle.Session) (kubernetes.Found, error) {
+func (l lookup) run(ctx context.Context, s *lifecycle.Session) (apply.Found, error) {
 	if err := l.Ref.Validate(); err != nil {
-		return kubernetes.Found{}, err
+		return apply.Found{}, err
 	}
 	client, err := common.Client(s)
 	if err != nil {
-		return kubernetes.Found{}, err
+		return apply.Found{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, l.timeout)
 	defer cancel()
 	found, err := client.Lookup(ctx, l.Query)
 	if errors.Is(err, wait.ErrNotFound) && l.ifAbsent == ignore {
-		return kubernetes.Found{}, nil
+		return apply.Found{}, nil
 	}
 	return found, err
 }

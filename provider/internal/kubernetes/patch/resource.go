@@ -14,7 +14,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
@@ -24,8 +25,8 @@ import (
 )
 
 // Resource returns ensure_kubernetes_patch.
-func Resource() *lifecycle.ResourceType[kubernetes.Live] {
-	rt := manifest.Build(common.Resource{Amend: addPatch, NoteDrift: noteReturned}, lifecycle.ResourceType[kubernetes.Live]{
+func Resource() *lifecycle.ResourceType[apply.Live] {
+	rt := manifest.Build(common.Resource{Amend: addPatch, NoteDrift: noteReturned}, lifecycle.ResourceType[apply.Live]{
 		Name: "ensure_kubernetes_patch",
 		Description: "Sets or removes some fields of a Kubernetes object that others own, and puts the old values back " +
 			"on destroy. It never creates or deletes the object.",
@@ -40,11 +41,11 @@ func Resource() *lifecycle.ResourceType[kubernetes.Live] {
 	// A patch that fails must not hold up work on its object, or on another patch.
 	objectName := rt.ObjectName
 	rt.ObjectName = func(resource cty.Value) string {
-		object, name := objectName(resource), attr.KnownString(resource.GetAttr("name"))
-		if object == "" || name == "" {
+		of, name := objectName(resource), attr.KnownString(resource.GetAttr("name"))
+		if of == "" || name == "" {
 			return ""
 		}
-		return object + " patch " + name
+		return of + " patch " + name
 	}
 	rt.PreviewCreate = previewWith(rt.PreviewCreate)
 	return rt
@@ -56,7 +57,7 @@ func attributes() map[string]*schema.Schema {
 	}
 	return map[string]*schema.Schema{
 		"name": {
-			Type: schema.TypeString, Required: true, ForceNew: true, ValidateFunc: attr.ValidateWith(kubernetes.CheckPatchName),
+			Type: schema.TypeString, Required: true, ForceNew: true, ValidateFunc: attr.ValidateWith(apply.CheckPatchName),
 			Description: "The patch's name, such as `run-on-ec2`. It must be unique among the patches of one object.",
 		},
 		"remove": common.Paths("Paths of fields or list items that the object must not have, such as " +
@@ -84,7 +85,7 @@ func attributes() map[string]*schema.Schema {
 }
 
 // addPatch puts the patch's own arguments in what it wants.
-func addPatch(d attr.Values, op lifecycle.Operation, want *kubernetes.Desired) error {
+func addPatch(d attr.Values, op lifecycle.Operation, want *apply.Desired) error {
 	resource, writes := d.GetRawState(), op != lifecycle.OpRead && op != lifecycle.OpDelete
 	if writes {
 		resource = d.GetRawPlan()
@@ -95,7 +96,7 @@ func addPatch(d attr.Values, op lifecycle.Operation, want *kubernetes.Desired) e
 	appended, appendErr := common.PathsAt(resource, "append")
 	removed, removeErr := common.PathsAt(resource, "remove")
 	priorAppended, priorErr := common.PathsAt(d.GetRawState(), "append")
-	want.Patch = &kubernetes.Patch{
+	want.Patch = &apply.Patch{
 		Name: attr.KnownString(resource.GetAttr("name")), Append: appended, PriorAppend: priorAppended, Remove: removed,
 		WaitForObject: attr.Get[string](d, "if_absent") != "fail",
 	}
@@ -109,23 +110,23 @@ func addPatch(d attr.Values, op lifecycle.Operation, want *kubernetes.Desired) e
 }
 
 // noteReturned takes each field that is back out of remove, so that the plan adds it again.
-func noteReturned(d *schema.ResourceData, drift kubernetes.Drift) error {
+func noteReturned(d *schema.ResourceData, drift apply.Drift) error {
 	if len(drift.Returned) == 0 {
 		return nil
 	}
 	return d.Set("remove", slices.DeleteFunc(attr.StringList(attr.Get[[]any](d, "remove")), func(path string) bool {
-		return slices.ContainsFunc(drift.Returned, func(returned kubernetes.Path) bool { return returned.String() == path })
+		return slices.ContainsFunc(drift.Returned, func(returned object.Path) bool { return returned.String() == path })
 	}))
 }
 
 type (
-	preview     = lifecycle.CreatePreview[kubernetes.Live]
-	previewFunc = func(context.Context, lifecycle.Plan, adopt.Backend[kubernetes.Live]) (preview, error)
+	preview     = lifecycle.CreatePreview[apply.Live]
+	previewFunc = func(context.Context, lifecycle.Plan, adopt.Backend[apply.Live]) (preview, error)
 )
 
 // previewWith adds to the shared preview what only a patch can meet.
 func previewWith(shared previewFunc) previewFunc {
-	return func(ctx context.Context, p lifecycle.Plan, backend adopt.Backend[kubernetes.Live]) (preview, error) {
+	return func(ctx context.Context, p lifecycle.Plan, backend adopt.Backend[apply.Live]) (preview, error) {
 		found, err := shared(ctx, p, backend)
 		if errors.Is(err, wait.ErrNotFound) {
 			outcome := "Apply will wait for it until the create timeout, and then patch it."
@@ -134,7 +135,7 @@ func previewWith(shared previewFunc) previewFunc {
 			}
 			report.Warn(ctx, "Nothing to patch yet: "+backend.Key(), "The object does not exist, and a patch never creates it. "+outcome)
 		}
-		overlap, ok := errors.AsType[*kubernetes.OverlapError](found.Refusal)
+		overlap, ok := errors.AsType[*apply.OverlapError](found.Refusal)
 		if ok && overlap.Claim == lifecycle.ReplacedClaim(ctx) { // The patch that this one replaces goes first.
 			found.Refusal = nil
 		}

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"terraform-provider-ensure/backends/kubernetes/internal/object"
+	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
 // Event is what an apply is to a chart's hooks.

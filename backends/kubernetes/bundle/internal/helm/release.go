@@ -19,8 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"terraform-provider-ensure/backends/kubernetes/internal/api"
-	"terraform-provider-ensure/backends/kubernetes/internal/object"
+	"terraform-provider-ensure/backends/kubernetes/api"
+	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
 // Helm finds its records by the label "owner". Another value hides them.

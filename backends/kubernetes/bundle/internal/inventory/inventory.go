@@ -18,9 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes"
-	"terraform-provider-ensure/backends/kubernetes/internal/api"
-	"terraform-provider-ensure/backends/kubernetes/internal/object"
+	"terraform-provider-ensure/backends/kubernetes/api"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -98,7 +97,7 @@ func (s *Store) write(ctx context.Context, inventory adopt.Inventory) error {
 		"apiVersion": s.ref.APIVersion, "kind": s.ref.Kind, "binaryData": map[string]any{dataKey: data},
 	}}
 	content.SetName(s.ref.Name)
-	content.SetLabels(map[string]string{kubernetes.InventoryLabel: strings.TrimPrefix(s.ref.Name, NamePrefix)})
+	content.SetLabels(map[string]string{object.InventoryLabel: strings.TrimPrefix(s.ref.Name, NamePrefix)})
 	var stored api.Stored
 	if s.last == nil {
 		stored, err = s.client.Create(ctx, s.ref, content.Object, writeOptions)

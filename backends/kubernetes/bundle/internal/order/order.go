@@ -1,7 +1,7 @@
 // Package order says when a bundle writes each kind of object. It deletes in reverse.
 package order
 
-import "terraform-provider-ensure/backends/kubernetes/internal/object"
+import "terraform-provider-ensure/backends/kubernetes/object"
 
 // Stage is a set of members that are written at the same time.
 type Stage int

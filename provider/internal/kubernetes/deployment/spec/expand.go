@@ -5,11 +5,11 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
 // Expand returns the API content that a spec block declares: nil if there is no
-// block, and kubernetes.Unknown wherever a value is. An error is a cty.PathError.
+// block, and object.Unknown wherever a value is. An error is a cty.PathError.
 func Expand(block cty.Value) (any, error) {
 	return spec().expand(block, cty.GetAttrPath("spec"))
 }
@@ -18,7 +18,7 @@ func Expand(block cty.Value) (any, error) {
 func (f *field) expand(v cty.Value, path cty.Path) (content any, err error) {
 	switch {
 	case !v.IsKnown():
-		return kubernetes.Unknown{}, nil
+		return object.Unknown{}, nil
 	case v.IsNull(), f.isBlock() && v.LengthInt() == 0:
 		return f.fallback, nil
 	case f.refusal != "":
@@ -58,7 +58,7 @@ func (f *field) expand(v cty.Value, path cty.Path) (content any, err error) {
 
 func (f *field) expandScalar(v cty.Value, path cty.Path) (content any, err error) {
 	if !v.IsKnown() {
-		return kubernetes.Unknown{}, nil
+		return object.Unknown{}, nil
 	}
 	if !v.IsNull() {
 		content, err = f.scalar.toAPI(v)
@@ -76,7 +76,7 @@ func (f *field) expandBlocks(blocks []cty.Value, path cty.Path) (any, error) {
 	var items []any
 	for i, block := range blocks {
 		if !block.IsKnown() {
-			return kubernetes.Unknown{}, nil
+			return object.Unknown{}, nil
 		}
 		item := map[string]any{}
 		for _, below := range f.fields {

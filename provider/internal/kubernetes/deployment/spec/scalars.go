@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"terraform-provider-ensure/backends/kubernetes"
+	"terraform-provider-ensure/backends/kubernetes/kinds"
 )
 
 // scalar converts one kind of value. Errors never quote it, as it may be sensitive.
@@ -73,7 +73,7 @@ var (
 		return text, nil
 	})
 	quantity = parsed("", asString, func(text string) (any, error) {
-		if kubernetes.CheckQuantity(text) != nil {
+		if _, err := kinds.ParseQuantity(text); err != nil {
 			return nil, errors.New(`it must be a quantity, such as "250m" or "512Mi"`)
 		}
 		return text, nil

@@ -1,0 +1,215 @@
+package undo
+
+import (
+	"cmp"
+	"fmt"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
+	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/secret"
+)
+
+// Write is what a record needs to know of a write.
+type Write interface {
+	// Asks reports whether the declaration itself asks for the change at a node.
+	Asks(n *tree.Node) bool
+	// Shares reports whether the write only adds and removes items of a list.
+	Shares(n *tree.Node) bool
+	// Items returns those that it adds, and those that it removes.
+	Items(n *tree.Node) (added, removed []any)
+}
+
+// maxNeighbors is how many earlier items a removed one remembers, to find its place again.
+const maxNeighbors = 8
+
+// Extend records what a write changes, from the object before and after it. An entry
+// that is there already keeps its old value. The error is an [object.UnsafeError].
+func (r *Record) Extend(before, after *tree.Node, w Write) error {
+	x := extension{Record: r, write: w, after: after, known: r.index(), asFound: before.Copy()}
+	// What another resource has added or removed is no part of how the object was found.
+	for _, other := range Others(r.live, r.marks) {
+		other.RestoreAll(x.asFound)
+	}
+	for _, c := range tree.Diff(before, after) {
+		if c.Reordered {
+			x.addOrder(c.Before, c.After)
+		} else {
+			x.addChange(c.Before, c.After)
+		}
+	}
+	return x.refusal
+}
+
+type extension struct {
+	*Record
+	write          Write
+	after, asFound *tree.Node
+	known          map[string]*entry
+	refusal        error
+}
+
+// addChange records an added or removed map or list part by part, since others may
+// later share it. Either node may be nil.
+func (x *extension) addChange(before, after *tree.Node) {
+	n := cmp.Or(after, before)
+	if x.refresh(n) {
+		return
+	}
+	x.addContainers(n.Parent)
+	switch {
+	case x.write.Shares(n):
+		x.addShared(before, n)
+	case hasParts(after) && (before == nil || object.IsZero(before.Content()) && after.Form == tree.List):
+		for _, child := range after.Children {
+			x.addChange(nil, child)
+		}
+	case hasParts(before) && (after == nil || object.IsZero(after.Content()) && before.Form == tree.List):
+		for _, child := range before.Children {
+			x.addChange(child, nil)
+		}
+	default:
+		x.addValue(before, after)
+	}
+}
+
+func hasParts(n *tree.Node) bool { return n != nil && len(n.Children) > 0 && !n.Item && !n.Rule.Unit }
+
+// refresh notes our new value in the entry at or above a node, and reports whether there is one.
+func (x *extension) refresh(n *tree.Node) bool {
+	return n.Within(func(n *tree.Node) bool {
+		e := x.known[keyOf(field, n.Names())]
+		if e != nil {
+			e.Now = x.live.Digest(x.after.Counterpart(n))
+			e.Unasked = e.Unasked && !x.write.Asks(n)
+		}
+		return e != nil
+	})
+}
+
+// addContainers records n and the nodes above it, as far as the object did not have them.
+func (x *extension) addContainers(n *tree.Node) {
+	for ; !n.Item && x.asFound.Counterpart(n).IsAbsent(); n = n.Parent {
+		x.add(&entry{Path: n.Names(), Kind: container})
+	}
+}
+
+func (x *extension) addValue(before, after *tree.Node) {
+	n := cmp.Or(after, before)
+	e := &entry{Path: n.Names(), Was: before.Content(), Owners: x.ownersOf(before)}
+	if n.Item {
+		e.Kind, e.Key = item, n.Key
+	}
+	if n.Item && after == nil {
+		list := cmp.Or(x.asFound.Counterpart(n), n).Parent
+		e.Names = neighbors(list.Children, list.Position(n.Name), func(n *tree.Node) string { return n.Name })
+	}
+	for above := n.Parent; above.Atomic && !above.InPod(); above = above.Parent {
+		e.Whole = len(above.Names())
+	}
+	e = x.add(e)
+	e.Now, e.Unasked = x.live.Digest(after), !x.write.Asks(n)
+
+	text, _ := e.Was.(string)
+	isSecret := n.Ref().IsSecret()
+	if isSecret && e.Was != nil && (e.Path[0] == "data" || secret.CopiesValue(x.live.Object.Object, text)) {
+		x.refusal = &object.UnsafeError{
+			Reason: fmt.Sprintf("%s has a value already, and a Secret's old values are never recorded, so it could not be restored", n.Path()),
+			Advice: `Use a new key, or list this one in create_only. To overwrite it permanently, set on_destroy = "release".`,
+		}
+	}
+}
+
+func (x *extension) addOrder(before, after *tree.Node) {
+	if x.refresh(after) {
+		return
+	}
+	e := x.add(&entry{Path: after.Names(), Kind: order, Names: before.Order(before)})
+	e.Ours = after.Order(before)
+}
+
+// add returns the entry that the record now has in e's place. That is an earlier one
+// if there is one, even if this write had put it back.
+func (x *extension) add(e *entry) *entry {
+	key := e.key()
+	if x.known[key] != nil {
+		return x.known[key]
+	}
+	if earlier := x.undone[key]; earlier != nil && earlier.restored && (e.isValue() || e.Kind == shared) {
+		e = earlier
+	}
+	delete(x.undone, key)
+	x.known[key], x.Entries = e, append(x.Entries, e)
+	return e
+}
+
+// neighbors returns the names of the items before a position, nearest first.
+func neighbors[T any](items []T, position int, nameOf func(T) string) []string {
+	var names []string
+	for i := position - 1; i >= max(0, position-maxNeighbors); i-- {
+		names = append(names, nameOf(items[i]))
+	}
+	return names
+}
+
+// placeAfter returns the position after the first of some neighbors that is still there.
+func placeAfter(neighbors []string, position func(string) int) int {
+	for _, neighbor := range neighbors {
+		if i := position(neighbor); i >= 0 {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// ownersOf returns the managers of others that own a node, which may be nil, or a part of it.
+func (x *extension) ownersOf(n *tree.Node) []Owner {
+	var owners []Owner
+	for _, m := range x.live.Managers {
+		if _, ours := object.MarksOfManager(m.Name); ours || m.Subresource != "" {
+			continue
+		}
+		fields := fieldpath.NewSet()
+		n.Walk(func(n *tree.Node) bool {
+			if n.OwnedBy(func(owner *tree.Manager) bool { return owner == m }) {
+				fields.Insert(n.FieldPath())
+			}
+			return true
+		})
+		if text, err := fields.ToJSON(); err == nil && !fields.Empty() {
+			owners = append(owners, Owner{Manager: m.Name, Operation: m.Operation, Fields: string(text)})
+		}
+	}
+	return owners
+}
+
+// maxAnnotations is the server's limit on all of an object's annotations together.
+const maxAnnotations = 256 << 10
+
+// WriteTo puts the record, under a claim, in the annotations of an object's new content.
+func (r *Record) WriteTo(root *tree.Node, claim string) {
+	r.Token = claim
+	r.Serial++
+	root.SetMetadata("annotations", r.marks.RecordAnnotation(), r.Encode())
+}
+
+// CheckSize returns an [object.UnsafeError] if the record does not fit beside an object's other annotations.
+func (r *Record) CheckSize(root *tree.Node) error {
+	const tokenRoom = 64
+	key, text, others := r.marks.RecordAnnotation(), r.Encode(), 0
+	annotations, _ := root.Get("metadata", "annotations").Content().(map[string]any)
+	for name := range annotations {
+		if name != key {
+			others += len(name) + len(object.String(annotations, name))
+		}
+	}
+	if others+len(key)+len(text)+tokenRoom <= maxAnnotations || others > maxAnnotations {
+		return nil
+	}
+	return &object.UnsafeError{
+		Reason: fmt.Sprintf("the old values need %d KiB, and do not fit in the %d KiB that an object has for annotations",
+			len(text)>>10, maxAnnotations>>10),
+		Advice: `Change fewer or smaller fields. To overwrite them permanently, set on_destroy = "release".`,
+	}
+}

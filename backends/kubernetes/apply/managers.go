@@ -1,0 +1,70 @@
+package apply
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"terraform-provider-ensure/backends/kubernetes/object"
+)
+
+// Managers names the tools and controllers that say that they manage the object.
+func (l Live) Managers() []string {
+	labels, annotations := l.object.GetLabels(), l.object.GetAnnotations()
+	var found []string
+	note := func(present bool, tool, what, name string) {
+		if name != "" {
+			found = append(found, fmt.Sprintf("%s (%s %q)", tool, what, name))
+		} else if present {
+			found = append(found, tool)
+		}
+	}
+	application, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")
+	if application == "" {
+		application = labels["argocd.argoproj.io/instance"]
+	}
+	note(labels["app.kubernetes.io/managed-by"] == "Helm" || l.writtenBy("helm"), "Helm", "release", annotations["meta.helm.sh/release-name"])
+	note(l.writtenBy("argocd-controller") || l.writtenBy("argocd-application-controller"), "Argo CD", "application", application)
+	note(l.writtenBy("kustomize-controller"), "Flux", "Kustomization", labels["kustomize.toolkit.fluxcd.io/name"])
+	note(l.writtenBy("helm-controller"), "Flux", "HelmRelease", labels["helm.toolkit.fluxcd.io/name"])
+	if controller := metav1.GetControllerOf(l.object); controller != nil {
+		note(true, "a controller", controller.Kind, controller.Name)
+	}
+	return found
+}
+
+// Writer is a kind of Terraform resource, of another provider, that wrote an object.
+type Writer int
+
+// The values of [Writer].
+const (
+	NoWriter       Writer = iota
+	TypedWriter           // One of hashicorp/kubernetes's typed resources.
+	ManifestWriter        // kubernetes_manifest.
+	KubectlWriter         // kubectl_manifest.
+)
+
+// TerraformWriter tells, by its field managers, whether another Terraform
+// provider has written the object.
+func (l Live) TerraformWriter() Writer {
+	_, clientSide := l.object.GetAnnotations()["kubectl.kubernetes.io/last-applied-configuration"]
+	switch {
+	case l.writtenBy("Terraform"):
+		return ManifestWriter
+	case l.writtenBy("terraform-provider-kubectl"), l.writtenBy("HashiCorp") && clientSide && !l.writtenBy("kubectl-client-side-apply"):
+		return KubectlWriter
+	case l.writtenBy("HashiCorp"), l.writtenBy("terraform-provider-kubernetes"):
+		return TypedWriter
+	}
+	return NoWriter
+}
+
+// writtenBy allows for the version that follows a provider's name in its binary's.
+func (l Live) writtenBy(manager string) bool {
+	return slices.ContainsFunc(object.MapsIn(object.Get(l.object.Object, "metadata", "managedFields")), func(entry map[string]any) bool {
+		name, _ := entry["manager"].(string)
+		return name == manager || strings.HasPrefix(name, manager+"_")
+	})
+}

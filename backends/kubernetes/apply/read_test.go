@@ -1,0 +1,137 @@
+package apply_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/kubetest"
+	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/wait"
+	"terraform-provider-ensure/internal/faults"
+)
+
+func TestPrefetch(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		verbs         []string
+		others, reads int
+	}{
+		"one list":              {[]string{"get", "list"}, 0, 0},
+		"listing is forbidden":  {[]string{"get"}, 0, 3},
+		"the namespace is full": {[]string{"get", "list"}, 100, 2}, // The list ends after "a".
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSubject(t)
+			s.ensure("v1 ConfigMap a data: {k: v}")
+			s.ensure("v1 ConfigMap z")
+			for i := range c.others {
+				s.ensure(fmt.Sprintf("v1 ConfigMap other-%d", i))
+			}
+			s.connect(s.cluster.User(t, s.ns, kubetest.Rule("", "configmaps", c.verbs...)))
+			var targets []*apply.Target
+			for _, name := range []string{"a", "z", "absent"} {
+				targets = append(targets, s.target(s.declare("v1 ConfigMap "+name).content))
+			}
+			s.client.Prefetch(t.Context(), targets)
+			var found []string
+			for _, target := range targets {
+				o, err := target.Find(t.Context())
+				if !errors.Is(err, wait.ErrNotFound) {
+					s.must(err)
+					found = append(found, fmt.Sprint(o.Value.Ref().Kind, " ", o.Value.Object().Object["data"]))
+				}
+			}
+			reads := faults.On("GET", "/configmaps/")
+			if got := strings.Join(found, ", "); got != "ConfigMap map[k:v], ConfigMap <nil>" || s.proxy.Count(reads) != c.reads {
+				t.Errorf("found %s with %v", got, s.proxy.Requests())
+			}
+			if _, _ = targets[0].Find(t.Context()); s.proxy.Count(reads) != c.reads+1 {
+				t.Error("a second Find must ask the server")
+			}
+		})
+	}
+}
+
+func TestManyWaitsShareAWatch(t *testing.T) {
+	t.Parallel()
+	const waits = 20
+	for name, c := range map[string]struct {
+		verbs       []string
+		mostWatches int
+	}{
+		"shared":               {[]string{"*"}, 5},
+		"listing is forbidden": {[]string{"get", "create", "watch"}, waits},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSubject(t)
+			s.connect(s.cluster.User(t, s.ns, kubetest.Rule("", "configmaps", c.verbs...)))
+			s.options.WaitForFields = map[string]string{"metadata.labels.done": "yes"}
+			var all errgroup.Group
+			start := time.Now()
+			for i := range waits {
+				ctx, waiting := context.WithCancel(t.Context())
+				resource := s.resource(s.declare(fmt.Sprintf("v1 ConfigMap c%d", i)).content)
+				all.Go(func() error {
+					defer waiting()
+					_, err := resource.Create(wait.WithProgress(t.Context(), func(string) { waiting() }))
+					return err
+				})
+				<-ctx.Done()
+			}
+			s.kubectl("delete", "configmap/c19")
+			s.kubectl("label", "configmaps", "--all", "done=yes")
+			expectError(t, all.Wait(), "someone deleted it")
+			rounds := 1 + int(time.Since(start)/(15*time.Second)) // A watch that is silent for this long is checked.
+			watches, reads := s.proxy.Count(faults.Watches), s.proxy.Count(faults.On("GET", "/configmaps/"))
+			if watches > rounds*c.mostWatches || reads > rounds*waits {
+				t.Errorf("%d watches and %d reads", watches, reads)
+			}
+		})
+	}
+}
+
+func TestLookup(t *testing.T) {
+	s := newSubject(t)
+	ref := object.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: s.ns, Name: "late"}
+	for _, absent := range []object.Ref{ref, {APIVersion: "none.example.com/v1", Kind: "Widget", Name: "w"}} {
+		if _, err := s.client.Lookup(t.Context(), apply.Query{Ref: absent, WaitFor: "Ready"}); !errors.Is(err, wait.ErrNotFound) {
+			t.Errorf("%s: got %v", absent, err)
+		}
+	}
+
+	query := apply.Query{Ref: ref, WaitForObject: true, WaitForFields: map[string]string{"data.phase": "^up$"}}
+	found, err := s.client.Lookup(wait.WithProgress(t.Context(), func(line string) {
+		phase := map[bool]string{true: "starting", false: "up"}[strings.Contains(line, "does not exist")]
+		s.cluster.Apply(t, s.ns, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: late}, data: {phase: "+phase+"}}")
+	}), query)
+	if err != nil || found.Fields["data.phase"] != "up" {
+		t.Errorf("got %v, %v", found.Fields, err)
+	}
+
+	s.connect(s.cluster.User(t, s.ns))
+	_, err = s.client.Lookup(t.Context(), query)
+	expectError(t, err, "forbidden")
+}
+
+func TestListDoesNotReadTheObjectsContent(t *testing.T) {
+	s := newSubject(t)
+	large := s.declare("v1 ConfigMap large")
+	large.content["data"] = map[string]any{"k": strings.Repeat("x", 1_000_000)}
+	for i := range 36 { // Together they are over the limit for one reply.
+		large.content["metadata"] = map[string]any{"name": fmt.Sprint("large-", i), "namespace": s.ns}
+		s.must(large.create(t.Context()))
+	}
+	s.proxy.ClearLog()
+	refs, err := s.client.List(t.Context(), object.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: s.ns}, "")
+	if err != nil || len(refs) != 36 || refs[0].String() != "ConfigMap "+s.ns+"/large-0" || s.proxy.Count() != 1 {
+		t.Errorf("got %v, %v, with %d requests", refs, err, s.proxy.Count())
+	}
+	s.kubectl("delete", "configmaps", "--all", "--wait=false")
+}
