@@ -1,6 +1,7 @@
 // Package kubetest runs a real Kubernetes control plane on loopback: etcd,
 // kube-apiserver with TLS and RBAC, and kube-controller-manager. Only the node
-// is simulated; see Kubelet for the images that it knows.
+// is simulated; see Kubelet for the images that it knows. A test can add a
+// Webhook or an Operator of its own.
 //
 // A package's tests share one cluster and keep apart by namespace:
 //

@@ -59,8 +59,9 @@ func (c *Cluster) defineServers(options Options, apiPort, etcdPort, peerPort str
 		args: []string{
 			"--kubeconfig=" + c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
 			"--kube-api-qps=1000", "--kube-api-burst=2000",
+			"--service-account-private-key-file=" + c.file("server.key"), "--root-ca-file=" + c.file("ca.crt"),
 			"--controllers=deployment,replicaset,statefulset,daemonset,job,garbagecollector,namespace,serviceaccount,resourcequota," +
-				"pvc-protection,clusterrole-aggregation,ttl-after-finished",
+				"serviceaccount-token,pvc-protection,clusterrole-aggregation,ttl-after-finished",
 		},
 	}
 	// Name a missing tool before anything has been started.
