@@ -49,7 +49,7 @@ type Cluster struct {
 	Dynamic dynamic.Interface
 	Kubelet *Kubelet
 
-	dir                         string
+	dir, etcdURL                string
 	authority                   *authority
 	core                        rest.Interface
 	etcd, apiServer, controller *server

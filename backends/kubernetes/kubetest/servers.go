@@ -35,6 +35,7 @@ func (c *Cluster) defineServers(options Options, apiPort, etcdPort, peerPort str
 		suffix = "@" + options.Version
 	}
 	etcd, peer := "http://127.0.0.1:"+etcdPort, "http://127.0.0.1:"+peerPort
+	c.etcdURL = etcd
 	c.etcd = &server{tool: "etcd", dir: c.dir, ready: listening("127.0.0.1:" + etcdPort), args: []string{
 		"--data-dir=" + c.file("etcd-data"), "--unsafe-no-fsync",
 		"--listen-client-urls=" + etcd, "--advertise-client-urls=" + etcd,
