@@ -91,6 +91,9 @@ func TestReleasedNamesAndTypesStay(t *testing.T) {
 			now = append(now, schemaLines(prefix+name+".", s.Block)...)
 		}
 	}
+	for name, a := range served.ActionSchemas {
+		now = append(now, schemaLines("action."+name+".", a.Schema.Block)...)
+	}
 	for typeName, r := range build("test", backends()).ResourcesMap {
 		if r.Identity == nil {
 			continue

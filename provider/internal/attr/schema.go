@@ -35,6 +35,14 @@ var ValidateDuration = ValidateWith(func(text string) error {
 	return nil
 })
 
+// ValidateTimeout accepts a duration above zero.
+var ValidateTimeout = ValidateWith(func(text string) error {
+	if d, err := time.ParseDuration(text); err != nil || d <= 0 {
+		return fmt.Errorf(`%q is not a duration above zero, such as "90s" or "5m"`, text)
+	}
+	return nil
+})
+
 // BoolOrEnv returns a known bool or, where it is null, an environment variable.
 // So an explicit false wins over the variable.
 func BoolOrEnv(v cty.Value, variable string) (bool, error) {

@@ -27,6 +27,7 @@ type Backend struct {
 	Resources          []*Registration
 	DataSources        map[string]*schema.Resource
 	EphemeralResources map[string]*Ephemeral
+	Actions            map[string]*Action
 }
 
 // Dial makes a backend's client. It is called once, on first use. Resources get

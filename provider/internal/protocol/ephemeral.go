@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/go-cty/cty/msgpack"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/terraform"
 
@@ -29,6 +30,10 @@ func blockValue(attributes map[string]*schema.Schema, config *tfprotov5.DynamicV
 	return msgpack.Unmarshal(config.MsgPack, schema.InternalMap(attributes).CoreConfigSchema().ImpliedType())
 }
 
+func validateBlock(attributes schema.InternalMap, config cty.Value) diag.Diagnostics {
+	return attributes.Validate(terraform.NewResourceConfigShimmed(config, attributes.CoreConfigSchema()))
+}
+
 func (s *server) ValidateEphemeralResourceConfig(
 	ctx context.Context, req *tfprotov5.ValidateEphemeralResourceConfigRequest,
 ) (*tfprotov5.ValidateEphemeralResourceConfigResponse, error) {
@@ -40,9 +45,7 @@ func (s *server) ValidateEphemeralResourceConfig(
 	if err != nil {
 		return nil, err
 	}
-	attributes := schema.InternalMap(e.Schema)
-	diagnostics := attributes.Validate(terraform.NewResourceConfigShimmed(config, attributes.CoreConfigSchema()))
-	return &tfprotov5.ValidateEphemeralResourceConfigResponse{Diagnostics: protoDiagnostics(diagnostics)}, nil
+	return &tfprotov5.ValidateEphemeralResourceConfigResponse{Diagnostics: protoDiagnostics(validateBlock(e.Schema, config))}, nil
 }
 
 func (s *server) OpenEphemeralResource(

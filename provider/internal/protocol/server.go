@@ -17,23 +17,25 @@ type registration struct{ *lifecycle.Registration }
 func init() { schema.DescriptionKind = schema.StringMarkdown }
 
 // server adds to the SDK's protocol server what the SDK lacks: warnings at plan,
-// moved blocks from other providers, terraform query, ephemeral resources, and
-// verbatim blocks.
+// moved blocks from other providers, terraform query, ephemeral resources, actions,
+// and verbatim blocks.
 type server struct {
 	*schema.GRPCProviderServer
 	provider   *schema.Provider
 	types      map[string]*registration
 	ephemerals map[string]*lifecycle.Ephemeral
+	actions    map[string]*lifecycle.Action
 }
 
 // New serves a provider, whose ResourcesMap holds the backends' resources.
 func New(provider *schema.Provider, backends []lifecycle.Backend) tfprotov5.ProviderServer {
 	s := &server{
 		GRPCProviderServer: schema.NewGRPCProviderServer(provider), provider: provider,
-		types: map[string]*registration{}, ephemerals: map[string]*lifecycle.Ephemeral{},
+		types: map[string]*registration{}, ephemerals: map[string]*lifecycle.Ephemeral{}, actions: map[string]*lifecycle.Action{},
 	}
 	for _, b := range backends {
 		maps.Copy(s.ephemerals, b.EphemeralResources)
+		maps.Copy(s.actions, b.Actions)
 		for _, t := range b.Resources {
 			s.types[t.Name] = &registration{t}
 		}
@@ -61,6 +63,9 @@ func (s *server) GetMetadata(ctx context.Context, req *tfprotov5.GetMetadataRequ
 	for name := range s.ephemerals {
 		resp.EphemeralResources = append(resp.EphemeralResources, tfprotov5.EphemeralResourceMetadata{TypeName: name})
 	}
+	for name := range s.actions {
+		resp.Actions = append(resp.Actions, tfprotov5.ActionMetadata{TypeName: name})
+	}
 	return resp, nil
 }
 
@@ -81,6 +86,9 @@ func (s *server) GetProviderSchema(ctx context.Context, req *tfprotov5.GetProvid
 	resp.EphemeralResourceSchemas = map[string]*tfprotov5.Schema{}
 	for name, e := range s.ephemerals {
 		resp.EphemeralResourceSchemas[name] = blockSchema(ctx, e.Description, e.Schema)
+	}
+	for name, a := range s.actions {
+		resp.ActionSchemas[name] = &tfprotov5.ActionSchema{Schema: blockSchema(ctx, a.Description, a.Arguments())}
 	}
 	return resp, nil
 }

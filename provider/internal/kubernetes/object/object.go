@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -54,19 +53,12 @@ func attributes() map[string]*schema.Schema {
 		"wait_for":        common.WaitFor("A condition to wait for, such as `Ready`. Its status must be `True`."),
 		"wait_for_fields": common.WaitForFields(),
 		"timeout": {
-			Type: schema.TypeString, Optional: true, ValidateFunc: attr.ValidateWith(checkTimeout),
+			Type: schema.TypeString, Optional: true, ValidateFunc: attr.ValidateTimeout,
 			Description: "How long to wait, such as `90s`. Defaults to `10m`.",
 		},
 		"exists": {Type: schema.TypeBool, Computed: true, Description: "Whether the object exists."},
 		"fields": common.Fields(),
 	}
-}
-
-func checkTimeout(text string) error {
-	if d, err := time.ParseDuration(text); err != nil || d <= 0 {
-		return fmt.Errorf(`%q is not a duration above zero, such as "90s" or "5m"`, text)
-	}
-	return nil
 }
 
 // lookup is what a block asks for.
