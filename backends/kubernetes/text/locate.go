@@ -2,6 +2,7 @@ package text
 
 import (
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,15 @@ func entries(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 			}
 		}
 	}
+}
+
+// descendants yields a node and all that is inside it.
+func descendants(n *yaml.Node) iter.Seq[*yaml.Node] {
+	return func(yield func(*yaml.Node) bool) { visit(n, yield) }
+}
+
+func visit(n *yaml.Node, yield func(*yaml.Node) bool) bool {
+	return yield(n) && !slices.ContainsFunc(n.Content, func(below *yaml.Node) bool { return !visit(below, yield) })
 }
 
 // lineOf returns the line of the deepest node that is on a path.

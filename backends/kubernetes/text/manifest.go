@@ -1,8 +1,8 @@
 // Package text reads Kubernetes objects from YAML or JSON as people save them,
 // and writes drift back into such a text.
 //
-// Values come from the decoder that kubectl uses. The text is also parsed into YAML
-// nodes, which give line numbers and let the limits be checked first.
+// A text is parsed once, into nodes that know their lines. Aliases and merges are
+// expanded within the limits, and each value then means what it means to kubectl.
 //
 // An error never quotes a value, which may be a Secret's. Nor does it quote a key
 // that could be part of one: in {password: ab,cd}, YAML reads cd as a key.
@@ -35,7 +35,8 @@ func errorAt(line int, format string, args ...any) error {
 // manifest is one object of a text.
 type manifest struct {
 	document
-	whole map[string]any // With the fields that only a server writes.
+	whole     map[string]any // With the fields that only a server writes.
+	wrongType error          // The first value that does not fit the kind.
 }
 
 func (o manifest) content() map[string]any { return object.WithoutServerFields(o.whole) }
@@ -63,7 +64,7 @@ func Validate(text string) error {
 		return err
 	}
 	parsed.put(text, o.content())
-	return checkTypes(o)
+	return o.wrongType
 }
 
 func tooLarge(bytes int) error {
@@ -74,7 +75,7 @@ func readOne(text string) (manifest, error) {
 	if len(text) > maxObjectBytes {
 		return manifest{}, tooLarge(len(text))
 	}
-	documents, err := readDocuments(text, &expander{maxBytes: maxObjectBytes})
+	documents, err := readDocuments(text, maxObjectBytes)
 	switch {
 	case err != nil:
 		return manifest{}, err
@@ -140,7 +141,7 @@ func identify(d document) (manifest, error) {
 			return manifest{}, errorAt(lineOf(d.root, path), "%w", err)
 		}
 	}
-	return manifest{document: d, whole: fields}, nil
+	return manifest{document: d, whole: fields, wrongType: fitTypes(d, ref)}, nil
 }
 
 // Line returns the line of a field, given as the API server's messages give it,

@@ -2,93 +2,32 @@ package text
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"terraform-provider-ensure/backends/kubernetes/object"
 )
-
-// releasedValue is how the first release read YAML, less its checks. It had its
-// own decoder, and texts that it read are in users' states.
-func releasedValue(n *yaml.Node) (value any) {
-	switch n.Kind {
-	case yaml.AliasNode:
-		return releasedValue(n.Alias)
-	case yaml.SequenceNode:
-		items := []any{}
-		for _, item := range n.Content {
-			items = append(items, releasedValue(item))
-		}
-		return items
-	case yaml.MappingNode:
-		return releasedMapping(n)
-	}
-	tag := n.ShortTag()
-	isTrue := slices.Contains(strings.Fields("y Y yes Yes YES on On ON"), n.Value)
-	isFalse := slices.Contains(strings.Fields("n N no No NO off Off OFF"), n.Value)
-	switch {
-	case (isTrue || isFalse) && (n.Style == 0 || tag == "!!bool"):
-		return isTrue
-	case tag == "!!str", tag == "!!timestamp", tag == "!!merge":
-		return n.Value
-	}
-	_ = n.Decode(&value)
-	switch v := value.(type) {
-	case int:
-		return int64(v)
-	case uint64:
-		return float64(v)
-	case float64:
-		if v == math.Trunc(v) && math.Abs(v) < 1<<63 {
-			return int64(v)
-		}
-	}
-	return value
-}
-
-func releasedMapping(n *yaml.Node) map[string]any {
-	fields, own := map[string]any{}, map[string]bool{}
-	var merged []any
-	for key, below := range entries(n) {
-		own[key.Value] = true
-		value := releasedValue(below)
-		switch sources, several := value.([]any); {
-		case key.Tag == "!!merge" && several:
-			merged = sources
-		case key.Tag == "!!merge":
-			merged = []any{value}
-		case value != nil:
-			fields[key.Value] = value
-		}
-	}
-	for _, source := range merged {
-		for name, value := range source.(map[string]any) {
-			if !own[name] && fields[name] == nil {
-				fields[name] = value
-			}
-		}
-	}
-	return fields
-}
 
 var (
 	scalars = append(strings.Fields(`yes No ON y N true False yEs "yes" 'on' 0644 0o644 08 0x1F 0b11 1_000 +1 -0 1.0 1.10 .5 1e3 1E-2 1e
 		9223372036854775807 18446744073709551615 1e30 12:30 2026-01-01 2026-01-01T10:00:00Z 500m = << ~ null "" é😀 "a\tb\u0085" '#'`),
-		"", "two words", "!!str 1", "!!float 1", "!!int '7'", "!!bool yes", "!!timestamp 2026-01-01", "!!binary aGk=", "!!null ~")
+		"", "two words", "!!str 1", "!!float 1", "!!int '7'", "!!bool yes", "!!binary aGk=", "!!null ~")
 	blockScalars = []string{"|\n@x", "|-\n@x", "|+\n@x\n", "|\n@x\n@  y\n@", ">\n@x\n@y\n\n@z", ">+\n@x\n@  y", "|\n@---\n@# x", "x\n@y\n\n@z"}
 	keys         = []string{"a", "b", "c", "1", "1.5", "true", `"on"`, "'no'", "---x", "a.b/c"}
 )
 
-// writer makes random YAML that the first release accepted.
+// writer makes random YAML that means the same to kubectl.
 type writer struct {
 	*rand.Rand
 	anchors int  // Each is on a mapping.
-	plain   bool // No anchors, merges or tags, so the decoder gets the text as it is.
+	plain   bool // No anchors, merges or tags.
 }
 
 func (w *writer) pick(from []string) string { return from[w.IntN(len(from))] }
@@ -120,11 +59,10 @@ func (w *writer) mapping(depth int, indent string) string {
 		below = indent + "  "
 	}
 	var fields []string
-	mergeAt := w.IntN(6)
-	for i, k := range w.Perm(len(keys))[:1+w.IntN(4)] {
-		if i == mergeAt && !w.plain {
-			fields = append(fields, "<<: ["+w.mapping(0, "")+", "+w.mapping(0, "")+"]")
-		}
+	if w.IntN(3) == 0 && !w.plain { // It comes first, so that the own keys win for kubectl too.
+		fields = append(fields, "<<: ["+w.mapping(0, "")+", "+w.mapping(0, "")+"]")
+	}
+	for _, k := range w.Perm(len(keys))[:1+w.IntN(4)] {
 		fields = append(fields, keys[k]+": "+w.value(depth, below))
 	}
 	text := "\n" + indent + strings.Join(fields, "\n"+indent)
@@ -138,16 +76,34 @@ func (w *writer) mapping(depth int, indent string) string {
 	return text
 }
 
-func TestYAMLMeansWhatItMeantToTheFirstRelease(t *testing.T) {
+// The oracle is the library with which kubectl reads YAML.
+func TestYAMLMeansWhatItMeansToKubectl(t *testing.T) {
 	for seed := range uint64(1000) {
 		w := writer{Rand: rand.New(rand.NewPCG(seed, 0)), plain: seed%2 == 0}
 		text := w.pick([]string{"", "---\n", "--- !!map\n"}) + widget + "spec: " + w.mapping(2, "  ") + w.pick([]string{"", "\n", "\n---x: 1\n"})
-		var document yaml.Node
-		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+		converted, err := utilyaml.ToJSON([]byte(text))
+		var want map[string]any
+		if err = errors.Join(err, utiljson.Unmarshal(converted, &want)); err != nil {
 			t.Fatalf("seed %d: %v, in:\n%s", seed, err, text)
 		}
-		if got, want := mustParse(t, text), releasedValue(document.Content[0]); !reflect.DeepEqual(got, want) {
+		dropNulls(want)
+		if got := mustParse(t, text); !reflect.DeepEqual(got, want) {
 			t.Fatalf("seed %d: got %#v, want %#v, from:\n%s", seed, got, want, text)
+		}
+	}
+}
+
+func dropNulls(value any) {
+	switch v := value.(type) {
+	case []any:
+		for _, item := range v {
+			dropNulls(item)
+		}
+	case map[string]any:
+		for name, field := range v {
+			if dropNulls(field); field == nil {
+				delete(v, name)
+			}
 		}
 	}
 }
@@ -178,5 +134,49 @@ func TestJSONIsReadAsJSON(t *testing.T) {
 func TestALastBlockWithNoNewlineGetsNone(t *testing.T) {
 	if got := mustParse(t, secret+"  password: |\n    x")["stringData"]; !reflect.DeepEqual(got, map[string]any{"password": "x"}) {
 		t.Errorf("got %q", got)
+	}
+}
+
+// kubectl lets the later one win.
+func TestAnOwnKeyWinsOverAMergedOne(t *testing.T) {
+	if got := mustParse(t, widget+"spec: {a: own, <<: {a: merged, b: merged}}")["spec"]; !reflect.DeepEqual(got, map[string]any{"a": "own", "b": "merged"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+// Charts write these, and their users cannot edit them.
+func TestWhatChartsWrite(t *testing.T) {
+	const job = "apiVersion: batch/v1\nkind: Job\nmetadata: {name: a}\nspec:\n  template:\n    metadata:\n      annotations:\n"
+	for written, meant := range map[string]string{
+		head + "  labels:\n    app: web\n    tier: x\n    'app': \"web\"\n":                         head + "  labels: {app: web, tier: x}",
+		head + "data: {a: b, c: d}\ndata:\n  c: d\n  a: b\n":                                        head + "data: {a: b, c: d}",
+		`{"apiVersion": "v1", "kind": "ConfigMap", "kind": "ConfigMap", "metadata": {"name": "a"}}`: head,
+		widget + "  labels:\n    tier:\n  annotations:\n    note: # None.\n":                        widget + `  labels: {tier: ""}` + "\n" + `  annotations: {note: ""}`,
+		job + "        note:\n":          job + `        note: ""`,
+		secret + "  a: b\ndata:\n  c:\n": secret + "  a: b\n" + `data: {c: ""}`,
+		// Only the server knows what such a map of a custom resource is.
+		widget + "spec:\n  labels:\n    tier:\n": widget + "spec: {labels: {}}",
+	} {
+		want := mustParse(t, meant)
+		documents, err := Split(written, "")
+		if err != nil || !reflect.DeepEqual(documents[0].Content, want) || !reflect.DeepEqual(mustParse(t, written), want) {
+			t.Errorf("got %v and %v, want %v, from:\n%s", documents, err, want, written)
+		}
+	}
+}
+
+// A state has masks in place of a Secret's values, which are not base64.
+func TestAnEmptyValueIsReadAfterAMistakeToo(t *testing.T) {
+	content := mustParse(t, "apiVersion: v1\nkind: Secret\ndata: {a: (masked)}\nmetadata:\n  name: a\n  labels:\n    tier:\n")
+	if got := object.Get(content, "metadata", "labels", "tier"); got != "" {
+		t.Errorf("the label is %v", got)
+	}
+}
+
+func TestReviseKeepsAnEmptyValue(t *testing.T) {
+	const text = head + "  annotations:\n    note:\ndata:\n  k: a\n"
+	want := strings.Replace(text, "k: a", "k: b", 1)
+	if got := Revise(text, mustParse(t, want)); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -115,7 +114,7 @@ func nodeFor(value any) *yaml.Node {
 		return revisedNode(&yaml.Node{Kind: yaml.SequenceNode}, []any{}, v)
 	case string:
 		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: v}
-		if specialWord.MatchString(v) {
+		if _, isBoolean := booleans[v]; isBoolean || v == "<<" { // The encoder would not quote these.
 			n.Style = yaml.DoubleQuotedStyle
 		}
 		return n
@@ -123,9 +122,6 @@ func nodeFor(value any) *yaml.Node {
 	text, _ := json.Marshal(value) //nolint:errchkjson // It was decoded from JSON.
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: string(text)}
 }
-
-// specialWord matches what kubectl does not read as a string, though the encoder does.
-var specialWord = regexp.MustCompile(`^(?i:y|yes|on|n|no|off|<<)$`)
 
 // revisedNode returns a copy of n, which decodes to before, that decodes to after.
 func revisedNode(n *yaml.Node, before, after any) *yaml.Node {

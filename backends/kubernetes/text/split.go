@@ -25,7 +25,7 @@ func Split(text, namespace string) ([]Document, error) {
 	if len(text) > maxStreamBytes {
 		return nil, fmt.Errorf("the text has %d bytes, and the limit is %d MiB", len(text), maxStreamBytes>>20)
 	}
-	documents, err := readDocuments(text, &expander{maxBytes: maxStreamBytes})
+	documents, err := readDocuments(text, maxStreamBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -49,10 +49,7 @@ func (s *splitter) add(d document) error {
 		return s.addItems(d)
 	}
 	o, err := identify(d)
-	if err == nil {
-		err = checkTypes(o)
-	}
-	if err != nil {
+	if err = cmp.Or(err, o.wrongType); err != nil {
 		return err
 	}
 	ref := object.RefOf(o.whole)

@@ -1,13 +1,13 @@
 package text
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"reflect"
+	"regexp"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 	appsv1 "k8s.io/api/apps/v1"
@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apijson "k8s.io/apimachinery/third_party/forked/golang/json"
 
 	"terraform-provider-ensure/backends/kubernetes/object"
 )
@@ -76,71 +77,73 @@ func wrongType(path string, value any, want string) error {
 	return fmt.Errorf("%s is %s where %s is needed%s", path, have, want, remedy)
 }
 
-func checkTypes(o manifest) error {
-	ref := object.RefOf(o.whole)
+// fitTypes compares an object with the API's type for it, and returns the first
+// mistake. In a map of strings, such as labels, it makes a key with no value "", as
+// Helm and kubectl do.
+func fitTypes(d document, ref object.Ref) error {
 	t, known := knownKinds[ref.APIVersion+" "+ref.Kind]
 	if !known {
 		t = reflect.TypeFor[metav1.PartialObjectMetadata]()
 	}
-	fields := maps.Clone(o.whole)
-	delete(fields, "status")
-	return check(o.root, fields, t, "", o.root.Line)
+	return fit(d.root, d.value, t, "", d.root.Line)
 }
 
-// check compares a node, which decodes to value, with the API's type for it.
-func check(n *yaml.Node, value any, t reflect.Type, path string, line int) error {
+// fit is fitTypes for a node that means value.
+func fit(n *yaml.Node, value any, t reflect.Type, path string, line int) (mistake error) {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	want := expected(t)
-	switch {
-	case want == "":
+	if want == "" || path == "status" {
 		return nil
-	case describe(value) != want:
+	}
+	if describe(value) != want {
 		return errorAt(line, "%w", wrongType(path, value, want))
-	case want == aString && t.Kind() == reflect.Slice:
-		text, _ := value.(string)
-		if _, err := base64.StdEncoding.DecodeString(text); err != nil {
+	}
+	switch v := value.(type) {
+	case string:
+		if t.Kind() == reflect.Slice && !isBase64(v) {
 			return errorAt(line, "%s is not base64; put plain text under stringData", path)
 		}
-	case want == aList:
-		items, _ := value.([]any)
-		for i, item := range items {
-			if err := check(n.Content[i], item, t.Elem(), fmt.Sprintf("%s[%d]", path, i), n.Content[i].Line); err != nil {
-				return err
+	case []any:
+		for i, item := range n.Content {
+			mistake = cmp.Or(mistake, fit(item, v[i], t.Elem(), fmt.Sprintf("%s[%d]", path, i), item.Line))
+		}
+	case map[string]any:
+		for key, below := range entries(n) {
+			if t.Kind() == reflect.Map {
+				mistake = cmp.Or(mistake, fitEntry(n, key, below, v, t.Elem(), path))
+			} else if field, _, _, err := apijson.LookupPatchMetadataForStruct(t, key.Value); err == nil && v[key.Value] != nil {
+				mistake = cmp.Or(mistake, fit(below, v[key.Value], field, strings.TrimPrefix(path+"."+key.Value, "."), key.Line))
 			}
 		}
-	case want == aMapping:
-		fields, _ := value.(map[string]any)
-		return checkFields(n, fields, t, path)
 	}
-	return nil
+	return mistake
 }
 
-func checkFields(n *yaml.Node, fields map[string]any, t reflect.Type, path string) error {
-	for key, below := range entries(n) {
-		var of reflect.Type
-		switch value := fields[key.Value]; {
-		case t.Kind() == reflect.Struct && value != nil:
-			of = fieldsOf(t)[key.Value]
-		case t.Kind() == reflect.Map && (value != nil || below.ShortTag() == "!!null"):
-			of = t.Elem() // To some tools a null here is "", and to others it removes the key.
-		}
-		if of == nil {
-			continue
-		}
-		if n.Style == yaml.FlowStyle && below.Tag == "!!null" && below.Value == "" {
-			return errorAt(key.Line, "a key in %s has no value; if a value has a comma in it, put that value in quotes", path)
-		}
-		name := strings.TrimPrefix(path+"."+key.Value, ".")
-		if t.Kind() == reflect.Map && key.Style != yaml.DoubleQuotedStyle {
-			name = "a value in " + path // The key may be the rest of a value that lacks quotes.
-		}
-		if err := check(below, fields[key.Value], of, name, key.Line); err != nil {
-			return err
-		}
+// fitEntry is fit for one entry of a map. The word null stays a mistake there: to
+// some tools it is "", and to others it removes the key.
+func fitEntry(mapping, key, value *yaml.Node, fields map[string]any, t reflect.Type, path string) error {
+	switch isEmpty := value.Tag == "!!null" && value.Value == ""; {
+	case isEmpty && mapping.Style == yaml.FlowStyle:
+		return errorAt(key.Line, "a key in %s has no value; if a value has a comma in it, put that value in quotes", path)
+	case isEmpty && gluedComment.MatchString(key.LineComment+value.LineComment):
+		return errorAt(key.Line, "a key in %s has only a comment; if the value starts with #, put it in quotes", path)
+	case isEmpty && expected(t) == aString:
+		fields[key.Value] = ""
 	}
-	return nil
+	name := "a value in " + path // A key with no quotes may be the rest of a value that lacks them.
+	if key.Style == yaml.DoubleQuotedStyle {
+		name = path + "." + key.Value
+	}
+	return fit(value, fields[key.Value], t, name, key.Line)
+}
+
+var gluedComment = regexp.MustCompile(`^#\S`)
+
+func isBase64(text string) bool {
+	_, err := base64.StdEncoding.DecodeString(text)
+	return err == nil
 }
 
 // expected returns "" for a type with several forms, such as a quantity.
@@ -158,25 +161,4 @@ func expected(t reflect.Type) string {
 		return aMapping
 	}
 	return ""
-}
-
-var fieldsByType sync.Map
-
-// fieldsOf returns a struct's fields by their names in JSON.
-func fieldsOf(t reflect.Type) map[string]reflect.Type {
-	stored, _ := fieldsByType.Load(t)
-	fields, ok := stored.(map[string]reflect.Type)
-	if ok {
-		return fields
-	}
-	fields = map[string]reflect.Type{}
-	for f := range t.Fields() {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
-			fields[name] = f.Type
-		} else if f.Anonymous {
-			maps.Copy(fields, fieldsOf(f.Type))
-		}
-	}
-	fieldsByType.Store(t, fields)
-	return fields
 }
