@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
+	"terraform-provider-ensure/backends/kubernetes/kustomize"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/report"
 )
@@ -16,7 +17,7 @@ import (
 // DataSource returns ensure_kubernetes_kustomization.
 func DataSource() *schema.Resource {
 	return &schema.Resource{
-		Description: "Renders a kustomize folder, as `kustomize build` " + version + " does with no flags. " +
+		Description: "Renders a kustomize folder, as `kustomize build` " + kustomize.Version + " does with no flags. " +
 			"It contacts no cluster, and runs no plugin.",
 		ReadContext: read,
 		Schema: map[string]*schema.Schema{
@@ -33,9 +34,9 @@ func DataSource() *schema.Resource {
 	}
 }
 
-func read(_ context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
+func read(ctx context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
 	path := attr.Get[string](d, "path")
-	content, err := build(path)
+	content, err := kustomize.Build(ctx, path)
 	if err != nil {
 		return diag.Diagnostics{{
 			Severity: diag.Error, AttributePath: cty.GetAttrPath("path"),

@@ -1,6 +1,10 @@
-package kustomization
+package kustomize
 
 import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -83,7 +87,7 @@ patches:
 		t.Fatal("the schema has no effect, so the test cannot see it leak into another build")
 	}
 	check := func(name string) {
-		if got, err := build(filepath.Join(dir, name)); err != nil || got != want[name] {
+		if got, err := Build(t.Context(), filepath.Join(dir, name)); err != nil || got != want[name] {
 			t.Errorf("%s: got %v and\n%s\nwant\n%s", name, err, got, want[name])
 		}
 	}
@@ -97,7 +101,12 @@ patches:
 }
 
 func TestErrorsNameTheCauseAndNoSecret(t *testing.T) {
-	const hidden = "may quote a Secret's value"
+	const (
+		hidden = "may quote a Secret's value"
+		// With these two, the library exits the process.
+		emptyKey     = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata: {'': x}\n"
+		mergeOntoMap = "resources: [map.yaml]\nconfigMapGenerator: [{name: c, behavior: merge, literals: [a=b]}]\n"
+	)
 	dir := folder(t,
 		"outside.yaml", web,
 		"function/f.yaml", "apiVersion: example.com/v1\nkind: Stamp\nmetadata:\n  name: f\n  annotations:\n"+
@@ -111,6 +120,8 @@ func TestErrorsNameTheCauseAndNoSecret(t *testing.T) {
 		"misspelled/kustomization.yaml", "resource: [web.yaml]",
 		"crash/web.yaml", web,
 		"crash/kustomization.yaml", "resources: [web.yaml]\nreplacements: [{source: {kind: ServiceAccount}, targets: [null]}]",
+		"exit/map.yaml", emptyKey, "exit/kustomization.yaml", mergeOntoMap,
+		"exit-secret/map.yaml", emptyKey, "exit-secret/kustomization.yaml", mergeOntoMap+"secretGenerator: [{name: s}]",
 		"literal/kustomization.yaml", "secretGenerator: [{name: s, literals: [hunter2]}]",
 		"patch/kustomization.yaml", "patches: [{target: {kind: Secret}, patch: 'password: hunter2'}]",
 	)
@@ -118,11 +129,43 @@ func TestErrorsNameTheCauseAndNoSecret(t *testing.T) {
 		"function": "the plugin Stamp, and this provider runs no plugins", "plugin": "the plugin Vault", "helm": "does not run Helm",
 		"missing": "absent.yaml does not exist", "absent": "absent does not exist", "escaping": "outside.yaml' is not in or below",
 		"bare": "unable to find one of 'kustomization.yaml'", "misspelled": `unknown field "resource"`, "crash": "kustomize crashed",
-		"literal": hidden, "patch": hidden,
+		"exit": "kustomize crashed", "exit-secret": hidden, "literal": hidden, "patch": hidden,
 	} {
-		_, err := build(filepath.Join(dir, name))
+		_, err := Build(t.Context(), filepath.Join(dir, name))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: the error is %v, want %q", name, err, want)
 		}
 	}
+}
+
+func TestARemoteFileThatNeverAnswers(t *testing.T) {
+	asked, hungUp := make(chan struct{}), make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		close(asked)
+		<-r.Context().Done()
+		close(hungUp)
+	}))
+	defer server.Close()
+	dir := folder(t, "remote/kustomization.yaml", "resources: ["+server.URL+"/web.yaml]", "local/kustomization.yaml", "resources: []")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	ended := make(chan error, 1)
+	go func() {
+		_, err := Build(ctx, filepath.Join(dir, "remote"))
+		ended <- err
+	}()
+	select {
+	case <-asked:
+	case err := <-ended:
+		t.Fatalf("the build asked for nothing: %v", err)
+	}
+
+	if _, err := Build(t.Context(), filepath.Join(dir, "local")); err != nil {
+		t.Errorf("another build failed meanwhile: %v", err)
+	}
+	cancel()
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Errorf("the error is %v", err)
+	}
+	<-hungUp
 }
