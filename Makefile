@@ -27,13 +27,17 @@ WITH_RACE_PROVIDER := ENSURE_TEST_RACE_PROVIDER="$(CURDIR)/$(RACE_PROVIDER)"
 # Tests spend much of their time waiting, so more run at once than there are cores.
 # The two variables only save time, and make lint runs go vet.
 TEST := $(BUILT) GOGC=300 GORACE=atexit_sleep_ms=0 go test -vet=off -count=1 -p=3 -parallel=6 -timeout=30m $(TESTFLAGS)
+TEST_ADD_ONS := $(TEST) -run '^TestSample' ./provider/acceptance/bundle
+# Some tests also use other projects' files, which a clone lacks. Go prints nothing about a skip.
+say-if-missing = test -e "$(1)" || echo "NOT TESTED: $(2), because $(1) does not exist."
+SAY_IF_NO_SAMPLES := $(call say-if-missing,../shared/samples,the install files of ingress-nginx and Argo CD)
 # Every test of these packages needs a cluster or a CLI, so test-unit does not link them.
 SLOW_PACKAGES := /(provider/acceptance|examples|kubetest)(/|$$)
 # These packages test other processes, or code with no goroutines, so -race would only cost time.
 # The conformance suite runs a provider that was built with it.
 NO_RACE_PACKAGES := /(provider/acceptance|examples|scripts|internal/tfcli|kubernetes/text|deployment/spec)(/|$$)
 
-.PHONY: help tools build install demo sandbox test-unit test test-matrix test-dist test-pulumi bench lint docs docs-check dist release-check clean
+.PHONY: help tools build install demo sandbox test-unit test test-matrix test-add-ons test-dist test-pulumi bench lint docs docs-check dist release-check clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -71,6 +75,8 @@ test: build ## Run unit and acceptance tests with the race detector (PKG=, TESTF
 	case "$$rest" in */conformance*) $(BUILD_RACE_PROVIDER) || exit;; esac; \
 	test -z "$$raced" || $(TEST) -race $$raced || failed=yes; \
 	test -z "$$rest" || $(WITH_RACE_PROVIDER) $(TEST) $$rest || failed=yes; \
+	$(call say-if-missing,../shared/contracts/ovh/vrack.json,OVHcloud's published schema); \
+	$(call say-if-missing,$(or $(ENSURE_RANCHER_CRDS),../shared/contracts/rancher/crds),Rancher's own CRDs); \
 	test -z "$$failed"
 
 test-matrix: build ## Test under each CLI (MATRIX=), an older Kubernetes and the other conformance subjects
@@ -79,9 +85,14 @@ test-matrix: build ## Test under each CLI (MATRIX=), an older Kubernetes and the
 	@failed=; for setting in $(addprefix ENSURE_TEST_CLI=,$(MATRIX)) $(addprefix ENSURE_TEST_KUBERNETES=,$(MATRIX_KUBERNETES)); do \
 	echo "== $$setting"; env $$setting $(TEST) -run '^Test(Portable$$|Matrix)' ./provider/acceptance/... || failed="$$failed $$setting"; done; \
 	echo "== repeats under OpenTofu"; ENSURE_TEST_REPEATS=only $(TEST) ./provider/acceptance/... || failed="$$failed repeats"; \
-	echo "== real add-ons"; $(TEST) -run '^TestSample' ./provider/acceptance/bundle || failed="$$failed add-ons"; \
+	echo "== add-ons"; $(TEST_ADD_ONS) || failed="$$failed add-ons"; \
 	echo "== $(MATRIX_SUBJECTS)"; ENSURE_TEST_REPEATS=skip ENSURE_TEST_SUBJECTS=$(MATRIX_SUBJECTS) $(WITH_RACE_PROVIDER) $(TEST) ./provider/acceptance/conformance || failed="$$failed $(MATRIX_SUBJECTS)"; \
-	test -z "$$failed" || { echo "Failed with:$$failed"; exit 1; }
+	$(SAY_IF_NO_SAMPLES); test -z "$$failed" || { echo "Failed with:$$failed"; exit 1; }
+
+test-add-ons: build ## Install, upgrade, adopt and remove our own add-on, and those in ../shared/samples
+	@$(NEED) test
+	$(TEST_ADD_ONS)
+	@$(SAY_IF_NO_SAMPLES)
 
 test-dist: ## Run the quickstart from a release zip, make install and a fresh clone
 	@$(NEED) sandbox tofu

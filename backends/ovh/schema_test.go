@@ -131,8 +131,7 @@ func TestTrafficMatchesThePublishedSchema(t *testing.T) {
 
 	content, err := os.ReadFile(publishedSchema)
 	if errors.Is(err, fs.ErrNotExist) {
-		t.Log("there is no copy of the published schema, so the traffic was not compared with it")
-		return
+		t.Skip("there is no copy of the published schema, so the traffic was not compared with it")
 	}
 	var api openAPI
 	if err := errors.Join(err, json.Unmarshal(content, &api)); err != nil {

@@ -5,24 +5,34 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
 	"terraform-provider-ensure/internal/tfcli"
 )
 
-// samples holds install files of other projects. They are not part of this one.
+// samples holds install files of other projects. They are not part of this one, so a
+// clone lacks them, and make then says that they were not tested.
 const samples = "../../../../shared/samples/"
 
 func sample(t *testing.T, name string) string {
 	t.Helper()
+	if _, err := os.Stat(samples); errors.Is(err, fs.ErrNotExist) {
+		t.Skip("there is no folder " + samples)
+	}
+	return installFile(t, samples+name)
+}
+
+func installFile(t *testing.T, path string) string {
+	t.Helper()
 	if os.Getenv("ENSURE_TEST_REPEATS") != "" {
-		t.Skip("make test-matrix installs the real add-ons in a step of their own")
+		t.Skip("make test-add-ons runs this")
 	}
-	text, err := os.ReadFile(samples + name)
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("needs the install file " + name)
-	}
+	text, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,10 +52,84 @@ func alone(t *testing.T, namespace string, lines ...string) *fixture {
 func (f *fixture) expectNothingNamed(name string) {
 	f.t.Helper()
 	const kinds = "namespaces,crds,clusterroles,clusterrolebindings,ingressclasses,validatingwebhookconfigurations," +
-		"configmaps,secrets,serviceaccounts,services,deployments,statefulsets,jobs,pods,roles,rolebindings,networkpolicies"
+		"configmaps,secrets,serviceaccounts,services,deployments,daemonsets,statefulsets,jobs,pods,roles,rolebindings,networkpolicies"
 	if all := f.kubectl("get", kinds, "--all-namespaces", "-o", "name"); strings.Contains(all, name) {
 		f.t.Errorf("something of %s is left in:\n%s", name, all)
 	}
+}
+
+// Unlike the real add-ons, this one has a webhook that answers and a controller that works.
+func TestSampleOfOurOwn(t *testing.T) {
+	before, after := installFile(t, "testdata/courier-1.yaml"), installFile(t, "testdata/courier-2.yaml")
+	f := alone(t, "courier")
+	var sawNewField atomic.Bool
+	webhook := f.cluster.ValidatingWebhook(t, func(r kubetest.Request) error {
+		if _, has, _ := unstructured.NestedString(r.Object.Object, "spec", "policy"); has {
+			sawNewField.Store(true)
+		}
+		return nil
+	})
+	before, after = strings.Replace(before, "$WEBHOOK", webhook.ClientConfig(), 1), strings.Replace(after, "$WEBHOOK", webhook.ClientConfig(), 1)
+	f.cluster.Operate(t, kubetest.Operator{
+		Resource:  schema.GroupVersionResource{Group: "courier.example.com", Version: "v1", Resource: "routes"},
+		Namespace: f.ns, Deployment: "courier", Finalizer: "courier.example.com/routes",
+		Status: func(route *unstructured.Unstructured) map[string]any {
+			return kubetest.Condition(route, "Ready", "True", "")
+		},
+	})
+	expect := func(object, path, want string) {
+		t.Helper()
+		if got := f.kubectl("get", object, "-o", "jsonpath="+path); got != want {
+			t.Errorf("%s has %q at %s, want %q", object, got, path, want)
+		}
+	}
+	expectUpgraded := func() {
+		t.Helper()
+		expect("deployment/courier", "{.status.updatedReplicas} {..image}", "2 courier:2.0")
+		expect("job/courier-setup", "{.status.succeeded} {..image}", "1 courier:2.0")
+		expect("route/courier-default", "{.status.observedGeneration} {.spec.policy}", "2 courier-strict")
+		expect("rolebinding/courier", "{.roleRef.name}", "courier-election")
+		expect("secret/courier-certificate", "{.data.key}", "aXRzLW93bg==")
+		f.expectObjects("roles,policies", "role.rbac.authorization.k8s.io/courier-election", "policy.courier.example.com/courier-strict")
+		f.ExpectEmptyPlan()
+	}
+	fillInSecret := func() { f.kubectl("patch", "secret/courier-certificate", "-p", `{"stringData": {"key": "its-own"}}`) }
+
+	f.Write("content.yaml", before)
+	f.Apply()
+	expect("deployment/courier", "{.status.availableReplicas}", "2")
+	fillInSecret()
+	f.ExpectEmptyPlan()
+	agent := f.kubectl("get", "pods", "-l", "app.kubernetes.io/name=courier-agent", "-o", "name")
+
+	f.Write("content.yaml", after)
+	f.Apply().Expect("Create (4)", "Replace (delete, then create) (2)", "Delete (2)", "will restart")
+	expectUpgraded()
+	expect("deployment/courier", "{..env[*].name}", "POD_NAMESPACE")
+	expect(strings.TrimSpace(agent), "{.status.phase}", "Running")
+	if !sawNewField.Load() {
+		t.Error("the webhook never saw the upgraded Route")
+	}
+	// The Route's finalizer goes only while the controller runs.
+	f.Destroy()
+	f.expectNothingNamed("courier")
+
+	// The same add-on, installed by kubectl, which needs a try for each thing that must come first.
+	kubetest.Eventually(t, "kubectl to install it", func() bool {
+		_, err := f.cluster.RunKubectl(t.Context(), before, "apply", "-n", f.ns, "-f", "-")
+		return err == nil
+	})
+	f.cluster.AwaitRollout(t, f.ns, "courier")
+	fillInSecret()
+	pods := f.pods()
+	f.write("main.tf", block("addon", "prevent_restart = true"))
+	f.Write("content.yaml", before)
+	f.Apply().Expect("Adopt (15)", "No pods will restart")
+	f.expectSamePods(pods)
+	f.write("main.tf", block("addon", `prune = "all"`))
+	f.Write("content.yaml", after)
+	f.Apply()
+	expectUpgraded()
 }
 
 func TestSampleIngressNginx(t *testing.T) {
