@@ -24,9 +24,14 @@ var (
 )
 
 // OwnerError refuses an object that another owner holds.
-type OwnerError struct{ Owner string }
+type OwnerError struct{ Owner, Relation string }
 
-func (e *OwnerError) Error() string { return fmt.Sprintf("it is owned by %q", e.Owner) }
+func (e *OwnerError) Error() string {
+	if e.Relation != "" {
+		return "it is " + e.Relation + " " + e.Owner
+	}
+	return fmt.Sprintf("it is owned by %q", e.Owner)
+}
 
 // KeptError is how a [Backend]'s Delete says that it deleted nothing, because that
 // would also remove something else. Destroy then releases the object.

@@ -43,6 +43,8 @@ const (
 type Marker struct {
 	Owner string // Who manages the object. Optional.
 	Claim string // A random token, new on every Create.
+	// Relation completes "it is", where "owned by" would be the wrong words for the Owner.
+	Relation string
 }
 
 // MarkerOf reads the marker in an object's labels.
@@ -100,7 +102,7 @@ func (p Policy) Admit(m Marker) error {
 // checkOwner refuses an object that another owner holds.
 func (p Policy) checkOwner(m Marker) error {
 	if m.Owner != "" && m.Owner != p.Owner && p.IfExists != TakeOver {
-		return &OwnerError{Owner: m.Owner}
+		return &OwnerError{Owner: m.Owner, Relation: m.Relation}
 	}
 	return nil
 }

@@ -73,7 +73,7 @@ func (a *Attachment) Find(ctx context.Context) (Object, error) {
 // HeldBy is how policy sees a member of another vRack: as owned by that vRack,
 // under a name that no configuration's owner can have.
 func HeldBy(holder string, ref Ref) Object {
-	return Object{Value: Membership{Ref: ref, holder: holder}, Marker: adopt.Marker{Owner: "vRack " + holder}}
+	return Object{Value: Membership{Ref: ref, holder: holder}, Marker: adopt.Marker{Owner: "vRack " + holder, Relation: "attached to"}}
 }
 
 // Create implements [adopt.Backend].

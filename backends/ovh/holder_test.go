@@ -17,7 +17,7 @@ func TestMemberOfAnotherVRackIsRefusedByName(t *testing.T) {
 		for _, ref := range everyKind {
 			w.Attach("pn-3000", member(ref))
 			err := w.create(ref)
-			if owned, ok := errors.AsType[*adopt.OwnerError](err); !ok || owned.Owner != "vRack pn-3000" {
+			if owned, ok := errors.AsType[*adopt.OwnerError](err); !ok || owned.Error() != "it is attached to vRack pn-3000" {
 				w.t.Fatalf("%s: got %v", ref.Kind, err)
 			}
 			expectIs(w.t, w.read(ref), wait.ErrNotFound)

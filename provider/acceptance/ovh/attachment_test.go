@@ -186,7 +186,7 @@ func TestMemberOfAnotherVRack(t *testing.T) {
 	r := newRig(t, ovhtest.Options{TaskDuration: 50 * time.Millisecond})
 	r.attach(otherVRack, project, balancer)
 	r.Config(`provider "ensure" { if_exists = "take_over" }`, attachments(vrack, []member{project, balancer}))
-	r.ApplyFails().Expect("Apply will refuse", "on this resource, not on the provider").
+	r.ApplyFails().Expect("Apply will refuse", "It is attached to vRack pn-2000", "on this resource, not on the provider").ExpectNot("owned by").
 		ExpectMatch(`Cannot create or adopt the attachment of cloud project [^|]*?Detach it from vRack pn-2000`).
 		ExpectMatch(`Cannot create or adopt the attachment of load balancer [^|]*?Detach it from vRack pn-2000`)
 	r.expectIn(otherVRack, project, balancer)
