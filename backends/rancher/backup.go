@@ -15,8 +15,8 @@ type Mechanism string
 // The values of [Mechanism].
 const (
 	EtcdBackup         Mechanism = "etcd_backup"         // RKE1, up to Rancher 2.11.
-	SnapshotSave       Mechanism = "snapshot_save"       // RKE2 and K3s, from Rancher 2.15.
-	SnapshotGeneration Mechanism = "snapshot_generation" // Provisioned RKE2 and K3s, before that.
+	SnapshotSave       Mechanism = "snapshot_save"       // Imported RKE2 and K3s, from Rancher 2.15.
+	SnapshotGeneration Mechanism = "snapshot_generation" // Provisioned RKE2 and K3s.
 )
 
 // Progress says how far a backup has come.
@@ -39,7 +39,7 @@ type Backup struct {
 	Progress Progress
 	Detail   string // What it is waiting for, or why it failed.
 
-	CompletedAt time.Time
+	CompletedAt time.Time // Zero if Rancher gives no time.
 	Files       []File
 	// Lost names the files of a finished backup that Rancher no longer lists as good.
 	// Where only one copy of a file is lost, it gives that copy's location.
@@ -58,9 +58,9 @@ type Backup struct {
 	record  record    // SnapshotGeneration only.
 	seenAt  time.Time // By Rancher's clock.
 
-	ended       bool // The operation is over. A backup can fail sooner.
-	counterIdle bool // SnapshotGeneration only: no snapshot of the cluster is running.
-	holdsLock   bool // It has failed, but Rancher does not end the operation.
+	ended       bool       // The operation is over. A backup can fail sooner.
+	counterIdle bool       // SnapshotGeneration only: no snapshot of the cluster is running.
+	lock        *LockError // It is stuck, and Rancher does not end the operation.
 	// filesAwaitedFor is how long files have been missing since a reported success.
 	filesAwaitedFor time.Duration
 	// filesMissing says that it is Failed for that alone, which is never recorded.
@@ -70,20 +70,27 @@ type Backup struct {
 // CheckAdoption returns the error with which adoption under spec would refuse the
 // backup: a [FailedError], a [LockError] or an [AgeError].
 func (b Backup) CheckAdoption(spec Spec) error {
-	if b.Progress == Failed && (!spec.RetryFailed || b.holdsLock || b.filesMissing) {
+	if b.Progress == Failed && (!spec.RetryFailed || b.lock != nil || b.filesMissing) {
 		return b.failure()
 	}
-	if age := b.seenAt.Sub(b.takenAt()); b.Progress == Finished && spec.MaxAge > 0 && age > spec.MaxAge {
+	if b.Progress != Finished || spec.MaxAge == 0 {
+		return nil
+	}
+	taken := b.takenAt()
+	if taken.IsZero() {
+		return &AgeError{Unknown: true, MaxAge: spec.MaxAge}
+	}
+	if age := b.seenAt.Sub(taken); age > spec.MaxAge {
 		return &AgeError{Age: age, MaxAge: spec.MaxAge}
 	}
 	return nil
 }
 
-// takenAt is the time of the oldest data. An operation can end much later.
+// takenAt is the time of the oldest data, or zero. An operation can end much later.
 func (b Backup) takenAt() time.Time {
 	oldest := b.CompletedAt
 	for _, f := range b.Files {
-		if !f.CreatedAt.IsZero() && f.CreatedAt.Before(oldest) {
+		if !f.CreatedAt.IsZero() && (oldest.IsZero() || f.CreatedAt.Before(oldest)) {
 			oldest = f.CreatedAt
 		}
 	}
@@ -91,14 +98,14 @@ func (b Backup) takenAt() time.Time {
 }
 
 func (b Backup) failure() error {
-	if b.holdsLock {
-		return &LockError{Save: b.Ref, Reason: b.Detail}
+	if b.lock != nil {
+		return b.lock
 	}
 	return &FailedError{Reason: b.Detail, FilesMissing: b.filesMissing}
 }
 
 // isFinal reports a result that no later look can change, and that may be recorded.
-func (b Backup) isFinal() bool { return b.Progress != Running && !b.holdsLock && !b.filesMissing }
+func (b Backup) isFinal() bool { return b.Progress != Running && b.lock == nil && !b.filesMissing }
 
 // File is one copy of one node's snapshot.
 type File struct {

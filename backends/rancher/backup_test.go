@@ -20,7 +20,7 @@ import (
 var plain ranchertest.ClusterSpec
 
 func TestLifecycle(t *testing.T) {
-	each(t, []setting{rke1, save, imported, counter}, ranchertest.ClusterSpec{Nodes: 3, S3: true}, func(t *testing.T, r *rig) {
+	each(t, []setting{rke1, save, provisioned, counter}, ranchertest.ClusterSpec{Nodes: 3, S3: true}, func(t *testing.T, r *rig) {
 		first := rancher.Metadata{Labels: map[string]string{"a": "1", "b": "2"}, Annotations: map[string]string{"why": "x y"}}
 		made, err := r.resource("b", rancher.Spec{Metadata: first}).Create(r.ctx())
 		must(t, err)
@@ -136,7 +136,6 @@ func TestUnfinishedBackupIsAwaitedAndResumed(t *testing.T) {
 		{save, ranchertest.Unprocessed, "phase Pending"},
 		{save, ranchertest.Restarting, "step Restart"},
 		{save, ranchertest.Reporting, "no S3 copy from node"},
-		{imported, ranchertest.Reporting, "no S3 copy from node"},
 		{counter, ranchertest.Unprocessed, "has not started snapshot generation 1"},
 		{counter, ranchertest.Restarting, "RestartCluster: waiting for etcd snapshot creation management plane restart"},
 		{counter, ranchertest.Reporting, "no S3 copy from node"},
@@ -220,7 +219,7 @@ func TestRetryTakesOneBackupAndRespectsTheOwner(t *testing.T) {
 }
 
 func TestProvisioningClusterIsAwaited(t *testing.T) {
-	each(t, []setting{rke1, save, imported, counter}, ranchertest.ClusterSpec{Provisioning: true}, func(t *testing.T, r *rig) {
+	each(t, []setting{rke1, save, provisioned, counter}, ranchertest.ClusterSpec{Provisioning: true}, func(t *testing.T, r *rig) {
 		expectError(t, r.stopAt("b", "is not ready"), "waiting for the cluster agent")
 		r.expectNoWrite()
 		made, err := r.resource("b", rancher.Spec{}).Create(wait.WithProgress(r.ctx(), func(string) { r.SetReady() }))
@@ -246,11 +245,11 @@ func TestUnsuitableClusterIsRefusedBeforeAnyWrite(t *testing.T) {
 		"deleted":              {rke1, plain, func(r *rig) { r.Remove() }, "Rancher has no cluster"},
 		"active but never taken": {rke1, ranchertest.ClusterSpec{NoBackupConfig: true},
 			func(r *rig) { must(r.t, r.Request(r.ctx(), "b", nil)) }, "no backup configuration"},
-		"local":          {imported, ranchertest.ClusterSpec{ID: "local"}, nil, "its own local cluster"},
-		"operations off": {imported, plain, func(r *rig) { must(r.t, r.DisableOperations(r.ctx())) }, "rancher.io/operations-enabled"},
+		"local":          {save, ranchertest.ClusterSpec{ID: "local"}, nil, "its own local cluster"},
+		"operations off": {save, plain, func(r *rig) { must(r.t, r.DisableOperations(r.ctx())) }, "rancher.io/operations-enabled"},
 		"imported RKE1": {rke1, plain, func(r *rig) { r.describeCluster(`"driver":"imported","provider":"rke"`) },
 			`driver "imported" and the provider "rke"`},
-		"no etcd": {imported, plain, func(r *rig) {
+		"no etcd": {save, plain, func(r *rig) {
 			r.faults.Always(faults.PathContains("/v3/nodes"), faults.Reply(http.StatusOK, "application/json",
 				fmt.Sprintf(`{"data":[{"clusterId":%q,"nodeName":"n"}]}`, r.ID)))
 		}, "no etcd node"},
@@ -271,15 +270,15 @@ func TestUnsuitableClusterIsRefusedBeforeAnyWrite(t *testing.T) {
 func TestOperationsSettingAppliesToImportedClustersOnly(t *testing.T) {
 	t.Parallel()
 	off := func(o *ranchertest.Options) { o.OperationsOff = true }
-	r := newRig(t, imported, plain, off)
+	r := newRig(t, save, plain, off)
 	_, err := r.try("b")
 	expectError(t, err, "imported-cluster-day2-ops-enabled")
 	r.expectNoWrite()
-	newRig(t, save, plain, off).ensure("b")
+	newRig(t, provisioned, plain, off).ensure("b")
 }
 
 func TestNoBackupStartsDuringAnUpdate(t *testing.T) {
-	each(t, []setting{save, counter}, plain, func(t *testing.T, r *rig) {
+	each(t, []setting{provisioned, counter}, plain, func(t *testing.T, r *rig) {
 		r.SetUpdating(true)
 		expectError(t, r.stopAt("b", "is being updated"), "draining etcd node")
 		r.expectNoWrite()

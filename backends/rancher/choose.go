@@ -9,7 +9,9 @@ import (
 	"terraform-provider-ensure/backends/wait"
 )
 
-// mechanisms returns those that the cluster offers, the best first.
+// mechanisms returns those that the cluster offers, the best first. For a provisioned
+// cluster that is the counter. Rancher 2.15 accepts its saves too, but its nodes can
+// skip their commands, so that they succeed with no file.
 func (c *Client) mechanisms(ctx context.Context, target *cluster) ([]Mechanism, error) {
 	if target.isRKE1() {
 		return []Mechanism{EtcdBackup}, nil
@@ -25,11 +27,11 @@ func (c *Client) mechanisms(ctx context.Context, target *cluster) ([]Mechanism, 
 		target.offersSaves = &served
 	}
 	var offered []Mechanism
-	if *target.offersSaves {
-		offered = append(offered, SnapshotSave)
-	}
 	if target.provisioned != nil {
 		offered = append(offered, SnapshotGeneration)
+	}
+	if *target.offersSaves {
+		offered = append(offered, SnapshotSave)
 	}
 	return offered, nil
 }

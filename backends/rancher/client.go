@@ -34,9 +34,9 @@ type Client struct {
 type clusterMemory struct {
 	// saveTurn is held from the look for other saves until ours is created.
 	saveTurn *semaphore.Weighted
-	// initialGeneration is the snapshot generation before this run's first request.
-	// It is nil until then, and zero if the cluster had none.
-	initialGeneration atomic.Pointer[int64]
+	// initial is the provisioning Cluster before this run's first request of a
+	// snapshot. It is nil until then.
+	initial atomic.Pointer[provisioningCluster]
 }
 
 func (c *Client) memoryOf(clusterID string) *clusterMemory {

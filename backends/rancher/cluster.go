@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	"terraform-provider-ensure/backends/rancher/internal/api"
 	"terraform-provider-ensure/backends/wait"
 )
@@ -36,11 +38,27 @@ type provisioningCluster struct {
 	Metadata kubeMetadata
 	Spec     struct {
 		RKEConfig *struct {
-			Etcd               struct{ S3 *struct{} }
-			EtcdSnapshotCreate struct{ Generation int64 }
+			Etcd struct {
+				SnapshotRetention int
+				S3                *struct{ Retention int }
+			}
+			MachineGlobalConfig struct {
+				S3Retention intstr.IntOrString `json:"etcd-s3-retention"`
+			}
+			EtcdSnapshotCreate *request
 		}
 	}
 	Status struct{ ClusterName string }
+}
+
+// s3Retention is how many uploads of one backup the nodes keep, all counted together.
+func (p *provisioningCluster) s3Retention() int {
+	const defaultRetention = 5
+	config, stated := p.Spec.RKEConfig, 0
+	if config.Etcd.S3 != nil {
+		stated = config.Etcd.S3.Retention
+	}
+	return cmp.Or(stated, config.MachineGlobalConfig.S3Retention.IntValue(), config.Etcd.SnapshotRetention, defaultRetention)
 }
 
 func (c *cluster) isRKE1() bool { return c.RKE1 != nil || c.Driver == "rancherKubernetesEngine" }

@@ -38,27 +38,55 @@ func (e *FailedError) Error() string {
 	return "the backup failed: " + e.Reason
 }
 
-// LockError says that a command of an ETCDSnapshotSave failed on a node. Rancher
-// never ends such a save, and it keeps the cluster's lock until it is canceled.
+// LockCause is why a save keeps the cluster's lock.
+type LockCause int
+
+// The values of [LockCause].
+const (
+	FailedCommand   LockCause = iota + 1 // It failed on a node, which does not try again.
+	FailedPreflight                      // The same, but the node's failure also stops every later save.
+	MissingAgent                         // The save goes on if the node's agent connects.
+)
+
+// LockError says that an ETCDSnapshotSave is stuck. Rancher never ends such a save,
+// and it keeps the cluster's lock until it is canceled.
 type LockError struct {
 	Save   Ref // It may be another backup of the same cluster.
-	Reason string
+	Cause  LockCause
+	Reason string // In Rancher's words.
 }
 
 func (e *LockError) Error() string {
-	return fmt.Sprintf("ETCDSnapshotSave %s/%s failed on a node, and still holds the cluster's lock: %s", e.Save.ClusterID, e.Save.Name, e.Reason)
+	what := "failed on a node"
+	if e.Cause == MissingAgent {
+		what = "is waiting for a node's agent"
+	}
+	return fmt.Sprintf("ETCDSnapshotSave %s/%s %s, and still holds the cluster's lock: %s", e.Save.ClusterID, e.Save.Name, what, e.Reason)
 }
 
-// Command returns the shell command that cancels the save, in Rancher's own cluster.
-func (e *LockError) Command() string {
+// CancelCommand returns the shell command that cancels the save, in Rancher's own cluster.
+func (e *LockError) CancelCommand() string {
 	return fmt.Sprintf(`kubectl -n %s patch etcdsnapshotsave %s --subresource=status --type=merge -p '{"status":{"phase":"Canceled"}}'`,
 		e.Save.ClusterID, e.Save.Name)
 }
 
-// AgeError refuses to adopt a backup that is older than Spec.MaxAge.
-type AgeError struct{ Age, MaxAge time.Duration }
+// ForgetCommand returns the shell command that makes the etcd nodes of an imported
+// cluster forget a [FailedPreflight].
+func (e *LockError) ForgetCommand() string {
+	return fmt.Sprintf(`kubectl -n %[1]s get secrets -l rke.cattle.io/etcd-role=true --field-selector type=rke.cattle.io/machine-plan -o name`+
+		` | xargs kubectl -n %[1]s patch --type=merge -p '{"data":{"failure-count":null,"failed-checksum":null}}'`, e.Save.ClusterID)
+}
+
+// AgeError refuses to adopt a backup that is older than Spec.MaxAge, or may be.
+type AgeError struct {
+	Age, MaxAge time.Duration
+	Unknown     bool // Rancher gives the backup no time.
+}
 
 func (e *AgeError) Error() string {
+	if e.Unknown {
+		return fmt.Sprintf("a backup of this name exists and its age is unknown, because Rancher gives it no time, but max_age is %s", e.MaxAge)
+	}
 	return fmt.Sprintf("a backup of this name exists and is %s old, but max_age is %s", e.Age.Round(time.Second), e.MaxAge)
 }
 

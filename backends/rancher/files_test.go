@@ -47,7 +47,7 @@ func TestLostFilesAreReportedAndNotRetaken(t *testing.T) {
 }
 
 func TestLateFilesAreNeverAFailure(t *testing.T) {
-	each(t, []setting{save, counter}, ranchertest.ClusterSpec{S3: true}, func(t *testing.T, r *rig) {
+	each(t, []setting{save, counter}, ranchertest.ClusterSpec{Nodes: 2}, func(t *testing.T, r *rig) {
 		r.HoldAt(ranchertest.Reporting)
 		r.faults.Once(faults.Skip(4, faults.PathContains("/v3/nodes")), faults.Before(r.Resume))
 		ctx := wait.WithProgress(r.ctx(), func(line string) {
@@ -62,14 +62,14 @@ func TestLateFilesAreNeverAFailure(t *testing.T) {
 }
 
 func TestFilesThatStayMissingAreReportedButNotRecorded(t *testing.T) {
-	each(t, []setting{save, counter}, ranchertest.ClusterSpec{S3: true}, func(t *testing.T, r *rig) {
+	each(t, []setting{save, counter}, ranchertest.ClusterSpec{Nodes: 2}, func(t *testing.T, r *rig) {
 		r.HoldAt(ranchertest.Reporting)
 		_, err := r.resource("b", rancher.Spec{RetryFailed: true}).Create(wait.WithProgress(r.ctx(), func(line string) {
-			if strings.Contains(line, "no S3 copy") {
+			if strings.Contains(line, "no file from node") {
 				r.setClock(2 * time.Hour)
 			}
 		}))
-		expectFailed(t, err, "no S3 copy")
+		expectFailed(t, err, "no file from node")
 		equal(t, "writes", r.faults.Count(faults.Writes), 1)
 
 		r.Resume()
@@ -144,4 +144,34 @@ func TestRequestsOfOneClusterTakeTurns(t *testing.T) {
 		equal(t, "files listed at each request", fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(listed)))), "[0 2 4]")
 		r.expectTaken(3)
 	})
+}
+
+func TestS3RetentionBelowTheNumberOfNodes(t *testing.T) {
+	each(t, []setting{save, provisioned}, ranchertest.ClusterSpec{Nodes: 3, S3: true, S3Retention: 2}, func(t *testing.T, r *rig) {
+		r.HoldAt(ranchertest.Saving)
+		_ = r.stopAt("b", "phase")
+		r.Resume()
+		kubetest.Eventually(t, "the last upload to prune another", func() bool {
+			files, err := r.Files(r.ctx())
+			return err == nil && len(files) == 5 && r.AllListed()
+		})
+		if r.kind == ranchertest.Imported { // Rancher does not know its retention, so the copy may only be late.
+			_ = r.stopAt("b", "no S3 copy")
+			r.setClock(tenMinutes)
+		}
+		equal(t, "files", len(r.ensure("b").Object.Value.Files), 5)
+		r.expectTaken(1)
+	})
+}
+
+func TestMissingS3CopyThatTheRetentionDoesNotExplain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, provisioned, ranchertest.ClusterSpec{Nodes: 2, S3: true})
+	r.HoldAt(ranchertest.Reporting)
+	_, err := r.resource("b", rancher.Spec{}).Create(wait.WithProgress(r.ctx(), func(line string) {
+		if strings.Contains(line, "lists no S3 copy from node "+r.Name+"-etcd-2") {
+			r.setClock(2 * time.Hour)
+		}
+	}))
+	expectFailed(t, err, "no S3 copy")
 }

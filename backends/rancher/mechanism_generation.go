@@ -28,9 +28,37 @@ type counterMemory struct {
 	recentFiles []string
 }
 
+// request is an etcdSnapshotCreate. Nil is none. One with no generation counts
+// like any other: any change to it starts a snapshot, except its removal.
+type request struct{ Generation int64 }
+
+func (r *request) is(generation int64) bool { return r != nil && r.Generation == generation }
+
+func (r *request) generation() int64 {
+	if r == nil {
+		return 0
+	}
+	return r.Generation
+}
+
+// patch returns the part of a Cluster's merge patch that makes the request, or removes it.
+func (r *request) patch() fields {
+	var value fields
+	switch {
+	case r.is(0):
+		value = fields{"generation": nil}
+	case r != nil:
+		value = fields{"generation": r.Generation}
+	}
+	return fields{"rkeConfig": fields{"etcdSnapshotCreate": value}}
+}
+
+// noRequest removes a request, which starts nothing.
+var noRequest *request
+
 type controlPlane struct {
 	Status struct {
-		EtcdSnapshotCreate      struct{ Generation int64 }
+		EtcdSnapshotCreate      *request
 		EtcdSnapshotCreatePhase string
 		Conditions              conditions
 	}
@@ -39,15 +67,15 @@ type controlPlane struct {
 // stage describes the latest request that the control plane has taken up.
 func (cp controlPlane) stage() string {
 	s := cp.Status
-	return withMessage(fmt.Sprintf("snapshot generation %d is in phase %s", s.EtcdSnapshotCreate.Generation, s.EtcdSnapshotCreatePhase),
+	return withMessage(fmt.Sprintf("snapshot generation %d is in phase %s", s.EtcdSnapshotCreate.generation(), s.EtcdSnapshotCreatePhase),
 		cmp.Or(s.Conditions.get("Ready").Message, s.Conditions.get("Reconciled").Message))
 }
 
 // busy says what the counter is in the middle of, or "".
-func (cp controlPlane) busy(requested int64) string {
+func (cp controlPlane) busy(requested *request) string {
 	switch phase := cp.Status.EtcdSnapshotCreatePhase; {
-	case requested != 0 && (requested != cp.Status.EtcdSnapshotCreate.Generation || phase == ""):
-		return fmt.Sprintf("Rancher has not started snapshot generation %d", requested)
+	case requested != nil && (!cp.Status.EtcdSnapshotCreate.is(requested.Generation) || phase == ""):
+		return fmt.Sprintf("Rancher has not started snapshot generation %d", requested.Generation)
 	case phase != "" && phase != "Finished" && phase != "Failed":
 		return cp.stage()
 	}
@@ -58,9 +86,7 @@ func (p *provisioningCluster) path() string {
 	return api.Path(provisioningClusters.In(p.Metadata.Namespace), p.Metadata.Name)
 }
 
-func (p *provisioningCluster) generation() int64 {
-	return p.Spec.RKEConfig.EtcdSnapshotCreate.Generation
-}
+func (p *provisioningCluster) request() *request { return p.Spec.RKEConfig.EtcdSnapshotCreate }
 
 func (m counter) controlPlane(ctx context.Context) (cp controlPlane, err error) {
 	meta := m.cluster.provisioned.Metadata
@@ -139,12 +165,12 @@ func (m counter) computeStatus(ctx context.Context, r record) (b Backup, err err
 	if err != nil {
 		return b, err
 	}
-	requested, phase := m.cluster.provisioned.generation(), cp.Status.EtcdSnapshotCreatePhase
+	requested, phase := m.cluster.provisioned.request(), cp.Status.EtcdSnapshotCreatePhase
 	latest := r.OvertakenAt.IsZero() // A later request may have the same generation.
-	current := latest && cp.Status.EtcdSnapshotCreate.Generation == r.Generation
+	current := latest && cp.Status.EtcdSnapshotCreate.is(r.Generation)
 	busy := cp.busy(requested)
 	b.counterIdle = busy == ""
-	if latest && requested == r.Generation && !current {
+	if latest && requested.is(r.Generation) && !current {
 		b.setProgress(Running, busy)
 		return b, nil
 	}
@@ -195,9 +221,9 @@ func (m counter) persistResult(ctx context.Context, seen object) (object, error)
 	return m.write(ctx, seen, seen.Value.stored, true)
 }
 
-// put writes records by name, or removes those that are nil. The same write sets
-// the generation, unless that is nil. Zero removes it, which starts nothing.
-func (m counter) put(ctx context.Context, records map[string]*record, generation *int64) error {
+// put writes records by name, or removes those that are nil. The same write has
+// the spec, unless that is nil.
+func (m counter) put(ctx context.Context, records map[string]*record, spec fields) error {
 	annotations := fields{}
 	for name, r := range records {
 		annotations[recordPrefix+name] = nil
@@ -210,12 +236,8 @@ func (m counter) put(ctx context.Context, records map[string]*record, generation
 		}
 	}
 	patch := fields{"metadata": fields{"resourceVersion": m.cluster.provisioned.Metadata.ResourceVersion, "annotations": annotations}}
-	if generation != nil {
-		var request fields
-		if *generation != 0 {
-			request = fields{"generation": *generation}
-		}
-		patch["spec"] = fields{"rkeConfig": fields{"etcdSnapshotCreate": request}}
+	if spec != nil {
+		patch["spec"] = spec
 	}
 	return m.exchange(ctx, patch)
 }
@@ -225,12 +247,12 @@ func (m counter) write(ctx context.Context, found object, metadata Metadata, _ b
 	b := found.Value
 	r := b.record.with(b)
 	r.Metadata = metadata
-	var generation *int64
-	initial := m.client.memoryOf(m.ref.ClusterID).initialGeneration.Load()
-	if initial != nil && *initial == 0 && r.Result != "" && b.counterIdle && r.Generation == m.cluster.provisioned.generation() {
-		generation = initial
+	var spec fields
+	initial := m.client.memoryOf(m.ref.ClusterID).initial.Load()
+	if initial != nil && initial.request() == nil && r.Result != "" && b.counterIdle && m.cluster.provisioned.request().is(r.Generation) {
+		spec = noRequest.patch()
 	}
-	return m.object(r, b), m.put(ctx, map[string]*record{m.ref.Name: &r}, generation)
+	return m.object(r, b), m.put(ctx, map[string]*record{m.ref.Name: &r}, spec)
 }
 
 func (m counter) remove(ctx context.Context, _ object) error {

@@ -4,16 +4,22 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/rancher/internal/snapshots"
 )
 
 // recordPrefix and a backup's name make the key of its record, an annotation of
 // the provisioning Cluster.
 const recordPrefix = "backup.terraform-provider-ensure/"
+
+// oneOffRecordsKept bounds the records that nothing else removes. Kubernetes limits
+// the size of all an object's annotations.
+const oneOffRecordsKept = 20
 
 // record is a request under the generation counter, which by itself has no
 // name, no marker and no memory. Later versions of the provider must read it.
@@ -81,4 +87,17 @@ func (p *provisioningCluster) record(name string) (r record, found bool, err err
 			recordPrefix+name, p.Metadata.Namespace, p.Metadata.Name)
 	}
 	return r, found, nil
+}
+
+// oldOneOffRecords names the records from [Client.Take] that must make room for a
+// new one. One that a resource has claimed stays.
+func (p *provisioningCluster) oldOneOffRecords() []string {
+	requested := map[string]time.Time{}
+	for _, name := range p.recordNames() {
+		if r, _, err := p.record(name); err == nil && r.Annotations[oneOffAnnotation] != "" && r.Labels[adopt.ClaimLabel] == "" {
+			requested[name] = r.RequestedAt
+		}
+	}
+	oldestFirst := slices.SortedFunc(maps.Keys(requested), func(a, b string) int { return requested[a].Compare(requested[b]) })
+	return oldestFirst[:max(0, len(oldestFirst)-oneOffRecordsKept+1)]
 }

@@ -18,22 +18,27 @@ import (
 // and request the same number again.
 func (m counter) create(ctx context.Context, metadata Metadata) (object, error) {
 	p := m.cluster.provisioned
-	first := &m.client.memoryOf(m.ref.ClusterID).initialGeneration
-	first.CompareAndSwap(nil, new(p.generation()))
-	initial := *first.Load()
+	first := &m.client.memoryOf(m.ref.ClusterID).initial
+	first.CompareAndSwap(nil, p)
+	initial := first.Load().request()
 
+	if *m.cluster.offersSaves { // Behind a save that holds the lock, the request would start at some later time.
+		if err := (saves{m.handle}).waitForOtherSaves(ctx); err != nil {
+			return object{}, err
+		}
+	}
 	cp, err := m.controlPlane(ctx)
 	if err != nil {
 		return object{}, err
 	}
-	if busy := cp.busy(p.generation()); busy != "" {
+	if busy := cp.busy(p.request()); busy != "" {
 		return object{}, notYetError("another snapshot of this cluster must finish first: " + busy)
 	}
 	r := record{
 		Metadata: metadata, UID: strings.ToLower(rand.Text()), RequestedAt: m.client.api.Now().UTC().Truncate(time.Second),
-		Generation: initial,
+		Generation: initial.generation(),
 	}
-	if initial == 0 {
+	if initial == nil {
 		r.Generation = m.unusedGeneration(cp)
 	}
 	records, err := m.closeEarlierRecords(ctx, r.RequestedAt)
@@ -45,16 +50,19 @@ func (m counter) create(ctx context.Context, metadata Metadata) (object, error) 
 		return object{}, err
 	}
 
-	if p.generation() == r.Generation {
-		if err := m.put(ctx, records, new(int64(0))); err != nil {
+	if p.request().is(r.Generation) {
+		if err := m.put(ctx, records, noRequest.patch()); err != nil {
 			return object{}, err
 		}
 	}
-	if cp.Status.EtcdSnapshotCreate.Generation == r.Generation {
+	if cp.Status.EtcdSnapshotCreate.is(r.Generation) {
 		return object{}, notYetError("Rancher has not cleared its report on the previous snapshot")
 	}
+	for _, name := range p.oldOneOffRecords() {
+		records[name] = nil
+	}
 	records[m.ref.Name] = &r
-	if err := m.put(ctx, records, &r.Generation); err != nil {
+	if err := m.put(ctx, records, (&request{r.Generation}).patch()); err != nil {
 		return object{}, err
 	}
 	return m.object(r, Backup{Progress: Running}), nil
@@ -62,7 +70,7 @@ func (m counter) create(ctx context.Context, metadata Metadata) (object, error) 
 
 func (m counter) unusedGeneration(cp controlPlane) int64 {
 	p := m.cluster.provisioned
-	highest := max(p.generation(), cp.Status.EtcdSnapshotCreate.Generation, 0)
+	highest := max(p.request().generation(), cp.Status.EtcdSnapshotCreate.generation(), 0)
 	for _, name := range p.recordNames() {
 		other, _, _ := p.record(name) // A damaged record has no generation.
 		highest = max(highest, other.Generation)

@@ -37,11 +37,20 @@ func TestCounterRecordsTheRequestInTheSameWrite(t *testing.T) {
 	}
 }
 
-func TestSaveLeavesTheCounterAlone(t *testing.T) {
+func TestEmptyRequestIsLeftAsItWasFound(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, save, plain)
+	r := newRig(t, counter, plain)
+	r.HoldAt(ranchertest.Restarting)
+	must(t, r.SetEmptyRequest(r.ctx()))
+	r.awaitFiles(1)
+	r.Resume()
+	r.ensure("a")
 	r.ensure("b")
-	r.expectGeneration(0)
+	request, err := kubetest.Shared(t).RunKubectl(r.ctx(), "",
+		"get", "clusters.provisioning.cattle.io", "-n", "fleet-default", r.Name, "-o", "jsonpath={.spec.rkeConfig.etcdSnapshotCreate}")
+	must(t, err)
+	equal(t, "request", request, "{}")
+	r.expectTaken(3)
 }
 
 // rancher2_cluster_v2 writes back the generation that it read at plan. Any
@@ -157,7 +166,7 @@ func TestUpgradingRancherTakesNoSecondBackup(t *testing.T) {
 	must(t, err)
 	equal(t, "old name", r.ensure("b").Object.Value.Mechanism, rancher.SnapshotGeneration)
 	r.expectTaken(1)
-	equal(t, "new name", r.ensure("c").Object.Value.Mechanism, rancher.SnapshotSave)
+	equal(t, "new name", r.ensure("c").Object.Value.Mechanism, rancher.SnapshotGeneration)
 	refs, err := r.client.Finished(r.ctx(), r.ID)
 	must(t, err)
 	equal(t, "listed", len(refs), 2)
@@ -241,7 +250,7 @@ func TestClusterOwnerIsToldWhichPermissionIsMissing(t *testing.T) {
 
 func TestImportedClustersProvisioningObjectIsFoundByID(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, imported, ranchertest.ClusterSpec{Owner: "owner", Provisioning: true})
+	r := newRig(t, save, ranchertest.ClusterSpec{Owner: "owner", Provisioning: true})
 	r.becomeClusterOwner(r.ID)
 	kubetest.Eventually(t, "the cluster to be read without a list", func() bool {
 		_, err := r.client.MechanismFor(r.ctx(), r.ID)
@@ -251,7 +260,7 @@ func TestImportedClustersProvisioningObjectIsFoundByID(t *testing.T) {
 
 // The roles are those of the manual.
 func TestLeastPrivilege(t *testing.T) {
-	each(t, []setting{save, counter}, ranchertest.ClusterSpec{Owner: "ops"}, func(t *testing.T, r *rig) {
+	each(t, []setting{save, counter, provisioned}, ranchertest.ClusterSpec{Owner: "ops"}, func(t *testing.T, r *rig) {
 		r.connect(rancher.Config{TokenKey: r.server.AddUser("ops")})
 		roles := strings.NewReplacer("c-m-4x7kq2zp", r.ID, "shop-prod", r.Name, "u-b4qkhsnliz", "ops").
 			Replace(readFile(t, "../../examples/rancher/least-privilege/roles.yaml"))

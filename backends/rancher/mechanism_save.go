@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
-	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/internal/redact"
 	"terraform-provider-ensure/backends/rancher/internal/api"
 	"terraform-provider-ensure/backends/rancher/internal/snapshots"
@@ -29,6 +27,11 @@ const (
 	filesAnnotation = "terraform-provider-ensure/files"
 	// keepForever is the ttl without which Rancher deletes a save as it ends.
 	keepForever = -1
+	// filePrefix starts the names of our files. The nodes prune by a plain prefix, so a
+	// name that began as scheduled snapshots do would be deleted with them.
+	filePrefix = "ensure-"
+	// agentWait is how long a save may wait for the nodes' agents before it counts as stuck.
+	agentWait = 5 * time.Minute
 )
 
 var errOtherCluster = errors.New("an ETCDSnapshotSave of this name is for another cluster")
@@ -100,13 +103,15 @@ func (m saves) findByFiles(ctx context.Context) (object, error) {
 
 func (m saves) computeStatus(ctx context.Context, save snapshotSave) (b Backup, err error) {
 	status, meta := save.Status, save.Metadata
-	switch {
+	switch b.lock = m.stuck(save); {
+	case b.lock != nil:
+		b.setProgress(Failed, b.lock.Reason)
+		return b, nil
+	case save.awaitsAgents():
+		b.setProgress(Running, save.stage()+". It holds the cluster's lock while it waits")
+		return b, nil
 	case save.isPending():
 		b.setProgress(Running, save.stage())
-		return b, nil
-	case save.isStuck():
-		b.holdsLock = true
-		b.setProgress(Failed, save.failingPlan())
 		return b, nil
 	}
 	all, err := m.listSnapshots(ctx)
@@ -129,6 +134,9 @@ func (m saves) computeStatus(ctx context.Context, save snapshotSave) (b Backup, 
 		b.setProgress(Failed, withMessage(save.stage(), cmp.Or(failure, save.failingPlan())))
 	case failure != "":
 		b.setProgress(Failed, failure)
+	case status.Phase == "Succeeded" && len(own) == 0 && m.cluster.provisioned != nil && m.client.api.Now().Sub(completed) > lateFilesWait:
+		b.filesMissing = true
+		b.setProgress(Failed, "its ETCDSnapshotSave succeeded, but Rancher lists no file of it. Rancher 2.15 often skips the saves of a provisioned cluster")
 	case status.Phase == "Succeeded":
 		b.CompletedAt = completed
 		err = m.checkFiles(ctx, &b, own, meta.CreationTimestamp, completed)
@@ -153,7 +161,24 @@ func (s snapshotSave) failingPlan() string {
 	return ""
 }
 
-func (s snapshotSave) isStuck() bool { return s.Status.Phase == "InProgress" && s.failingPlan() != "" }
+// awaitsAgents reports a save that has taken the lock, but that some node cannot run.
+func (s snapshotSave) awaitsAgents() bool {
+	return s.isPending() && s.Status.Conditions.get("Pending").Reason == "WaitingForRegistration"
+}
+
+// stuck returns nil, unless the save holds the cluster's lock and will not end by itself.
+func (m saves) stuck(s snapshotSave) *LockError {
+	locked := &LockError{Save: Ref{m.ref.ClusterID, s.Metadata.Name}, Cause: FailedCommand, Reason: redact.Truncate(s.failingPlan())}
+	switch {
+	case s.awaitsAgents() && m.client.api.Now().Sub(s.Metadata.CreationTimestamp) > agentWait:
+		locked.Cause, locked.Reason = MissingAgent, redact.Truncate(s.Status.Conditions.get("Pending").Message)
+	case s.Status.Phase != "InProgress" || locked.Reason == "":
+		return nil
+	case s.Status.Step == "Preflight" && m.cluster.provisioned == nil: // The planner replaces a provisioned node's failed plan.
+		locked.Cause = FailedPreflight
+	}
+	return locked
+}
 
 func (s snapshotSave) stage() string {
 	stage := "the ETCDSnapshotSave is in phase " + cmp.Or(s.Status.Phase, "Pending")
@@ -193,8 +218,8 @@ func (m saves) create(ctx context.Context, metadata Metadata) (object, error) {
 	if err := m.waitForOtherSaves(ctx); err != nil {
 		return object{}, err
 	}
-	// With a part of the claim, a second try has other file names than the first.
-	prefix := fmt.Sprintf("%s-%.8s", m.ref.Name, metadata.Labels[adopt.ClaimLabel])
+	// With a random part, a second try has other file names than the first.
+	prefix := filePrefix + m.ref.Name + "-" + randomText(8)
 	metadata.Annotations[prefixAnnotation] = prefix
 	var save snapshotSave
 	err := m.client.api.Send(ctx, http.MethodPost, snapshotSaves.In(m.ref.ClusterID), fields{
@@ -212,15 +237,17 @@ func (m saves) create(ctx context.Context, metadata Metadata) (object, error) {
 	return m.object(save, Backup{Progress: Running})
 }
 
-// waitForOtherSaves delays a save that would take the cluster's lock from under
+// waitForOtherSaves delays a snapshot that would take the cluster's lock from under
 // another: that one's files would not be listed until ours has ended.
 func (m saves) waitForOtherSaves(ctx context.Context) error {
 	others, err := m.list(ctx)
 	if errors.Is(err, ErrDenied) { // The permission is optional. Rancher queues saves anyway.
 		return nil
 	}
-	if i := slices.IndexFunc(others, snapshotSave.isStuck); i >= 0 {
-		return &LockError{Save: Ref{m.ref.ClusterID, others[i].Metadata.Name}, Reason: redact.Truncate(others[i].failingPlan())}
+	for _, other := range others {
+		if locked := m.stuck(other); locked != nil {
+			return locked
+		}
 	}
 	for _, other := range others {
 		if other.isPending() && other.Spec.Paused || other.hasEnded() && m.client.api.Now().Sub(other.Status.LastUpdated) > lateFilesWait {

@@ -29,10 +29,11 @@ type setting struct {
 }
 
 var (
-	rke1     = setting{"rke1", ranchertest.V2_11, ranchertest.RKE1, rancher.EtcdBackup}
-	save     = setting{"save", ranchertest.V2_15, ranchertest.Provisioned, rancher.SnapshotSave}
-	imported = setting{"imported", ranchertest.V2_15, ranchertest.Imported, rancher.SnapshotSave}
-	counter  = setting{"counter", ranchertest.V2_12, ranchertest.Provisioned, rancher.SnapshotGeneration}
+	rke1    = setting{"rke1", ranchertest.V2_11, ranchertest.RKE1, rancher.EtcdBackup}
+	save    = setting{"save", ranchertest.V2_15, ranchertest.Imported, rancher.SnapshotSave}
+	counter = setting{"counter", ranchertest.V2_12, ranchertest.Provisioned, rancher.SnapshotGeneration}
+	// provisioned is offered saves too.
+	provisioned = setting{"provisioned", ranchertest.V2_15, ranchertest.Provisioned, rancher.SnapshotGeneration}
 
 	everyMechanism = []setting{rke1, save, counter}
 )

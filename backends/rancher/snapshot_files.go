@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"net/url"
 	"path"
 	"slices"
@@ -70,20 +71,35 @@ func (h *handle) checkFiles(ctx context.Context, b *Backup, own snapshots.List, 
 	if err != nil {
 		return err
 	}
-	p := h.cluster.provisioned
-	missing := own.Missing(etcdNodes(nodes, requested), p != nil && p.Spec.RKEConfig.Etcd.S3 != nil)
+	waited := h.client.api.Now().Sub(ended)
+	missing := own.Missing(etcdNodes(nodes, requested), h.uploadsNeeded(own, waited))
 	if missing == "" {
 		b.setProgress(Finished, "finished")
 		b.Files = goodFiles(own)
 		return nil
 	}
-	b.filesAwaitedFor = h.client.api.Now().Sub(ended)
+	b.filesAwaitedFor = waited
 	b.setProgress(Running, "the operation has ended, but so far Rancher lists "+missing)
 	if b.filesAwaitedFor > lateFilesTimeout {
 		b.filesMissing = true
 		b.setProgress(Failed, "the operation ended over an hour ago, but Rancher lists "+missing)
 	}
 	return nil
+}
+
+// uploadsNeeded is the most S3 copies that a backup must have. Each upload prunes
+// those of all nodes down to the retention, the same backup's included.
+func (h *handle) uploadsNeeded(own snapshots.List, waited time.Duration) int {
+	p := h.cluster.provisioned
+	switch {
+	case !own.HasUpload() && (p == nil || p.Spec.RKEConfig.Etcd.S3 == nil):
+		return 0
+	case p != nil:
+		return p.s3Retention()
+	case waited > lateFilesWait: // Rancher does not know an imported cluster's retention. A failed upload would be listed by now.
+		return 1
+	}
+	return math.MaxInt
 }
 
 // fillFromKnownFiles describes a backup that is known to have finished with the

@@ -1,6 +1,7 @@
 package rancher
 
 import (
+	"encoding/json"
 	"slices"
 	"testing"
 	"time"
@@ -26,6 +27,21 @@ func TestOthersSaveIsCreditedOnlyWithFilesOfItsTime(t *testing.T) {
 	for offset, want := range map[time.Duration]bool{-time.Second: false, 30 * time.Second: true, time.Hour: false} {
 		if got := save.made(snapshots.Copy{Name: "on-demand-n1-1", NodeName: "n1", CreatedAt: start.Add(offset)}); got != want {
 			t.Errorf("a file at %v: got %v, want %v", offset, got, want)
+		}
+	}
+}
+
+func TestS3RetentionIsReadWhereverItIsSet(t *testing.T) {
+	for config, want := range map[string]int{
+		`"etcd":{"s3":{}}`:                                                             5,
+		`"etcd":{"s3":{},"snapshotRetention":3}`:                                       3,
+		`"etcd":{"s3":{"retention":2},"snapshotRetention":3}`:                          2,
+		`"etcd":{"snapshotRetention":3},"machineGlobalConfig":{"etcd-s3-retention":1}`: 1,
+		`"machineGlobalConfig":{"etcd-s3-retention":"4"}`:                              4,
+	} {
+		var p provisioningCluster
+		if err := json.Unmarshal([]byte(`{"spec":{"rkeConfig":{`+config+`}}}`), &p); err != nil || p.s3Retention() != want {
+			t.Errorf("%s: got %d, want %d: %v", config, p.s3Retention(), want, err)
 		}
 	}
 }

@@ -42,7 +42,7 @@ resource "rancher2_cluster_v2" "shop" {
   # The upgrade starts only when every etcd node has a good file.
   depends_on = [ensure_rancher_etcd_backup.before_upgrade]
 
-  # Before Rancher 2.15, a backup is requested and recorded in these two places.
+  # A backup is requested and recorded in these two places.
   lifecycle {
     ignore_changes = [rke_config[0].etcd_snapshot_create, annotations]
   }

@@ -38,7 +38,8 @@ type ClusterSpec struct {
 	// S3 makes every snapshot be uploaded too.
 	S3 bool
 	// S3Retention, if set, is how many S3 copies RKE2 and K3s keep of files whose
-	// names start alike. Each snapshot prunes the rest.
+	// names start alike. Each upload prunes the rest. Only a provisioned cluster
+	// tells Rancher the number.
 	S3Retention int
 	// Provisioning keeps the cluster unready until SetReady.
 	Provisioning bool
@@ -103,6 +104,10 @@ type Cluster struct {
 	ready         bool
 	updating      bool
 	operationsOff bool
+	tokenMissing  bool
+	agentMissing  bool
+	skipsSaves    bool
+	allListed     bool
 	lock          types.UID // The save that holds the cluster's Beacon.
 	hold          Stage
 	next          outcome
@@ -131,6 +136,7 @@ func (s *Server) AddCluster(ctx context.Context, spec ClusterSpec) (*Cluster, er
 		server: s, spec: spec, wake: make(chan struct{}, 1),
 		ready: !spec.Provisioning, backups: map[string]*etcdBackup{},
 	}
+	c.notePlannerWrite()
 	if c.onKube() {
 		if s.kube == nil {
 			return nil, errors.New("an RKE2 or K3s cluster needs Options.Kube")
@@ -157,10 +163,16 @@ func (c *Cluster) SetReady() { c.change(func() { c.ready = true }) }
 func (c *Cluster) SetUpdating(updating bool) { c.change(func() { c.updating = updating }) }
 
 // Locked reports whether a save holds the cluster's lock. While one does, no other
-// save starts and no new file is listed. Deleting the save does not free the lock.
+// snapshot starts and no new file is listed. Deleting the save does not free the lock.
 func (c *Cluster) Locked() (locked bool) {
 	c.locked(func() { locked = c.lock != "" })
 	return locked
+}
+
+// AllListed reports whether every file so far has been listed, and pruned if it is to be.
+func (c *Cluster) AllListed() (all bool) {
+	c.locked(func() { all = c.allListed })
+	return all
 }
 
 // HoldAt stalls every backup that reaches the stage, until Resume.
@@ -231,7 +243,7 @@ func (c *Cluster) control(ctx context.Context) {
 		} else {
 			c.locked(func() { moved = c.stepEtcdBackups() })
 		}
-		c.locked(func() { c.err = err })
+		c.locked(func() { c.err, c.allListed = err, len(c.unreported) == 0 })
 		if moved || err != nil {
 			c.poke()
 		}

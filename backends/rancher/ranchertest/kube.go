@@ -36,6 +36,7 @@ func newKind(group, version, resource, kind string) kubeKind {
 
 var (
 	namespaces    = newKind("", "v1", "namespaces", "Namespace")
+	secrets       = newKind("", "v1", "secrets", "Secret")
 	crds          = newKind("apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition")
 	clusters      = newKind("provisioning.cattle.io", "v1", "clusters", "Cluster")
 	controlPlanes = newKind("rke.cattle.io", "v1", "rkecontrolplanes", "RKEControlPlane")
@@ -159,7 +160,11 @@ func (c *Cluster) createKubeObjects(ctx context.Context) error {
 	if c.spec.Kind == Provisioned {
 		etcd := object{}
 		if c.spec.S3 {
-			etcd["s3"] = object{"bucket": "backups", "endpoint": "s3.example"}
+			s3 := object{"bucket": "backups", "endpoint": "s3.example"}
+			if c.spec.S3Retention > 0 {
+				s3["retention"] = int64(c.spec.S3Retention)
+			}
+			etcd["s3"] = s3
 		}
 		name, spec = c.Name, object{"kubernetesVersion": "v1.33.5+rke2r1", "rkeConfig": object{"etcd": etcd}}
 	}
@@ -170,7 +175,7 @@ func (c *Cluster) createKubeObjects(ctx context.Context) error {
 		return err
 	}
 	if c.spec.Kind != Provisioned {
-		return nil
+		return c.createPlanSecret(ctx)
 	}
 	return s.create(ctx, controlPlanes, workspace, object{
 		"metadata": object{"name": name},

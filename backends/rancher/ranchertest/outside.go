@@ -148,6 +148,12 @@ func (c *Cluster) DeleteFiles(ctx context.Context, prefix string) error {
 	})
 }
 
+// PruneBySchedule leaves what is left of today's files after enough scheduled
+// snapshots. Their retention goes by a plain prefix, so it takes other files too.
+func (c *Cluster) PruneBySchedule(ctx context.Context) error {
+	return c.DeleteFiles(ctx, "etcd-snapshot")
+}
+
 func (c *Cluster) eachSnapshot(ctx context.Context, f func(*unstructured.Unstructured) error) error {
 	if !c.onKube() {
 		return errors.New("only RKE2 and K3s clusters have ETCDSnapshots")
@@ -185,6 +191,13 @@ func (c *Cluster) SetGeneration(ctx context.Context, generation int64) error {
 		config["etcdSnapshotCreate"] = object{"generation": generation}
 	}
 	return c.server.patch(ctx, clusters, workspace, c.Name, object{"spec": object{"rkeConfig": config}})
+}
+
+// SetEmptyRequest writes a request with no generation, as rancher2_cluster_v2 does
+// for generation = 0.
+func (c *Cluster) SetEmptyRequest(ctx context.Context) error {
+	defer c.poke()
+	return c.server.patch(ctx, clusters, workspace, c.Name, object{"spec": object{"rkeConfig": object{"etcdSnapshotCreate": request(0)}}})
 }
 
 // SetAnnotations replaces the annotations of the provisioning Cluster, as a

@@ -29,7 +29,7 @@ func (c *Cluster) stepSnapshots(ctx context.Context) (moved bool, err error) {
 		return false, nil
 	}
 	steps := []func(context.Context, Stage) (bool, error){c.stepResults, c.stepSaves}
-	if c.spec.Kind == Provisioned {
+	if c.spec.Kind == Provisioned && !c.Locked() { // The planner needs the lock too.
 		steps = append(steps, c.stepCounter)
 	}
 	for _, step := range steps {
@@ -93,47 +93,76 @@ func (c *Cluster) unlock(save *unstructured.Unstructured) {
 	})
 }
 
+// setSaveStatus reports whether the status is new.
+func (c *Cluster) setSaveStatus(ctx context.Context, save *unstructured.Unstructured, step string, phase condition) (bool, error) {
+	if conditions, _, _ := unstructured.NestedSlice(save.Object, "status", "conditions"); phase.Message != "" &&
+		strings.Contains(fmt.Sprint(conditions), phase.Message) {
+		return false, nil
+	}
+	phase.Status, phase.LastUpdateTime = "True", timestamp()
+	status := object{"phase": phase.Type, "step": nil, "lastUpdated": timestamp(), "conditions": []condition{phase}}
+	if step != "" {
+		status["step"] = step
+	}
+	if phase.Type != "Pending" && phase.Type != "InProgress" {
+		c.unlock(save)
+	}
+	err := c.server.setStatus(ctx, saves, c.ID, save.GetName(), status)
+	if apierrors.IsNotFound(err) {
+		err = nil
+	}
+	return true, err
+}
+
+// startSave takes the lock first, and then waits for the agents.
+func (c *Cluster) startSave(ctx context.Context, save *unstructured.Unstructured) (bool, error) {
+	if text(save, "spec", "clusterRef", "apiVersion") != "management.cattle.io/v3" ||
+		text(save, "spec", "clusterRef", "kind") != "Cluster" || text(save, "spec", "clusterRef", "name") != c.ID {
+		return c.setSaveStatus(ctx, save, "", condition{Type: "Failed", Message: "unsupported clusterRef"})
+	}
+	if !c.tryLock(save) {
+		return false, nil
+	}
+	var agentMissing bool
+	c.locked(func() { agentMissing = c.agentMissing })
+	if agentMissing {
+		return c.setSaveStatus(ctx, save, "", condition{Type: "Pending", Reason: "WaitingForRegistration", Message: "waiting for system-agents to connect"})
+	}
+	c.locked(func() { c.taken++ })
+	return c.setSaveStatus(ctx, save, "Preflight", condition{Type: "InProgress"})
+}
+
 func (c *Cluster) stepSave(ctx context.Context, save *unstructured.Unstructured, hold Stage) (bool, error) {
 	set := func(phase, step, message string) (bool, error) {
-		status := object{
-			"phase": phase, "step": nil, "lastUpdated": timestamp(),
-			"conditions": []condition{{Type: phase, Status: "True", Message: message, LastUpdateTime: timestamp()}},
-		}
-		if step != "" {
-			status["step"] = step
-		}
-		if phase != "Pending" && phase != "InProgress" {
-			c.unlock(save)
-		}
-		err := c.server.setStatus(ctx, saves, c.ID, save.GetName(), status)
-		if apierrors.IsNotFound(err) {
-			err = nil
-		}
-		return true, err
+		return c.setSaveStatus(ctx, save, step, condition{Type: phase, Message: message})
 	}
+	failing := func(step string) (bool, error) {
+		return set("InProgress", step, "Waiting in step "+step+": failing plan for "+c.nodeName(0))
+	}
+	var skipped bool
+	c.locked(func() { skipped = c.skipsSaves })
 	stage := cmp.Or(text(save, "status", "step"), text(save, "status", "phase"))
 	switch {
 	case c.failingSave == save.GetUID(): // The node's plan is not tried again, and never counts as failed.
 	case stage == "" && hold != Unprocessed:
 		return set("Pending", "", "")
 	case stage == "Pending":
-		if text(save, "spec", "clusterRef", "apiVersion") != "management.cattle.io/v3" ||
-			text(save, "spec", "clusterRef", "kind") != "Cluster" || text(save, "spec", "clusterRef", "name") != c.ID {
-			return set("Failed", "", "unsupported clusterRef")
-		}
-		if !c.tryLock(save) {
-			return false, nil
-		}
-		c.locked(func() { c.taken++ })
-		return set("InProgress", "Preflight", "")
+		return c.startSave(ctx, save)
 	case stage == "Preflight":
+		if passes, err := c.passesPreflight(ctx); err != nil {
+			return false, err
+		} else if !passes {
+			return failing(stage)
+		}
 		return set("InProgress", "Save", "")
+	case stage == "Save" && skipped:
+		return set("InProgress", "Restart", "")
 	case stage == "Save" && hold != Saving:
 		result := c.save(cmp.Or(text(save, "spec", "args", "name"), "on-demand"))
 		switch result.failure {
 		case OperationFails:
 			c.failingSave = save.GetUID()
-			return set("InProgress", "Save", "Waiting in step Save: failing plan for "+c.nodeName(0))
+			return failing(stage)
 		case OperationAborted:
 			return set("Failed", "", result.message)
 		case OperationCanceled:
@@ -147,8 +176,9 @@ func (c *Cluster) stepSave(ctx context.Context, save *unstructured.Unstructured,
 	return false, nil
 }
 
-// stepCounter follows spec.rkeConfig.etcdSnapshotCreate.generation. Any change
-// starts a snapshot and abandons the one before; removing it clears the status.
+// stepCounter follows spec.rkeConfig.etcdSnapshotCreate. Any change starts a
+// snapshot and abandons the one before, even to a request with no generation.
+// Removing the request clears the status.
 func (c *Cluster) stepCounter(ctx context.Context, hold Stage) (bool, error) {
 	cluster, err := c.server.client(clusters, workspace).Get(ctx, c.Name, metav1.GetOptions{})
 	if err != nil {
@@ -161,12 +191,13 @@ func (c *Cluster) stepCounter(ctx context.Context, hold Stage) (bool, error) {
 		}
 		status := object{"observedGeneration": 1, "conditions": []condition{ready}, "etcdSnapshotCreate": nil, "etcdSnapshotCreatePhase": nil}
 		if run != nil {
-			status["etcdSnapshotCreate"], status["etcdSnapshotCreatePhase"] = object{"generation": run.generation}, run.phase
+			status["etcdSnapshotCreate"], status["etcdSnapshotCreatePhase"] = request(run.generation), run.phase
 		}
 		c.run = run
 		return true, c.server.setStatus(ctx, controlPlanes, workspace, c.Name, status)
 	}
-	generation, requested, _ := unstructured.NestedInt64(cluster.Object, "spec", "rkeConfig", "etcdSnapshotCreate", "generation")
+	asked, requested, _ := unstructured.NestedMap(cluster.Object, "spec", "rkeConfig", "etcdSnapshotCreate")
+	generation, _ := asked["generation"].(int64)
 	switch {
 	case !requested:
 		if c.run != nil {
@@ -175,6 +206,7 @@ func (c *Cluster) stepCounter(ctx context.Context, hold Stage) (bool, error) {
 	case c.run == nil || c.run.generation != generation:
 		if hold != Unprocessed {
 			c.locked(func() { c.taken++ })
+			c.notePlannerWrite()
 			return set(&snapshotRun{generation, "Started"}, "waiting for etcd snapshot")
 		}
 	case c.run.phase == "Started" && hold != Saving:
@@ -187,6 +219,14 @@ func (c *Cluster) stepCounter(ctx context.Context, hold Stage) (bool, error) {
 		return set(&snapshotRun{generation, "Finished"}, "")
 	}
 	return false, nil
+}
+
+// request is a merge patch for an etcdSnapshotCreate. Rancher omits a generation of zero.
+func request(generation int64) object {
+	if generation == 0 {
+		return object{"generation": nil}
+	}
+	return object{"generation": generation}
 }
 
 // snapshotHome returns the namespace of the cluster's ETCDSnapshots and the

@@ -7,12 +7,12 @@ rules:
   - apiGroups: [provisioning.cattle.io]
     resources: [clusters]
     resourceNames: [shop-prod]
-    verbs: [get, patch] # patch is for snapshot_generation only
-  - apiGroups: [rke.cattle.io] # snapshot_generation only
+    verbs: [get, patch]
+  - apiGroups: [rke.cattle.io]
     resources: [rkecontrolplanes]
     resourceNames: [shop-prod]
     verbs: [get]
-  - apiGroups: [rke.cattle.io] # for an imported cluster, put this in the role below
+  - apiGroups: [rke.cattle.io]
     resources: [etcdsnapshots]
     verbs: [list]
 ---
@@ -20,9 +20,12 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: { name: back-up-shop-prod, namespace: c-m-4x7kq2zp }
 rules:
-  - apiGroups: [operation.cattle.io] # snapshot_save only
+  - apiGroups: [operation.cattle.io] # Rancher 2.15 and later
     resources: [etcdsnapshotsaves]
-    verbs: [get, list, create, patch, delete] # list lets saves take turns, and is needed for terraform query
+    verbs: [get, list, create, patch, delete] # list lets backups take turns, and is needed for terraform query
+  - apiGroups: [rke.cattle.io] # for an imported cluster, which needs only this role
+    resources: [etcdsnapshots]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -28,7 +28,7 @@ func (w *world) update() objects {
 
 func TestCreate(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, ranchertest.Provisioned)
+	w := newWorld(t, ranchertest.Imported)
 	w.run("preview")
 	w.want(objects{})
 

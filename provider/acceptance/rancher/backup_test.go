@@ -46,7 +46,7 @@ func TestRKE2OutputsAndDestroy(t *testing.T) {
 			r.ExpectAttr(address, "files.3.location", "s3://backups/"+r.Attr(address, "files.3.name"))
 			snapshot := r.Attr(address, "files.3.snapshot")
 			location, err := kubetest.Shared(t).RunKubectl(t.Context(), "",
-				"get", "etcdsnapshot", "-n", "fleet-default", snapshot, "-o", "jsonpath={.snapshotFile.location}")
+				"get", "etcdsnapshot", "-A", "--field-selector", "metadata.name="+snapshot, "-o", "jsonpath={.items[0].snapshotFile.location}")
 			must(t, err)
 			r.ExpectAttr(address, "files.3.location", location)
 
@@ -114,6 +114,26 @@ func TestLockedCluster(t *testing.T) {
 	r.Config(r.backup("baseline"))
 	r.ApplyFails().Expect("failing plan for", "still holds the cluster's lock", "patch etcdsnapshotsave baseline", "Do not delete the save")
 	r.ExpectState()
+}
+
+func TestFailedPreflight(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, save, plain)
+	r.cluster.SetTokenMissing(true)
+	r.Config(r.backup("baseline"))
+	r.ApplyFails().Expect("1. Cancel the save", "2. Add the token", "3. Make the nodes forget", `"failure-count":null`, "4. Give the backup a new name")
+}
+
+func TestBackupWithNoTime(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rke1, plain)
+	r.faults.Always(faults.PathContains("/v3/etcdbackups/"), faults.Reply(http.StatusOK, "application/json", `{"clusterId":"`+r.cluster.ID+
+		`","name":"baseline","uuid":"u","status":{"conditions":[{"type":"Completed","status":"True"}]}}`))
+	r.Config(r.backup("baseline"))
+	r.Plan().Expect("It finished at an unknown time")
+	r.Config(r.backup("baseline", `max_age = "1h"`))
+	r.ApplyFails().Expect("its age is unknown", "max_age is 1h")
+	r.expectNo(faults.Writes)
 }
 
 func TestMaxAgeAndRestore(t *testing.T) {
@@ -190,7 +210,7 @@ func TestVanishedBackupIsNotTakenAgainSilently(t *testing.T) {
 	r.Plan().Expect("Backup is gone", "holds newer data", "1 to add")
 }
 
-// Before Rancher 2.15, a snapshot that rancher2_cluster_v2's write started would
+// A snapshot that rancher2_cluster_v2's write started would
 // upgrade etcd nodes without draining them. So each upgrade must start exactly one.
 func TestBackupBeforeUpgrade(t *testing.T) {
 	t.Parallel()

@@ -45,8 +45,10 @@ type mechanism struct {
 
 var (
 	rke1    = mechanism{"etcd_backup", ranchertest.V2_11, ranchertest.RKE1}
-	save    = mechanism{"snapshot_save", ranchertest.V2_15, ranchertest.Provisioned}
+	save    = mechanism{"snapshot_save", ranchertest.V2_15, ranchertest.Imported}
 	counter = mechanism{"snapshot_generation", ranchertest.V2_12, ranchertest.Provisioned}
+	// provisioned is offered saves too.
+	provisioned = mechanism{counter.name, ranchertest.V2_15, ranchertest.Provisioned}
 
 	everyMechanism = []mechanism{rke1, save, counter}
 )
@@ -69,7 +71,7 @@ func newSimulator(t *testing.T, m mechanism, spec ranchertest.ClusterSpec) *simu
 		s.faults = faults.New(t, next)
 		return s.faults
 	}
-	if m.kind == ranchertest.Provisioned {
+	if m.kind != ranchertest.RKE1 {
 		opts.Kube = kubetest.Shared(t).Config
 	}
 	var err error

@@ -77,6 +77,7 @@ func readCluster(ctx context.Context, d *schema.ResourceData) error {
 
 // writeCluster sends the values of the plan, whatever has changed since.
 func writeCluster(ctx context.Context, d *schema.ResourceData) error {
+	d.Partial(true) // A failed update is planned again.
 	var request any
 	if generation, ok := d.GetOk("rke_config.0.etcd_snapshot_create.0.generation"); ok {
 		request = attributes{"generation": generation}
@@ -88,6 +89,7 @@ func writeCluster(ctx context.Context, d *schema.ResourceData) error {
 		"metadata": attributes{"annotations": d.Get("annotations")},
 		"spec":     attributes{"kubernetesVersion": d.Get("kubernetes_version"), "rkeConfig": attributes{"etcdSnapshotCreate": request}},
 	})
+	d.Partial(err != nil)
 	return err
 }
 

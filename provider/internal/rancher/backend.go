@@ -19,6 +19,7 @@ func Backend() lifecycle.Backend {
 	return lifecycle.Backend{
 		Name: blockName, Block: block(), Connect: configure,
 		Resources: []*lifecycle.Registration{etcdBackup().Register()},
+		Actions:   map[string]*lifecycle.Action{etcdBackupType: etcdBackupAction()},
 	}
 }
 

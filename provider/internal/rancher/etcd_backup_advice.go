@@ -3,6 +3,7 @@ package rancher
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/hashicorp/go-cty/cty"
 
@@ -24,7 +25,7 @@ func adviseEtcdBackup(err error) report.Advice {
 		return report.Advice{Path: name, Text: "Fix the problem first. " + report.Choices(
 			"Give the backup a new name.", "Set retry_failed = true. This deletes the failed backup and takes a new one.")}
 	case isLocked:
-		return report.Advice{Text: lockAdvice(locked)}
+		return report.Advice{Text: lockAdvice(locked, "Give the backup a new name or set retry_failed = true, and apply again.")}
 	case tooOld:
 		return report.Advice{Path: name, Text: "Give the backup a new name, to take a new one. The old backup stays as it is."}
 	case lacksPermission:
@@ -45,12 +46,22 @@ func adviseEtcdBackup(err error) report.Advice {
 	return report.Advice{}
 }
 
-func lockAdvice(locked *rancher.LockError) string {
-	return "While the lock is held, Rancher cannot back up, upgrade or scale this cluster. Do not delete the save: " +
-		"that does not free the lock. Do these steps in order:\n" +
-		"  1. Cancel the save, as an administrator of Rancher's local cluster:\n" +
-		"       " + locked.Command() + "\n" +
-		"  2. Find the cause with `journalctl -u rancher-system-agent` on the node. Common causes are wrong S3 settings " +
-		"and, in step Preflight, a server configuration file with no token.\n" +
-		"  3. Give the backup a new name or set retry_failed = true, and apply again."
+func lockAdvice(locked *rancher.LockError, lastStep string) string {
+	const onTheNode = "Find the cause with `journalctl -u rancher-system-agent` on the node."
+	steps := []string{"Cancel the save, as an administrator of Rancher's local cluster:\n       " + locked.CancelCommand()}
+	switch locked.Cause {
+	case rancher.FailedCommand:
+		steps = append(steps, onTheNode+" A common cause is wrong S3 settings.")
+	case rancher.FailedPreflight:
+		steps = append(steps, "Add the token to the server's configuration file on each etcd node.",
+			"Make the nodes forget the failure, or every later save gets stuck too:\n       "+locked.ForgetCommand())
+	case rancher.MissingAgent:
+		steps = append(steps, "Make sure that rancher-system-agent runs on every node, workers included, or remove the node.")
+	}
+	text := "While the lock is held, Rancher cannot back up, upgrade or scale this cluster. Do not delete the save: " +
+		"that does not free the lock. Do these steps in order:"
+	for i, step := range append(steps, lastStep) {
+		text += fmt.Sprintf("\n  %d. %s", i+1, step)
+	}
+	return text
 }

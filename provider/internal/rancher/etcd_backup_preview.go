@@ -1,6 +1,7 @@
 package rancher
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,8 @@ type preview = lifecycle.CreatePreview[rancher.Backup]
 func previewEtcdBackup(ctx context.Context, p lifecycle.Plan, backend adopt.Backend[rancher.Backup]) (preview, error) {
 	found, err := backend.Find(ctx)
 	if errors.Is(err, wait.ErrNotFound) {
-		return previewNewBackup(ctx, p, backend.Key())
+		warnOfNewBackup(ctx, p.Session, attr.Get[string](p, "cluster_id"), backend.Key())
+		return preview{}, err
 	}
 	b := found.Value
 	f := preview{Found: found, Refusal: b.CheckAdoption(etcdBackupSpec(p))}
@@ -37,7 +39,7 @@ func previewEtcdBackup(ctx context.Context, p lifecycle.Plan, backend adopt.Back
 	case rancher.Running:
 		f.Notes = append(f.Notes, report.Sentence(b.Detail)+" Apply will wait for it, and will not take a second backup.")
 	case rancher.Finished:
-		f.Notes = append(f.Notes, fmt.Sprintf("It finished at %s, and no new backup will be taken.", rfc3339(b.CompletedAt)))
+		f.Notes = append(f.Notes, fmt.Sprintf("It finished at %s, and no new backup will be taken.", cmp.Or(rfc3339(b.CompletedAt), "an unknown time")))
 	}
 	if b.Recurring {
 		f.Notes = append(f.Notes, "It will be made manual, so that Rancher's retention does not delete it.")
@@ -53,14 +55,14 @@ func previewEtcdBackup(ctx context.Context, p lifecycle.Plan, backend adopt.Back
 	return f, nil
 }
 
-// previewNewBackup warns of a refusal, or of what a snapshot does to the cluster.
+// warnOfNewBackup warns of a refusal, or of what a snapshot does to the cluster.
 // Neither fails the plan, since the same apply may change the cluster.
-func previewNewBackup(ctx context.Context, p lifecycle.Plan, key string) (preview, error) {
-	client, err := connect(p.Session)
+func warnOfNewBackup(ctx context.Context, s *lifecycle.Session, clusterID, key string) {
+	client, err := connect(s)
 	if err != nil {
-		return preview{}, err
+		return
 	}
-	mechanism, err := client.MechanismFor(ctx, attr.Get[string](p, "cluster_id"))
+	mechanism, err := client.MechanismFor(ctx, clusterID)
 	_, denied := errors.AsType[*rancher.PermissionError](err)
 	switch {
 	case denied, errors.Is(err, rancher.ErrUnsupported):
@@ -69,7 +71,6 @@ func previewNewBackup(ctx context.Context, p lifecycle.Plan, key string) (previe
 		report.Warn(ctx, "Will take "+key, "Rancher will take a snapshot on each etcd node, and then restart RKE2 or K3s there. "+
 			"This can disturb the cluster's control plane, especially with a large database.")
 	}
-	return preview{}, wait.ErrNotFound
 }
 
 func changingKeys(d attr.Values, attribute string, live map[string]string) (changing []string) {

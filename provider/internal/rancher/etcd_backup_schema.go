@@ -53,9 +53,9 @@ func etcdBackupSchema() map[string]*schema.Schema {
 				"and changes nothing. A backup that is already in state, or is imported, is not affected. By default there is no limit.",
 		},
 		"mechanism": output(schema.TypeString,
-			"How the backup was requested: `etcd_backup` (RKE1), `snapshot_save` or `snapshot_generation` (RKE2 and K3s)."),
+			"How the backup was requested: `etcd_backup` (RKE1), `snapshot_generation` (provisioned RKE2 and K3s) or `snapshot_save` (imported)."),
 		"completed_at": output(schema.TypeString,
-			"When the backup finished, in RFC 3339. With `snapshot_generation` it is the time of the newest file."),
+			"When the backup finished, in RFC 3339. With `snapshot_generation` it is the time of the newest file. It is empty if Rancher gives no time."),
 		"files": outputs("The backup's files: one for each etcd node, and one for each S3 copy. "+
 			"RKE1 reports a single entry, with no `node`, `size` or `snapshot`.", map[string]*schema.Schema{
 			"name":       output(schema.TypeString, "The file's name."),

@@ -104,17 +104,25 @@ func (all List) Failure() string {
 	return strings.Join(slices.Compact(failures), "; ")
 }
 
-// Missing says which good files are not listed, or "".
-func (all List) Missing(nodes []string, uploads bool) string {
-	uploads = uploads || slices.ContainsFunc(all, Copy.isUpload)
+// HasUpload reports whether any copy is in S3.
+func (all List) HasUpload() bool { return slices.ContainsFunc(all, Copy.isUpload) }
+
+// Missing says which good files are not listed, or "". Every node needs a local one.
+// It needs an S3 copy too, unless that many uploads are there.
+func (all List) Missing(nodes []string, uploads int) string {
 	has := func(node string, upload bool) bool {
 		return slices.ContainsFunc(all, func(r Copy) bool { return r.NodeName == node && r.isUpload() == upload && r.IsGood() })
+	}
+	for _, node := range nodes {
+		if has(node, true) {
+			uploads--
+		}
 	}
 	var missing []string
 	for _, node := range nodes {
 		if !has(node, false) {
 			missing = append(missing, "no file from node "+node)
-		} else if uploads && !has(node, true) {
+		} else if uploads > 0 && !has(node, true) {
 			missing = append(missing, "no S3 copy from node "+node)
 		}
 	}
