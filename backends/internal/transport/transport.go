@@ -45,6 +45,9 @@ type Guard struct {
 	Streams func(*http.Request) bool
 	// Explain, if set, describes the JSON body of a 408, 429 or 5xx for its error.
 	Explain func(header http.Header, body []byte) string
+	// Final, if set, picks the JSON bodies of a 5xx that the server would only repeat.
+	// Those replies are left to the caller, as a 501 is.
+	Final func(body []byte) bool
 }
 
 // RoundTrip implements [http.RoundTripper].
@@ -107,6 +110,8 @@ func (g *Guard) transientError(resp *http.Response, body []byte) error {
 		// not an object's absence.
 		return errors.New(answer + " with an HTML page, not the API's JSON")
 	case code != http.StatusRequestTimeout && code != http.StatusTooManyRequests && code/100 != 5:
+		return nil
+	case code == http.StatusNotImplemented, code/100 == 5 && g.Final != nil && g.Final(body):
 		return nil
 	}
 	if g.Explain != nil {

@@ -54,7 +54,7 @@ func TestAHangingGroupStallsNoOther(t *testing.T) {
 	server := serve(t)
 	gate := faults.NewGate()
 	server.Once(faults.PathContains("slow.example.com"), gate.Hold())
-	server.Always(faults.Any, answer(`{"resources":[{"name":"widgets","kind":"Widget"}]}`))
+	server.Always(faults.Any, answer(`{"resources":[{"name":"widgets","kind":"Widget","verbs":["get"]}]}`))
 	client := connect(t, server, Config{})
 	lookUp := func(ctx context.Context, group string) error {
 		_, err := client.ExactKind(ctx, object.Ref{APIVersion: group + ".example.com/v1", Kind: "Widget"})
@@ -159,4 +159,40 @@ func TestTheReadCacheLetsGoOfItsObjects(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAKindIsTheResourceThatCanBeRead(t *testing.T) {
+	server := serve(t)
+	server.Always(faults.Any, answer(`{"resources":[{"name":"processed","kind":"Template","verbs":["create"]},
+		{"name":"templates","kind":"Template","verbs":["create","get"]},{"name":"rendered","kind":"Template","verbs":["create"]}]}`))
+	client := connect(t, server, Config{})
+	for _, lookup := range []string{"first", "cached"} {
+		if k, err := client.ExactKind(t.Context(), object.Ref{APIVersion: "example.com/v1", Kind: "Template"}); k.Resource != "templates" {
+			t.Errorf("the %s lookup gave %+v, %v", lookup, k, err)
+		}
+	}
+}
+
+func TestAnErrorThatWouldOnlyRepeatIsNotTransient(t *testing.T) {
+	server := serve(t)
+	client := connect(t, server, Config{})
+	for message, transient := range map[string]bool{
+		"etcdserver: request is too large": false,
+		"rpc error: code = ResourceExhausted desc = trying to send message larger than max (2200000 vs. 2097152)": false,
+		"failed to create typed live object (ns/w; example.com/v1, Kind=Widget): .spec.size: expected string":     false,
+		"failed to prune fields: failed add back owned items: .spec.mode: field not declared in schema":           false,
+		"etcdserver: request timed out": true,
+		"failed to prune fields: conversion webhook for example.com/v1, Kind=Widget failed: connection refused": true,
+		`Internal error occurred: failed calling webhook "w": etcdserver: request is too large`:                 true,
+	} {
+		server.Once(faults.Writes, faults.Reply(500, "application/json",
+			fmt.Sprintf(`{"kind":"Status","apiVersion":"v1","status":"Failure","code":500,"message":%q}`, message)))
+		if _, err := client.Create(t.Context(), web, nil, WriteOptions{}); wait.IsTransient(err) != transient || !strings.Contains(fmt.Sprint(err), message) {
+			t.Errorf("got %v, want it to be transient: %t", err, transient)
+		}
+	}
+	server.Once(faults.Writes, faults.Status(http.StatusNotImplemented))
+	if _, err := client.Create(t.Context(), web, nil, WriteOptions{}); err == nil || wait.IsTransient(err) {
+		t.Errorf("a 501 gave %v", err)
+	}
 }

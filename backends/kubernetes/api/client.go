@@ -56,7 +56,7 @@ func New(c Config) (*Client, error) {
 	}
 	config.Burst = max(1, int(2*config.QPS))
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return &transport.Guard{Origin: origin, Next: next, Streams: isWatch, Explain: statusMessage}
+		return &transport.Guard{Origin: origin, Next: next, Streams: isWatch, Explain: statusMessage, Final: isFinal}
 	})
 	client, err := rest.UnversionedRESTClientFor(config)
 	if err != nil {

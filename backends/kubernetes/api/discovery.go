@@ -73,12 +73,16 @@ func (c *Client) ExactKind(ctx context.Context, ref object.Ref) (Kind, error) {
 		return Kind{}, err
 	}
 	for _, r := range served {
-		if r.Kind == ref.Kind {
+		if r.Kind == ref.Kind && isStored(r) {
 			return kindOf(ref.APIVersion, r), nil
 		}
 	}
 	return Kind{}, c.failure(fmt.Errorf("kind %s in %s: %w", ref.Kind, ref.APIVersion, ErrNotServed))
 }
+
+// isStored leaves out a resource that only answers a create, though it may have the
+// kind of another, as OpenShift's processedtemplates have.
+func isStored(r metav1.APIResource) bool { return slices.Contains(r.Verbs, "get") }
 
 func kindOf(apiVersion string, r metav1.APIResource) Kind {
 	return Kind{apiVersion, r.Kind, r.Name, r.Namespaced}
@@ -93,7 +97,9 @@ func (c *Client) resources(ctx context.Context, apiVersion string) ([]metav1.API
 	isSubresource := func(r metav1.APIResource) bool { return strings.Contains(r.Name, "/") }
 	resources := slices.DeleteFunc(served.APIResources, isSubresource)
 	for _, r := range resources {
-		c.kinds.found.Store(apiVersion+" "+r.Kind, kindOf(apiVersion, r))
+		if isStored(r) {
+			c.kinds.found.Store(apiVersion+" "+r.Kind, kindOf(apiVersion, r))
+		}
 	}
 	return resources, nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/internal/redact"
+	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/merge"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
 	"terraform-provider-ensure/backends/kubernetes/object"
@@ -59,6 +60,8 @@ func (w Write) Explain(err error) error {
 	switch {
 	case ok && (apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || w.Exists && apierrors.IsNotFound(err)):
 		return fmt.Errorf("%w: %w", adopt.ErrConflict, err)
+	case api.IsTooLarge(err):
+		return &object.InvalidError{Problems: []string{"the object is too large for the cluster to store. The usual limit is 1.5 MiB, so make it smaller or split it"}}
 	case apierrors.IsInvalid(err) && strings.HasPrefix(status.ErrStatus.Message, failedPatch):
 		return fmt.Errorf("it has %w", adopt.ErrConflict)
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err):
