@@ -9,12 +9,15 @@ import (
 )
 
 // Declaration returns the object without server fields, defaults, what the server
-// allocated, a restart's annotation or a Secret's values.
+// allocated, an autoscaler's replicas, a restart's annotation or a Secret's values.
 func Declaration(live *unstructured.Unstructured) map[string]any {
 	content := object.WithoutServerFields(live.DeepCopy().Object)
 	unstructured.RemoveNestedField(content, "metadata", "generateName")
 	unstructured.RemoveNestedField(content, "metadata", "finalizers")
 	unstructured.RemoveNestedField(content, "spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+	if isAutoscaled(live) {
+		unstructured.RemoveNestedField(content, "spec", "replicas")
+	}
 	dropGenerated(content, live)
 	declared, _ := kinds.RulesOf(object.RefOf(content)).ForExport(content).(map[string]any)
 	return declared

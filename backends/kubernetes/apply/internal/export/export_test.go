@@ -2,6 +2,7 @@ package export
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
 	"testing"
 
@@ -18,6 +19,8 @@ func TestDeclaration(t *testing.T) {
 		}
 		return content
 	}
+	const scaled = `{apiVersion: apps/v1, kind: Deployment, spec: {replicas: 4},
+	  metadata: {name: x, managedFields: [{manager: %s, subresource: scale, fieldsV1: {f:spec: {f:replicas: {}}}}]}}`
 	for live, want := range map[string]string{
 		`{apiVersion: v1, kind: Secret, type: Opaque, data: {k: bmV3}, metadata: {name: x, uid: u, ownerReferences: [{uid: o}],
 		  labels: {patch.terraform-provider-ensure/p: t}, annotations: {note: kept, copy: '{"data":{"k":"b2xk"}}'}}}`: `{
@@ -27,6 +30,8 @@ func TestDeclaration(t *testing.T) {
 		  apiVersion: v1, kind: Service, metadata: {name: x}, spec: {type: NodePort, ports: [{port: 80}]}}`,
 		`{apiVersion: example.com/v1, kind: Service, metadata: {name: x}, spec: {type: ClusterIP, resources: {}}}`: `{
 		  apiVersion: example.com/v1, kind: Service, metadata: {name: x}, spec: {type: ClusterIP, resources: {}}}`,
+		fmt.Sprintf(scaled, "kube-controller-manager"): `{apiVersion: apps/v1, kind: Deployment, metadata: {name: x}, spec: {}}`,
+		fmt.Sprintf(scaled, "kubectl"):                 `{apiVersion: apps/v1, kind: Deployment, metadata: {name: x}, spec: {replicas: 4}}`,
 	} {
 		if got := Declaration(&unstructured.Unstructured{Object: decode(live)}); !reflect.DeepEqual(got, decode(want)) {
 			t.Errorf("got %v, want %s", got, want)

@@ -52,3 +52,10 @@ func dropAllocated(spec map[string]any, live *tree.Node) {
 		}
 	}
 }
+
+// isAutoscaled reports whether a controller, as opposed to a person, has scaled the object.
+func isAutoscaled(live *unstructured.Unstructured) bool {
+	return tree.Read(live).Root.Get("spec", "replicas").OwnedBy(func(m *tree.Manager) bool {
+		return m.Subresource == "scale" && !strings.HasPrefix(m.Name, "kubectl")
+	})
+}
