@@ -33,21 +33,33 @@ func oneSource(declared any, name string, _ any) bool {
 }
 
 // onlyWithType allows a field only beside one value of type.
-func onlyWithType(field, allowed string) excludes {
+func onlyWithType(field, allowed string) excludes { return onlyWith("type", field, allowed) }
+
+// onlyWith allows a field only beside one value of another, the chooser.
+func onlyWith(chooser, field, allowed string) excludes {
 	return func(declared any, name string, child any) bool {
 		chosen, _ := declared.(map[string]any)
-		if name == "type" {
+		if name == chooser {
 			return chosen[field] != nil && child != allowed
 		}
-		return name == field && !object.IsZero(chosen["type"]) && chosen["type"] != allowed
+		return name == field && !object.IsZero(chosen[chooser]) && chosen[chooser] != allowed
 	}
 }
 
-// clearsServiceAccount removes the deprecated field, from which the server would
-// fill in an empty serviceAccountName again.
-func clearsServiceAccount(declared any, name string, _ any) bool {
+// oneServiceAccount keeps a field and its older name from undoing each other. The server
+// copies serviceAccountName to serviceAccount, or the other way if it is empty.
+func oneServiceAccount(declared any, name string, child any) bool {
 	chosen, _ := declared.(map[string]any)
+	if name == "serviceAccountName" {
+		return chosen["serviceAccount"] != nil && chosen["serviceAccount"] != child
+	}
 	return name == "serviceAccount" && chosen["serviceAccountName"] == ""
+}
+
+// noCAIfInsecure is for an APIService, which is invalid with both.
+func noCAIfInsecure(declared any, name string, _ any) bool {
+	chosen, _ := declared.(map[string]any)
+	return name == "caBundle" && chosen["insecureSkipTLSVerify"] == true
 }
 
 // samePortName allows a name to only one port of a container.

@@ -108,7 +108,7 @@ var (
 	})
 )
 
-var podSpec = &Rule{Pod: true, Excludes: clearsServiceAccount, fields: fields{
+var podSpec = &Rule{Pod: true, Excludes: oneServiceAccount, fields: fields{
 	"containers":       {Required: true, Keys: containers.Keys, Needs: containers.Needs, fields: containers.fields},
 	"initContainers":   containers,
 	"volumes":          volumes,
@@ -127,8 +127,11 @@ var podSpec = &Rule{Pod: true, Excludes: clearsServiceAccount, fields: fields{
 	"resources":       resources,
 	"overhead":        quantities,
 
-	"serviceAccountName":            {Alias: "serviceAccount", Governs: []string{"serviceAccount"}},
-	"serviceAccount":                {DefaultFrom: func(spec map[string]any) any { return spec["serviceAccountName"] }},
+	"serviceAccountName": {Alias: "serviceAccount", Governs: []string{"serviceAccount"}},
+	"serviceAccount": {
+		Alias: "serviceAccountName", Governs: []string{"serviceAccountName"},
+		DefaultFrom: func(spec map[string]any) any { return spec["serviceAccountName"] },
+	},
 	"dnsPolicy":                     defaults("ClusterFirst"),
 	"restartPolicy":                 defaults("Always"),
 	"schedulerName":                 defaults("default-scheduler"),

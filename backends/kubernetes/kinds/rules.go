@@ -41,6 +41,10 @@ type Rule struct {
 	Unit     bool     // It is invalid in part, so it is removed whole if all that it Needs was declared.
 	Needs    []string // The fields, besides a key, without which it could not be created as it is.
 	Alias    string   // A sibling from which the server would bring it back.
+	// Sticky says that the server keeps the old value if an update has none. So it is removed by writing its default.
+	Sticky bool
+	// Permanent reports whether a value that a new object would not get can never be removed.
+	Permanent func(value any, siblings map[string]any) bool
 	// Governs names the fields, beside or below its siblings, that the server sets or clears when it changes.
 	Governs []string
 	// Excludes reports whether what is declared here rules out a child of the live value.

@@ -84,12 +84,15 @@ var table = map[string]*Rule{
 			"targetPort": {DefaultFrom: func(port value) any { return port["port"] }},
 			"nodePort":   {Placeholders: []any{int64(0)}},
 		}},
-		"clusterIP": {Placeholders: []any{""}},
+		"clusterIP": {
+			Placeholders: []any{""},
+			Permanent:    func(ip any, spec value) bool { return ip == "None" && spec["type"] != "ExternalName" },
+		},
 		"type": {Defaults: []any{"ClusterIP"}, Governs: []string{
 			"nodePort", "healthCheckNodePort", "externalTrafficPolicy", "allocateLoadBalancerNodePorts", "loadBalancerClass",
 		}},
 		"sessionAffinity":       {Defaults: []any{"None"}, Governs: []string{"sessionAffinityConfig"}},
-		"ipFamilyPolicy":        defaults("SingleStack"),
+		"ipFamilyPolicy":        {Defaults: []any{"SingleStack"}, Sticky: true},
 		"internalTrafficPolicy": defaults("Cluster"), "externalTrafficPolicy": defaults("Cluster"),
 		"allocateLoadBalancerNodePorts": defaults(true),
 	}),
@@ -138,11 +141,15 @@ var table = map[string]*Rule{
 
 	"admissionregistration.k8s.io/MutatingWebhookConfiguration":   webhooks,
 	"admissionregistration.k8s.io/ValidatingWebhookConfiguration": webhooks,
-	"apiregistration.k8s.io/APIService":                           spec(fields{"caBundle": caBundle}),
+	"apiregistration.k8s.io/APIService":                           kind(fields{"spec": {Excludes: noCAIfInsecure, fields: fields{"caBundle": caBundle}}}),
 	"apiextensions.k8s.io/CustomResourceDefinition": spec(fields{
-		"conversion": {Defaults: []any{value{"strategy": "None"}}, fields: fields{
-			"webhook": has(fields{"clientConfig": has(clientConfig.fields)}),
-		}},
+		"conversion": {
+			Unit: true, Needs: []string{"strategy"}, Defaults: []any{value{"strategy": "None"}},
+			Excludes: onlyWith("strategy", "webhook", "Webhook"),
+			fields: fields{"webhook": {Unit: true, Needs: []string{"conversionReviewVersions"}, fields: fields{
+				"clientConfig": {Excludes: clientConfig.Excludes, fields: clientConfig.fields},
+			}}},
+		},
 		"names": has(fields{
 			"listKind": {DefaultFrom: func(names value) any { return kindIn(names) + "List" }},
 			"singular": {DefaultFrom: func(names value) any { return strings.ToLower(kindIn(names)) }},

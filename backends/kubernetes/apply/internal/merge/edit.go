@@ -54,7 +54,7 @@ type Edit struct {
 	removes  bool    // Whether anything goes or moves, which an apply cannot be told.
 }
 
-// NewEdit works a write out. Its error is an [object.InvalidError].
+// NewEdit works a write out. Its error is an [object.InvalidError] or an [object.ImmutableError].
 func NewEdit(live *tree.Live, r Request) (*Edit, error) {
 	e := &Edit{Live: live, Start: live.Root, request: r, declared: r.parse(live), unwanted: pathSet{}}
 	if err := checkKeys(e.declared.root); err != nil {
@@ -80,6 +80,9 @@ func NewEdit(live *tree.Live, r Request) (*Edit, error) {
 		})
 	}
 	e.overlay(e.Merged, e.declared.root, e.prior.root)
+	if err := e.settleKeptByServer(); err != nil {
+		return nil, err
+	}
 
 	e.removes = e.removes || r.Marker.Owner == "" && live.Object.GetLabels()[r.Marks.OwnerLabel()] != ""
 	mark(e.Merged, r.Marks, r.Marker)

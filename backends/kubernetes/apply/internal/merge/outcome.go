@@ -29,6 +29,8 @@ func Compare(declaration Declaration, stored *tree.Live, e *Edit) Outcome {
 		o.Adjustments[path] = digest
 		switch {
 		case m.declared == nil, e != nil && e.accepted[path] == digest:
+		case e != nil && m.live != nil && len(stored.Managers) == 0 && kinds.NoRule.Equal(e.Merged.Counterpart(m.live).Content(), m.live.Content()):
+			// It is as it was sent. With no managers, a keyed list only looks like one value.
 		case m.live == nil && differsFromUnset(m.declared, typed()):
 			o.Dropped = append(o.Dropped, m.declared.PublicPath())
 		case m.live != nil && wasRewritten(m.declared, m.live):

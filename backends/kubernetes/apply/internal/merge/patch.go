@@ -71,6 +71,9 @@ func (e *Edit) ownFields() []*tree.Node {
 	e.declared.root.Walk(func(n *tree.Node) bool {
 		if n.Form == tree.Leaf && !n.IsKey() && !isIdentity(n) && !e.declared.leftAlone.covers(n) {
 			fields = append(fields, n)
+			if alias := e.Live.Root.Counterpart(n.Parent).Get(n.Rule.Alias); n.Rule.Alias != "" && alias != nil {
+				fields = append(fields, alias)
+			}
 		}
 		return true
 	})

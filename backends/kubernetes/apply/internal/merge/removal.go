@@ -40,6 +40,34 @@ func (e *Edit) removeDropped(prior, declared, n *tree.Node) {
 	}
 }
 
+// settleKeptByServer is for the removed fields that the server would silently keep.
+// Each gets its default, or else the edit is refused.
+func (e *Edit) settleKeptByServer() (err error) {
+	e.Live.Root.Walk(func(n *tree.Node) bool {
+		if !n.Rule.Sticky && n.Rule.Permanent == nil {
+			return true
+		}
+		parent := e.Merged.Counterpart(n.Parent)
+		switch removed := parent.Get(n.Name) == nil; {
+		case parent == nil:
+		case n.Rule.Sticky && removed && !n.IsDefault():
+			parent.Add(parent.NewField(n.Name, n.Rule.Defaults[0]))
+		case n.Rule.Permanent != nil && (removed || e.becomesPlaceholder(n)) && n.Rule.Permanent(n.Value, parent.Fields()):
+			err = &object.ImmutableError{Field: n.Path(), Live: Show(n.Value), Declared: Show(nil)}
+		}
+		return false
+	})
+	return err
+}
+
+// becomesPlaceholder reports whether a value that was declared is now left to the server.
+func (e *Edit) becomesPlaceholder(n *tree.Node) bool {
+	if e.prior.root.Counterpart(n) == nil || e.request.Restorer != nil || pathsIn(e.Live.Root, e.request.CreateOnly).covers(n) {
+		return false
+	}
+	return e.declared.leftAlone.has(n)
+}
+
 // goesWhole reports whether a dropped node takes with it what others have added.
 func (e *Edit) goesWhole(prior, n *tree.Node) bool {
 	switch {

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -137,6 +138,9 @@ func (e *Edit) isInDiff(c tree.Change) bool {
 	n := c.Node()
 	before, after := e.prior.root.Counterpart(n), e.declared.root.Counterpart(n)
 	switch {
+	case before == nil && after == nil && n.Rule.Alias != "" &&
+		cmp.Or(e.prior.root.Counterpart(n.Parent).Get(n.Rule.Alias), e.declared.root.Counterpart(n.Parent).Get(n.Rule.Alias)) != nil:
+		return true
 	case before == nil && after == nil:
 		// Defaults come and go with the fields around them.
 		return (c.Before == nil || c.Before.IsDefault()) && (c.After == nil || c.After.IsDefault())
