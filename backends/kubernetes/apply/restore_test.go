@@ -65,7 +65,7 @@ func TestAFieldThatOthersChangedIsNotRestored(t *testing.T) {
 	p.converge("", "data: {a: ours, b: ours, c: ours, forced: ours, new: ours}")
 	s.kubectl("patch", "configmap/x", "-p", `{"data":{"a":"theirs","b":null,"new":"theirs"}}`)
 	p.destroy()
-	p.expect(`"data":{"a":"theirs","c":"old","forced":"old","new":"theirs"}`)
+	p.expect(`"data":{"a":"theirs","c":"old","forced":"theirs","new":"theirs"}`)
 	expectText(t, strings.Join(p.warnings, ""), "Not restored", "data.a", "data.b", "data.new", "!data.c")
 }
 

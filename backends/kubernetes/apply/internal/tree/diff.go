@@ -71,11 +71,14 @@ func (n *Node) nonNull() *Node {
 const Absent = "absent"
 
 // Digest stands for a node's content without giving it away. The object's UID salts it.
-func (l *Live) Digest(n *Node) string {
+func (l *Live) Digest(n *Node) string { return Digest(string(l.Object.GetUID()), n) }
+
+// Digest is [Live.Digest] with any salt.
+func Digest(salt string, n *Node) string {
 	if n.IsAbsent() {
 		return Absent
 	}
 	text, _ := json.Marshal(n.Content())
-	sum := sha256.Sum256(append([]byte(l.Object.GetUID()), text...))
+	sum := sha256.Sum256(append([]byte(salt), text...))
 	return hex.EncodeToString(sum[:8])
 }

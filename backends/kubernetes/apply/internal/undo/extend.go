@@ -3,6 +3,7 @@ package undo
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -25,14 +26,17 @@ type Write interface {
 const maxNeighbors = 8
 
 // Extend records what a write changes, from the object before and after it. An entry
-// that is there already keeps its old value. The error is an [object.UnsafeError].
+// that is there already keeps its old value, unless the write replaces someone else's
+// newer one. The error is an [object.UnsafeError].
 func (r *Record) Extend(before, after *tree.Node, w Write) error {
+	changes := tree.Diff(before, after)
+	r.forgetReplaced(before, changes)
 	x := extension{Record: r, write: w, after: after, known: r.index(), asFound: before.Copy()}
 	// What another resource has added or removed is no part of how the object was found.
 	for _, other := range Others(r.live, r.marks) {
-		other.RestoreAll(x.asFound)
+		other.restore(x.asFound, selection{chosen: everything})
 	}
-	for _, c := range tree.Diff(before, after) {
+	for _, c := range changes {
 		if c.Reordered {
 			x.addOrder(c.Before, c.After)
 		} else {
@@ -40,6 +44,36 @@ func (r *Record) Extend(before, after *tree.Node, w Write) error {
 		}
 	}
 	return x.refusal
+}
+
+// forgetReplaced drops the entries whose value someone has replaced, and which we now
+// write again, so that their value is recorded. That of a Secret never is.
+func (r *Record) forgetReplaced(before *tree.Node, changes []tree.Change) {
+	changed, around := map[string]bool{}, map[string]bool{}
+	for _, c := range changes {
+		if c.Reordered {
+			continue
+		}
+		path := c.Node().Names()
+		changed[keyOf(field, path)] = true
+		for length := range path {
+			around[keyOf(field, path[:length])] = true
+		}
+	}
+	r.Entries = slices.DeleteFunc(r.Entries, func(e *entry) bool {
+		written := around[e.key()]
+		for length := range e.Path {
+			written = written || changed[keyOf(field, e.Path[:length+1])]
+		}
+		n := before.Get(e.Path...)
+		return written && e.isValue() && !r.isSecret(n) && r.wasReplaced(n, e)
+	})
+}
+
+// isSecret reports whether a node, which may be nil, has one of a Secret's values.
+func (r *Record) isSecret(n *tree.Node) bool {
+	text, _ := n.Content().(string)
+	return !n.IsAbsent() && n.Ref().IsSecret() && (n.Names()[0] == "data" || secret.CopiesValue(r.live.Object.Object, text))
 }
 
 type extension struct {
@@ -76,16 +110,15 @@ func (x *extension) addChange(before, after *tree.Node) {
 
 func hasParts(n *tree.Node) bool { return n != nil && len(n.Children) > 0 && !n.Item && !n.Rule.Unit }
 
-// refresh notes our new value in the entry at or above a node, and reports whether there is one.
-func (x *extension) refresh(n *tree.Node) bool {
-	return n.Within(func(n *tree.Node) bool {
-		e := x.known[keyOf(field, n.Names())]
-		if e != nil {
-			e.Now = x.live.Digest(x.after.Counterpart(n))
+// refresh notes our new value in the entries at or above a node, and reports whether there are any.
+func (x *extension) refresh(n *tree.Node) (found bool) {
+	for ; n != nil; n = n.Parent {
+		if e := x.known[keyOf(field, n.Names())]; e != nil {
+			e.Now, found = x.digest(x.after.Counterpart(n)), true
 			e.Unasked = e.Unasked && !x.write.Asks(n)
 		}
-		return e != nil
-	})
+	}
+	return found
 }
 
 // addContainers records n and the nodes above it, as far as the object did not have them.
@@ -109,11 +142,9 @@ func (x *extension) addValue(before, after *tree.Node) {
 		e.Whole = len(above.Names())
 	}
 	e = x.add(e)
-	e.Now, e.Unasked = x.live.Digest(after), !x.write.Asks(n)
+	e.Now, e.Unasked = x.digest(after), !x.write.Asks(n)
 
-	text, _ := e.Was.(string)
-	isSecret := n.Ref().IsSecret()
-	if isSecret && e.Was != nil && (e.Path[0] == "data" || secret.CopiesValue(x.live.Object.Object, text)) {
+	if e.Was != nil && x.isSecret(before) {
 		x.refusal = &object.UnsafeError{
 			Reason: fmt.Sprintf("%s has a value already, and a Secret's old values are never recorded, so it could not be restored", n.Path()),
 			Advice: `Use a new key, or list this one in create_only. To overwrite it permanently, set on_destroy = "release".`,
@@ -126,6 +157,10 @@ func (x *extension) addOrder(before, after *tree.Node) {
 		return
 	}
 	e := x.add(&entry{Path: after.Names(), Kind: order, Names: before.Order(before)})
+	if found := x.asFound.Counterpart(after); found != nil && x.live.Root.Counterpart(after) != nil &&
+		!found.HasOrder(e.Ours) && !x.live.Root.Counterpart(after).HasOrder(e.Ours) {
+		e.Names = found.Order(found) // Someone has given it an order of their own since.
+	}
 	e.Ours = after.Order(before)
 }
 
@@ -140,6 +175,11 @@ func (x *extension) add(e *entry) *entry {
 		e = earlier
 	}
 	delete(x.undone, key)
+	// A list that we now set in the other way stays ours, and its old managers must wait.
+	if other, ok := map[kind]kind{field: shared, shared: field}[e.Kind]; ok && x.undone[keyOf(other, e.Path)] != nil {
+		e.Owners = append(e.Owners, x.undone[keyOf(other, e.Path)].Owners...)
+		delete(x.undone, keyOf(other, e.Path))
+	}
 	x.known[key], x.Entries = e, append(x.Entries, e)
 	return e
 }
@@ -189,7 +229,7 @@ const maxAnnotations = 256 << 10
 
 // WriteTo puts the record, under a claim, in the annotations of an object's new content.
 func (r *Record) WriteTo(root *tree.Node, claim string) {
-	r.Token = claim
+	r.Token, r.Ended = claim, false
 	r.Serial++
 	root.SetMetadata("annotations", r.marks.RecordAnnotation(), r.Encode())
 }

@@ -21,13 +21,17 @@ import (
 // Record is the old value of each field that one resource has changed on one object.
 // Its JSON is a released format: it is stored on objects and in state.
 type Record struct {
-	// Token is the resource's claim. The copy on an object counts only while a label has
-	// it, since `kubectl rollout undo` can bring back an old annotation.
-	Token  string `json:"token"`
-	UID    string `json:"uid"`
+	// Token is the resource's claim. The copy on an object counts only while that is the
+	// [Holder], since `kubectl rollout undo` can bring back an old annotation.
+	Token string `json:"token"`
+	UID   string `json:"uid"`
+	// Salt is that of the digests, if it is not UID: the object was recreated from a backup.
+	Salt   string `json:"salt,omitempty"`
 	Serial int    `json:"serial"` // Counts writes, to tell the newer of two copies.
 	// Partial says that the resource has also made changes that it did not record.
-	Partial bool     `json:"partial,omitempty"`
+	Partial bool `json:"partial,omitempty"`
+	// Ended says that the resource is being destroyed, and so can take nothing over.
+	Ended   bool     `json:"ended,omitempty"`
 	Entries []*entry `json:"entries,omitempty"`
 
 	live  *tree.Live
@@ -106,8 +110,18 @@ func New(live *tree.Live, marks object.Marks, partial bool) *Record {
 func Load(live *tree.Live, marks object.Marks, fromState string, fromObject bool) *Record {
 	r := New(live, marks, false)
 	kept, onObject := r.decode(fromState), r.decode(live.Object.GetAnnotations()[marks.RecordAnnotation()])
-	if onObject == nil || !fromObject || onObject.Token != live.Object.GetLabels()[marks.ClaimLabel()] {
+	holder := Holder(live, marks)
+	if onObject == nil || !fromObject || onObject.Token != holder {
 		onObject = nil
+	}
+	// Of a recreated object, its own copy tells best how old the backup was.
+	if kept != nil && kept.UID != r.UID && (onObject != nil || holder == "" || kept.Token != holder) {
+		kept = nil
+	}
+	for _, found := range []*Record{kept, onObject} {
+		if found != nil && found.UID != r.UID {
+			found.Salt, found.UID = found.salt(), r.UID
+		}
 	}
 	switch {
 	case kept == nil || onObject == nil:
@@ -131,11 +145,30 @@ func Load(live *tree.Live, marks object.Marks, fromState string, fromObject bool
 	return kept
 }
 
+// Holder returns the claim of the resource that has last marked an object, or "". If the
+// labels were replaced, the record that the resource itself wrote still says so.
+func Holder(live *tree.Live, marks object.Marks) string {
+	if claim := live.Object.GetLabels()[marks.ClaimLabel()]; claim != "" {
+		return claim
+	}
+	r, annotation := New(live, marks, false), live.Root.Get("metadata", "annotations", marks.RecordAnnotation())
+	text, _ := annotation.Content().(string)
+	if found := r.decode(text); found != nil && r.isOurs(annotation) {
+		return found.Token
+	}
+	return ""
+}
+
 // Others returns the records of the other resources that have marked the object.
 func Others(live *tree.Live, marks object.Marks) map[object.Marks]*Record {
 	records := map[object.Marks]*Record{}
-	for _, other := range object.MarksIn(live.Object.GetLabels()) {
-		if other == marks {
+	for key := range live.Object.GetAnnotations() {
+		_, name, _ := strings.Cut(key, "/")
+		other := object.Marks{Patch: name}
+		if key != other.RecordAnnotation() {
+			other = object.Marks{}
+		}
+		if key != other.RecordAnnotation() || other == marks {
 			continue
 		}
 		if r := Load(live, other, "", true); r != nil {
@@ -147,6 +180,10 @@ func Others(live *tree.Live, marks object.Marks) map[object.Marks]*Record {
 
 // Marks returns those of the record's resource.
 func (r *Record) Marks() object.Marks { return r.marks }
+
+func (r *Record) salt() string { return cmp.Or(r.Salt, r.UID) }
+
+func (r *Record) digest(n *tree.Node) string { return tree.Digest(r.salt(), n) }
 
 func (r *Record) index() map[string]*entry {
 	byKey := make(map[string]*entry, len(r.Entries))
@@ -176,7 +213,7 @@ func (r *Record) Encode() string {
 	return packedPrefix + base64.StdEncoding.EncodeToString(packed.Bytes())
 }
 
-// decode returns nil unless the text is a record of the same object as r.
+// decode returns nil unless the text is a record.
 func (r *Record) decode(text string) *Record {
 	plain := []byte(text)
 	if packed, ok := strings.CutPrefix(text, packedPrefix); ok {
@@ -188,7 +225,7 @@ func (r *Record) decode(text string) *Record {
 	}
 	decoded := New(r.live, r.marks, false)
 	decoded.UID = ""
-	if utiljson.Unmarshal(plain, decoded) != nil || decoded.UID != r.UID {
+	if utiljson.Unmarshal(plain, decoded) != nil || decoded.UID == "" {
 		return nil
 	}
 	decoded.Entries = slices.DeleteFunc(decoded.Entries, func(e *entry) bool { return e == nil || len(e.Path) <= e.Whole || e.Whole < 0 })

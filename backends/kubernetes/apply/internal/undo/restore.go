@@ -13,15 +13,21 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
-// RestoreAll puts every change back in a copy of the live object.
+// RestoreAll puts every change back in a copy of the live object. It also edits the
+// record of another resource that takes over something that we added.
 func (r *Record) RestoreAll(root *tree.Node) {
-	r.restore(root, nil, nil, func(*entry) bool { return true })
+	ended := *r
+	ended.Entries, ended.Ended, ended.Serial = slices.Clone(r.Entries), true, r.Serial+1
+	text := ended.Encode()
+	if r.restore(root, selection{chosen: everything, others: Others(r.live, r.marks)}) && !r.Ended {
+		root.SetMetadata("annotations", r.marks.RecordAnnotation(), text)
+	}
 }
 
 // Abandon puts nothing back, and counts each field that differs as [Record.Changed].
 func (r *Record) Abandon(root *tree.Node) {
 	restored := root.Copy()
-	r.RestoreAll(restored)
+	r.restore(restored, selection{chosen: everything})
 	for _, c := range tree.Diff(root, restored) {
 		r.changed = append(r.changed, c.Node().PublicPath())
 	}
@@ -31,7 +37,7 @@ func (r *Record) Abandon(root *tree.Node) {
 // RestoreUndeclared puts back the changes that a declaration no longer asks for.
 func (r *Record) RestoreUndeclared(root, declared *tree.Node, isAppended func(*tree.Node) bool) {
 	governed := r.governedByUndeclared(root, declared)
-	r.restore(root, declared, isAppended, func(e *entry) bool {
+	chosen := func(e *entry) bool {
 		n := declared.Get(e.Path...)
 		switch {
 		case e.Kind == order:
@@ -45,7 +51,8 @@ func (r *Record) RestoreUndeclared(root, declared *tree.Node, isAppended func(*t
 		}
 		// A declared map that is replaced whole also asks that its other keys go.
 		return e.Was == nil || e.Whole == 0 || declared.Get(e.Path[:e.Whole]...) == nil
-	})
+	}
+	r.restore(root, selection{chosen: chosen, declared: declared, isAppended: isAppended, others: Others(r.live, r.marks)})
 }
 
 // governedByUndeclared returns what the server changed because of a field that now goes back.
@@ -104,41 +111,78 @@ func (r *Record) Managers() []*tree.Manager {
 	return managers
 }
 
-// restore undoes the chosen entries, and takes them out of the record.
-func (r *Record) restore(root, declared *tree.Node, isAppended func(*tree.Node) bool, chosen func(*entry) bool) {
-	entries := slices.DeleteFunc(slices.Clone(r.Entries), func(e *entry) bool { return !chosen(e) })
-	// An order is judged before any item comes or goes.
-	reorder := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool {
-		list := root.Get(e.Path...)
-		return e.Kind != order || list == nil || !list.HasOrder(e.Ours)
-	})
+// selection says which entries to undo.
+type selection struct {
+	chosen func(*entry) bool
+	// declared and isAppended are what the resource still asks for, if anything.
+	declared   *tree.Node
+	isAppended func(*tree.Node) bool
+	// others are the records that may take over something that we added.
+	others map[object.Marks]*Record
+}
+
+func everything(*entry) bool { return true }
+
+// restore undoes the chosen entries, and takes them out of the record. It reports
+// whether it handed any over to another resource.
+func (r *Record) restore(root *tree.Node, s selection) (handedOver bool) {
+	entries := slices.DeleteFunc(slices.Clone(r.Entries), func(e *entry) bool { return !s.chosen(e) })
 	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(a.phase(), b.phase()) })
+	// Each entry is judged before any other is undone.
+	intact, heirs := map[*entry]bool{}, map[*entry]*Record{}
 	for _, e := range entries {
-		n, done := root.Get(e.Path...), true
-		switch e.Kind {
-		case field, item:
-			done = r.restoreValue(root, declared, e)
-		case shared:
-			var keep []any
-			if list := declared.Get(e.Path...); list != nil && isAppended(list) {
-				keep = itemsOf(list)
-			}
-			done = r.restoreShared(root, e, keep)
-		case order:
-			if slices.Contains(reorder, e) {
-				n.Reorder(e.Names)
-			}
-		case container:
-			done = object.IsZero(n.Content())
-			if done {
-				n.Remove()
-			}
+		n := root.Get(e.Path...)
+		intact[e] = e.isValue() && r.holdsOurValue(n, e) || e.Kind == order && n != nil && n.HasOrder(e.Ours)
+		if heir := r.heirOf(n, e, s.others); heir != nil && (intact[e] || !n.Contains(r.isSetByOtherTool)) {
+			heirs[e] = heir
 		}
-		if done {
+	}
+	for _, e := range entries {
+		if heirs[e] == nil && r.restoreEntry(root, s, e, intact[e]) {
 			r.undone[e.key()] = e
 		}
 	}
+	for _, e := range entries {
+		if heirs[e] != nil && root.Get(e.Path...) != nil {
+			r.handOver(root, e, heirs[e])
+		}
+	}
 	r.Entries = slices.DeleteFunc(r.Entries, func(e *entry) bool { return r.undone[e.key()] == e })
+	return len(heirs) > 0
+}
+
+// restoreEntry reports whether the record is done with the entry.
+func (r *Record) restoreEntry(root *tree.Node, s selection, e *entry, intact bool) (done bool) {
+	n := root.Get(e.Path...)
+	switch {
+	case r.wentWithItem(root, e):
+	case e.isValue():
+		return r.restoreValue(root, s.declared, e, intact)
+	case e.Kind == shared:
+		var keep []any
+		if list := s.declared.Get(e.Path...); list != nil && s.isAppended(list) {
+			keep = itemsOf(list)
+		}
+		return r.restoreShared(root, e, keep)
+	case e.Kind == order && intact && n != nil:
+		n.Reorder(e.Names)
+	case e.Kind == container && !object.IsZero(n.Content()):
+		return false
+	case e.Kind == container:
+		n.Remove()
+	}
+	return true
+}
+
+// wentWithItem reports whether an entry is within something that this restore has removed.
+func (r *Record) wentWithItem(root *tree.Node, e *entry) bool {
+	for length := 1; length < len(e.Path); length++ {
+		above := r.undone[keyOf(field, e.Path[:length])]
+		if above != nil && above.restored && above.Was == nil && root.Get(above.Path...) == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // phase sorts entries: what we added goes, old values return from the top down, and
@@ -157,13 +201,13 @@ func (e *entry) phase() int {
 }
 
 // restoreValue reports false if the old value must wait, as a declared field excludes it.
-func (r *Record) restoreValue(root, declared *tree.Node, e *entry) (done bool) {
+func (r *Record) restoreValue(root, declared *tree.Node, e *entry, intact bool) (done bool) {
 	n := root.Get(e.Path...)
 	switch {
 	case kinds.NoRule.Equal(n.Content(), e.Was):
 		e.restored = true
 		return true
-	case !r.holdsOurValue(n, e):
+	case !intact:
 		r.changed = append(r.changed, pathOf(e))
 		return true
 	case e.Was == nil:
@@ -199,20 +243,6 @@ func (r *Record) restoreValue(root, declared *tree.Node, e *entry) (done bool) {
 	}
 	e.restored = true
 	return true
-}
-
-// holdsOurValue goes by the digest. That came from a dry run, so where the real write
-// stored something else, such as another allocated port, it goes by the managers.
-func (r *Record) holdsOurValue(n *tree.Node, e *entry) bool {
-	if r.live.Digest(n) == e.Now {
-		return true
-	}
-	ours := func(n *tree.Node) bool { return n.OwnedBy(func(m *tree.Manager) bool { return m.Belongs(r.marks) }) }
-	return n != nil && len(r.live.Managers) > 0 && !r.isOthers(n) && (e.Unasked || n.Contains(ours))
-}
-
-func (r *Record) isOthers(n *tree.Node) bool {
-	return n.Contains(func(n *tree.Node) bool { return n.OwnedBy(func(m *tree.Manager) bool { return !m.Belongs(r.marks) }) })
 }
 
 // parentFor returns the node that an old value goes in. It makes a map or list again that

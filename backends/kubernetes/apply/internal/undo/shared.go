@@ -24,7 +24,7 @@ func indexOf(items []any, item any) int {
 	return slices.IndexFunc(items, func(other any) bool { return kinds.NoRule.Equal(other, item) })
 }
 
-func (r *Record) itemDigest(item any) string { return r.live.Digest(&tree.Node{Value: item}) }
+func (r *Record) itemDigest(item any) string { return r.digest(&tree.Node{Value: item}) }
 
 // addShared records the items that a write adds to a list and removes from it.
 func (x *extension) addShared(before, n *tree.Node) {
