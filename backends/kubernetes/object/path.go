@@ -42,13 +42,19 @@ var (
 )
 
 // ParsePath reads a [Path].
-func ParsePath(text string) (Path, error) {
+func ParsePath(text string) (Path, error) { return parsePath(text, `["`) }
+
+// ParseInnerPath reads a [Path] in a value that may be a list, so it may start with an item.
+func ParseInnerPath(text string) (Path, error) { return parsePath(text, "[") }
+
+// parsePath takes a path to start with a field's name, unless it starts with a bracket.
+func parsePath(text, bracket string) (Path, error) {
 	if len(text) > maxPathLength {
 		return Path{}, fmt.Errorf("the path is longer than the limit of %d bytes", maxPathLength)
 	}
 	p := Path{text: text}
 	rest := text
-	if !strings.HasPrefix(text, `["`) {
+	if !strings.HasPrefix(text, bracket) {
 		rest = "." + text
 	}
 	for rest != "" {
