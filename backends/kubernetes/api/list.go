@@ -33,10 +33,11 @@ const (
 
 // ListOptions narrow a list.
 type ListOptions struct {
-	Namespace    string // Empty for all.
-	Selector     string // A label selector.
-	MetadataOnly bool
-	Limit        int // If set, paging stops once it has this many objects.
+	Namespace     string // Empty for all.
+	Selector      string // A label selector.
+	FieldSelector string
+	MetadataOnly  bool
+	Limit         int // If set, paging stops once it has this many objects.
 }
 
 // Listing is the objects of one kind at one moment.
@@ -59,7 +60,7 @@ func (c *Client) ListWith(ctx context.Context, k Kind, options ListOptions) (Lis
 	if options.Limit > 0 {
 		p.size = min(pageSize, int64(options.Limit))
 	}
-	list, _, err := pager.New(p.next).List(ctx, metav1.ListOptions{LabelSelector: options.Selector})
+	list, _, err := pager.New(p.next).List(ctx, metav1.ListOptions{LabelSelector: options.Selector, FieldSelector: options.FieldSelector})
 	if err != nil {
 		return Listing{}, err
 	}

@@ -32,6 +32,7 @@ func Backend() lifecycle.Backend {
 			"ensure_kubernetes_documents":     documents.DataSource(),
 			"ensure_kubernetes_kustomization": kustomization.DataSource(),
 			"ensure_kubernetes_object":        object.DataSource(),
+			"ensure_kubernetes_objects":       object.ListDataSource(),
 		},
 	}
 }

@@ -1,5 +1,5 @@
 // Package object is ensure_kubernetes_object, the data source and the ephemeral
-// resource. Both read an object that Terraform does not manage here.
+// resource, and ensure_kubernetes_objects. They read what Terraform does not manage here.
 package object
 
 import (
