@@ -181,6 +181,7 @@ func TestAnErrorThatWouldOnlyRepeatIsNotTransient(t *testing.T) {
 		"rpc error: code = ResourceExhausted desc = trying to send message larger than max (2200000 vs. 2097152)": false,
 		"failed to create typed live object (ns/w; example.com/v1, Kind=Widget): .spec.size: expected string":     false,
 		"failed to prune fields: failed add back owned items: .spec.mode: field not declared in schema":           false,
+		".spec.mode: field not declared in schema":                                                                false,
 		"etcdserver: request timed out": true,
 		"failed to prune fields: conversion webhook for example.com/v1, Kind=Widget failed: connection refused": true,
 		`Internal error occurred: failed calling webhook "w": etcdserver: request is too large`:                 true,

@@ -13,8 +13,9 @@ import (
 var (
 	tooLarge = regexp.MustCompile(`^(Internal error occurred: )?(etcdserver: request is too large|rpc error: code = ResourceExhausted desc = .*larger than max)`)
 	// schemaMismatch is how the field manager says that it cannot read an object.
-	schemaMismatch = regexp.MustCompile(`(?s)^(Internal error occurred: )?failed to (create typed \w+ object|` +
-		`(convert|prune|merge|update|compare|add back) .*(field not declared in schema|: expected (numeric|string|boolean|list|map)|duplicate entries for key|associative list ))`)
+	schemaMismatch = regexp.MustCompile(`(?s)^(Internal error occurred: )?(failed to create typed \w+ object|` +
+		`(\.|errors:|failed to (convert|prune|merge|update|compare|add back) )` +
+		`.*(field not declared in schema|: expected (numeric|string|boolean|list|map)|duplicate entries for key|associative list ))`)
 )
 
 func isFinal(body []byte) bool {
