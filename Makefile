@@ -12,7 +12,7 @@ BENCHFLAGS ?=
 MATRIX ?= terraform@0.13.7 terraform@1.5.7 terraform@1.9.8 terraform@1.10.3 terraform@1.11.2 terraform tofu
 MATRIX_KUBERNETES ?= 1.30.3
 # make test runs the conformance suite on one subject of each backend, and test-matrix on these others.
-MATRIX_SUBJECTS := deployment,save,counter
+MATRIX_SUBJECTS := deployment,bundle,patch,save,counter
 
 PROVIDER := bin/terraform-provider-ensure
 RACE_PROVIDER := bin/race/terraform-provider-ensure

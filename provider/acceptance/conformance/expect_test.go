@@ -2,6 +2,7 @@ package conformance_test
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -43,12 +44,18 @@ func (f *fixture) expectHeld(origin adopt.Origin, blocks ...block) {
 	state := f.State()
 	f.check(blocks, func(i instance) string {
 		recorded, o := state.Instances[i.address()], i.object()
-		has := recorded.Attributes
+		has, want := maps.Clone(recorded.Attributes), origin
+		if members, ok := i.server.(group); ok && has != nil {
+			has["origin"], has["uid"] = string(members.origin(i.block.name, has["claim"])), o.uid
+		}
+		if !i.has(whole) {
+			want = adopt.Adopted
+		}
 		switch {
 		case !o.ready:
 			return fmt.Sprintf("the object is not ready: %+v", o)
-		case recorded.Tainted, has["origin"] != string(origin), has["claim"] == "", has["id"] != i.id(i.block.name):
-			return fmt.Sprintf("want it %s, but the state has %+v", origin, recorded)
+		case recorded.Tainted, has["origin"] != string(want), has["claim"] == "", has["id"] != i.id(i.block.name):
+			return fmt.Sprintf("want it %s, but it is %q and the state has %+v", want, has["origin"], recorded)
 		}
 		return unless(!i.has(marked) || o.labels[adopt.ClaimLabel] == has["claim"] && o.uid == has["uid"] && o.labels["revision"] == "r"+i.block.revision,
 			"the object %+v does not match its block, or its state %v", o, has)
@@ -70,11 +77,15 @@ func (f *fixture) expectGone(blocks ...block) {
 	f.check(blocks, func(i instance) string { return unless(!i.object().exists, "the object is there") })
 }
 
-// expectReleased requires objects that have their content and no marker.
+// expectReleased requires objects that have their content and no marker. For a
+// patch, that is the content that it found.
 func (f *fixture) expectReleased(blocks ...block) {
 	f.t.Helper()
 	f.check(blocks, func(i instance) string {
 		o := i.object()
+		if !i.has(whole) {
+			i.block.revision = ""
+		}
 		return unless(o.ready && adopt.MarkerOf(o.labels) == adopt.Marker{} && (!i.has(marked) || o.labels["revision"] == "r"+i.block.revision),
 			"the object is not released: %+v", o)
 	})
@@ -136,7 +147,7 @@ func said(result tfcli.Result, i instance) (about []string) {
 func unsaid(result tfcli.Result, i instance, texts ...string) string {
 	about := said(result, i)
 	complete := func(message string) bool {
-		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(message, text) })
+		return !slices.ContainsFunc(texts, func(text string) bool { return !i.says(message, text) })
 	}
 	return unless(slices.ContainsFunc(about, complete), "want a message with %q, got:\n%s", texts, strings.Join(about, "\n"))
 }

@@ -28,7 +28,7 @@ func TestFaultsAreRiddenOut(t *testing.T) {
 	var created []block
 	for name := range passing {
 		// A Create that took its own object for another's would fail.
-		created = append(created, block{name: name, extra: `if_exists = "fail"`})
+		created = append(created, block{name: name, strict: true})
 	}
 	adopted := []block{{name: "yfound", needs: marked}}
 	all := slices.Concat(created, adopted)
@@ -135,7 +135,7 @@ func TestRefreshThatFailsKeepsTheState(t *testing.T) {
 }
 
 func TestAdoptionThatTimesOut(t *testing.T) {
-	f := setup(t)
+	f := setupFor(t, whole)
 	// Were it tainted, the next apply would delete it.
 	web := block{name: "web", extra: `on_destroy = "delete"`}
 	resume := f.hold(server.stall, web)
@@ -154,7 +154,7 @@ func TestAdoptionThatTimesOut(t *testing.T) {
 // ends only if it waits for neither. BenchmarkInterrupt times it.
 func TestInterruptDuringAWait(t *testing.T) {
 	f := setup(t)
-	created, adopted := block{name: "fresh"}, block{name: "found"}
+	created, adopted := block{name: "fresh"}, block{name: "found", needs: whole} // A patch that changes nothing does not wait.
 	resume := f.hold(server.stall, created, adopted)
 	f.start("", adopted)
 	f.write(created, adopted)
@@ -220,7 +220,8 @@ func TestKilledDuringTwentyCreates(t *testing.T) {
 	f.expectGone(all[2])
 
 	f.Apply(wide)
-	f.expectHeld(adopt.Adopted, all[1])
+	f.expectHeld(adopt.Adopted, all[1].lacking(resumes))
+	f.expectHeld(adopt.Created, all[1].needing(resumes))
 	f.expectHeld(adopt.Created, all[2])
 	f.expectPresent(all...)
 	f.expectMadeOnce(all...)
@@ -231,8 +232,8 @@ func TestKilledDuringTwentyCreates(t *testing.T) {
 
 // The object already matches the configuration, but nobody has seen it get ready.
 func TestKilledDuringAnUpdate(t *testing.T) {
-	f := setupFor(t, keepsFailed)
-	web := block{name: "web", needs: keepsFailed}
+	f := setupFor(t, rolling)
+	web := block{name: "web"}
 	f.apply(web)
 	resume := f.hold(server.stall, web)
 	web.secret = "rolls-out"

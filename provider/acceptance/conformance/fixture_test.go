@@ -47,17 +47,30 @@ type block struct {
 	shape
 	// extra is more arguments. In it and in beside, @x is the address of the same
 	// subject's block x, and @@ the subject's name.
-	extra  string
-	beside string // Other blocks.
-	child  bool   // Whether it is in a child module.
-	needs  trait
-	except []string // Subjects to leave out.
+	extra        string
+	beside       string // Other blocks.
+	child        bool   // Whether it is in a child module.
+	strict       bool   // Whether it has if_exists = "fail", where there is such a thing.
+	needs, lacks trait
+	except       []string // Subjects to leave out.
 }
 
-func (b block) appliesTo(s subject) bool { return s.has(b.needs) && !slices.Contains(b.except, s.name) }
+func (b block) appliesTo(s subject) bool {
+	return s.has(b.needs) && s.traits&b.lacks == 0 && !slices.Contains(b.except, s.name)
+}
 
 func (b block) with(extra string) block {
 	b.extra += "\n" + extra
+	return b
+}
+
+func (b block) needing(traits trait) block {
+	b.needs |= traits
+	return b
+}
+
+func (b block) lacking(traits trait) block {
+	b.lacks |= traits
 	return b
 }
 
@@ -90,6 +103,9 @@ func (i instance) address() string {
 var reference = regexp.MustCompile(`@(\w+)`)
 
 func (i instance) hcl(provider string) string {
+	if i.block.strict && i.has(whole) {
+		i.block = i.block.with(`if_exists = "fail"`)
+	}
 	text := strings.ReplaceAll(i.block.extra+"\n}\n"+i.block.beside, "@@", i.name)
 	return fmt.Sprintf("resource %q %q {\n%s\n%s\n%s\n", i.resourceType, i.label(), provider,
 		i.arguments(i.block.name, i.block.shape), reference.ReplaceAllString(text, i.resourceType+".${1}_"+i.name))
@@ -109,7 +125,9 @@ func setupFor(t *testing.T, needs trait) *fixture {
 	if slices.ContainsFunc(subjects, has) && !slices.ContainsFunc(chosenSubjects(t), has) {
 		t.Skip("this row applies to none of ENSURE_TEST_SUBJECTS")
 	}
-	return setup(t)
+	f := setup(t)
+	f.targets = slices.DeleteFunc(f.targets, func(s target) bool { return !has(s.subject) })
+	return f
 }
 
 func newFixture(t testing.TB, options ...tfcli.Option) *fixture {

@@ -14,7 +14,7 @@ import (
 // under every supported CLI.
 func TestPortable(t *testing.T) {
 	f := setup(t)
-	created, adopted, imported := block{name: "created"}, block{name: "adopted"}, block{name: "imported"}
+	created, adopted, imported := block{name: "created"}, block{name: "adopted"}, block{name: "imported", needs: importable}
 	f.put("", adopted, imported)
 	f.write(created, adopted, imported)
 	f.importAll(imported)
@@ -38,11 +38,11 @@ func TestPortable(t *testing.T) {
 	f.ExpectEmptyPlan()
 
 	last := f.Destroy(wide)
-	if f.AtLeast("1.5.0") {
-		f.expectSaid(last, adopted, "Warning: Will stay")
-		f.expectSilence(last, adopted, "Left in place")
+	if stays := adopted.needing(whole); f.AtLeast("1.5.0") {
+		f.expectSaid(last, stays, "Warning: Will stay")
+		f.expectSilence(last, stays, "Left in place")
 	} else {
-		f.expectSaid(last, adopted, "Warning: Left in place")
+		f.expectSaid(last, stays, "Warning: Left in place")
 	}
 	f.expectGone(created, imported)
 	f.expectReleased(adopted)
@@ -74,8 +74,8 @@ func TestAbsentPresentOrAppearing(t *testing.T) {
 
 		plan = f.Plan("-destroy", "-out=plan")
 		for n := range 2 {
-			f.expectSaid(plan, present[n], "Warning: Will stay", "it was adopted")
-			f.expectSilence(plan, absent[n], "Will stay")
+			f.expectSaid(plan, present[n].needing(whole), "Warning: Will stay", "it was adopted")
+			f.expectSilence(plan, absent[n].needing(whole), "Will stay")
 		}
 		f.Apply(wide, "plan")
 		f.expectGone(absent...)
@@ -111,7 +111,7 @@ func TestPlanSaysWhatAdoptionWillDo(t *testing.T) {
 	f.settings = `owner = "shop"`
 	before := shape{revision: "earlier", secret: "old-password", foreign: true}
 	foreign := block{name: "foreign", shape: shape{revision: "later", secret: "new-password"}}
-	ours := block{name: "ours", extra: `on_destroy = "delete"`, needs: marked}
+	ours := block{name: "ours", extra: `on_destroy = "delete"`, needs: marked | whole}
 	theirs := block{name: "theirs", needs: marked}
 	taken := block{name: "taken", extra: `if_exists = "take_over"`, needs: marked}
 	f.put("", foreign.shaped(before))

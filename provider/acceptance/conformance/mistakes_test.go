@@ -14,7 +14,7 @@ const (
 )
 
 func TestDuplicateAddedLaterAndRemoved(t *testing.T) {
-	f := setup(t)
+	f := setupFor(t, whole)
 	original := block{name: "web"}
 	duplicate := original.labelled("duplicate")
 	f.apply(original)
@@ -33,7 +33,7 @@ func TestDuplicateAddedLaterAndRemoved(t *testing.T) {
 // The duplicate goes first and takes the marker with it, which would leave the
 // original free to delete.
 func TestDestroyKeepsThePromiseOfItsPlan(t *testing.T) {
-	f := setupFor(t, marked)
+	f := setupFor(t, marked|whole)
 	original := block{name: "web", needs: marked}
 	f.apply(original)
 	f.apply(original, original.labelled("duplicate").with("depends_on = [@web]"))
@@ -53,7 +53,7 @@ func TestDuplicateInOneRun(t *testing.T) {
 }
 
 func TestImportThenDestroy(t *testing.T) {
-	f := setup(t)
+	f := setupFor(t, importable)
 	web := block{name: "web", extra: `on_destroy = "delete"`}
 	f.put("", web)
 	unchanged := f.watch(web)
@@ -84,20 +84,26 @@ func TestImmutableField(t *testing.T) {
 	f.write(differing)
 	result = f.ApplyFails(wide)
 	f.check([]block{differing}, func(i instance) string {
-		return unsaid(result, i, "Error: Cannot plan", i.immutableField, "it was adopted", "Undo the edit", `on_destroy = "delete"`)
+		return unsaid(result, i, "Error: Cannot plan", i.immutableField, "Undo the edit", `on_destroy = "delete"`)
 	})
+	f.expectSaid(result, differing.needing(single), "Error: Cannot plan", "it was adopted") // A bundle replaces no Deployment by default.
 	f.expectHeld(adopt.Adopted, matching)
 	unchanged()
 
 	// The way forward that the error gives.
-	f.apply(matching.with(`on_destroy = "delete"`))
-	f.apply(differing.with(`on_destroy = "delete"`))
+	const replace = `member {
+  kind         = "Deployment"
+  name         = "` + fixedName + `"
+  if_immutable = "replace"
+}`
+	f.apply(matching.needing(single).with(`on_destroy = "delete"`), matching.lacking(single))
+	f.apply(differing.needing(single).with(`on_destroy = "delete"`), differing.lacking(single).with(replace))
 	f.expectHeld(adopt.Created, differing)
 }
 
 func TestReplaceUnderCreateBeforeDestroy(t *testing.T) {
 	f := setup(t)
-	auto, deleting := block{name: "auto", extra: createFirst}, block{name: "deleting", extra: createFirst + "\non_destroy = \"delete\""}
+	auto, deleting := block{name: "auto", extra: createFirst}, block{name: "deleting", extra: createFirst + "\non_destroy = \"delete\"", needs: whole}
 	f.apply(auto, deleting)
 
 	// The new instances cannot so much as look.
@@ -116,20 +122,20 @@ func TestReplaceUnderCreateBeforeDestroy(t *testing.T) {
 // A replacement's create is announced like any other, though Terraform plans it
 // in a call whose warnings it drops.
 func TestBlockPointedAtAnotherObject(t *testing.T) {
-	f := setup(t)
+	f := setupFor(t, single)
 	first, second := block{name: "first", label: "web"}, block{name: "second", label: "web", extra: `on_destroy = "release"`}
 	f.put("", second)
 	f.apply(first)
 	result := f.apply(second)
 	f.expectSaid(result, second, "Warning: Will adopt", "Destroy will leave it in place")
-	f.expectSaid(result, first, "Warning: Will delete, not release")
+	f.expectSaid(result, first.needing(whole), "Warning: Will delete, not release")
 	f.expectHeld(adopt.Adopted, second)
 	f.expectGone(first)
 }
 
 // The new instance has written its claim and its content when it fails.
 func TestReplacementThatNeverBecomesReady(t *testing.T) {
-	f := setupFor(t, keepsFailed)
+	f := setupFor(t, keepsFailed|whole)
 	web := block{name: "web", extra: createFirst, needs: keepsFailed}
 	f.apply(web)
 
@@ -148,7 +154,7 @@ func TestReplacementThatNeverBecomesReady(t *testing.T) {
 // Terraform updates a dependant after it has destroyed what that depended on or,
 // under create_before_destroy, before. That fixes the order here.
 func TestRenameWithoutMoved(t *testing.T) {
-	f := setup(t)
+	f := setupFor(t, whole)
 	link := func(name, input string) string {
 		return `resource "terraform_data" "` + name + `_@@" { input = ` + input + ` }`
 	}
@@ -198,8 +204,8 @@ func TestDeletedOrRecreatedBySomeoneElse(t *testing.T) {
 
 func TestObjectReplacedAfterThePlan(t *testing.T) {
 	f := setup(t)
-	updated, destroyed := block{name: "updated", needs: marked}, block{name: "destroyed", needs: marked}
-	claimed, missing := block{name: "claimed", needs: marked}, block{name: "missing"}
+	updated, destroyed := block{name: "updated", needs: marked | pinned}, block{name: "destroyed", needs: marked}
+	claimed, missing := block{name: "claimed", needs: marked}, block{name: "missing", needs: pinned}
 	all := []block{updated, destroyed, claimed, missing}
 	f.apply(all...)
 	f.write(updated.shaped(shape{revision: "2"}), missing.with(`on_destroy = "release"`))
@@ -211,11 +217,14 @@ func TestObjectReplacedAfterThePlan(t *testing.T) {
 		i.relabel("claimed", map[string]string{adopt.ClaimLabel: "another"})
 	}
 	unchanged := f.watch(all...)
-	result := f.ApplyFails(wide, "plan")
+	result := f.StartApply(wide, "plan").Wait()
+	if len(f.instances(missing)) > 0 {
+		result.ExpectFailure()
+	}
 	unchanged()
 	for _, b := range []block{updated, missing} {
 		f.expectSaid(result, b, "Error: Cannot update", "deleted or replaced", "Plan and apply again")
 	}
-	f.expectSaid(result, destroyed, "Warning: Left in place", "another of the same name")
-	f.expectSaid(result, claimed, "Warning: Left in place", "Another resource has claimed it")
+	f.expectSaid(result, destroyed.needing(pinned), "Warning: Left in place", "another of the same name")
+	f.expectSaid(result, claimed.needing(pinned), "Warning: Left in place", "Another resource has claimed it")
 }

@@ -28,15 +28,15 @@ func TestTwoOwnersInTurn(t *testing.T) {
 	bank.expectHeld(adopt.Adopted, web)
 	bank.expectOwner("bank", web)
 
-	unchanged = shop.watch(web)
+	unchanged, before := shop.watch(web), shop.State()
 	shop.write(web.shaped(shape{revision: "2"}).with(`on_destroy = "release"`))
 	result := shop.ApplyFails(wide)
 	shop.expectSaid(result, web, "Warning: Claimed by another resource", `"bank"`)
 	shop.expectSaid(result, web, "Error: Cannot update", `owned by "bank"`)
 	shop.check([]block{web}, func(i instance) string {
-		return unless(shop.Attr(i.address(), "on_destroy") == "auto", "the state has what a failed update planned")
+		return unless(shop.Attr(i.address(), "on_destroy") == before.Instances[i.address()].Attributes["on_destroy"], "the state has what a failed update planned")
 	})
-	shop.expectSaid(shop.Destroy(wide), web, "Warning: Will stay", "another resource has claimed it")
+	shop.expectSaid(shop.Destroy(wide), web.needing(whole), "Warning: Will stay", "another resource has claimed it")
 	shop.ExpectState()
 	unchanged()
 }
@@ -50,7 +50,10 @@ func TestTwoOwnersRacing(t *testing.T) {
 	shop.put("", present)
 
 	gate := faults.NewGate()
-	shop.eachProxy(func(p *faults.Proxy) { p.Always(faults.Writes, gate.Hold()).Optional() }) // Some subjects have no block.
+	shop.eachProxy(func(p *faults.Proxy) {
+		p.Always(writesTo(absent.name), gate.Hold())
+		p.Always(writesTo(present.name), gate.Hold()).Optional() // Some subjects have no such block.
+	})
 	jobs := map[string]*tfcli.Job{}
 	for owner, f := range owners {
 		f.write(absent, present)

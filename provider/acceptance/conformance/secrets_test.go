@@ -83,7 +83,8 @@ func TestNamesStayData(t *testing.T) {
 				if unsaid(result, i, "Error: ", "with "+i.address()) != "" {
 					continue
 				}
-				if !slices.ContainsFunc(said(result, i), refusesName.MatchString) {
+				notFound := !i.has(whole) && unsaid(result, i, "Error: ", i.mention(b.name), "does not exist") == ""
+				if !notFound && !slices.ContainsFunc(said(result, i), refusesName.MatchString) {
 					t.Fatalf("%s failed, but not because of its name: %q", i.address(), said(result, i))
 				}
 				blocks[n].except = append(blocks[n].except, i.name)

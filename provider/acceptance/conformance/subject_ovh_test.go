@@ -15,7 +15,7 @@ var regions = [2]string{ovhtest.DefaultRegion, "eu-west-rbx"}
 
 var attachment = subject{
 	name: "attachment", resourceType: "ensure_ovh_vrack_attachment",
-	traits:     immutable | lingering,
+	traits:     ordinary | immutable | lingering,
 	credential: "application_secret", backend: "OVHcloud",
 	foresees:       []string{"Nothing will be written", "use a moved block"},
 	immutableField: "region", immutableValues: regions[:],

@@ -8,16 +8,18 @@ package conformance_test
 import (
 	"log"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
 	"terraform-provider-ensure/internal/faults"
 	"terraform-provider-ensure/internal/tfcli"
 )
 
-var subjects = []subject{deployment, manifest, attachment, rke1Backup, savedBackup, countedBackup}
+var subjects = []subject{deployment, manifest, bundle, patch, attachment, rke1Backup, savedBackup, countedBackup}
 
 // chosenSubjects follows ENSURE_TEST_SUBJECTS: "a,b" picks those, and "!a,b" the others.
 func chosenSubjects(t testing.TB) []subject {
@@ -44,7 +46,7 @@ func TestMain(m *testing.M) {
 	kubetest.Main(m)
 }
 
-// trait is something that a backend has, and that some rows need.
+// trait is something that a subject has, and that some rows need.
 type trait uint
 
 const (
@@ -53,6 +55,15 @@ const (
 	immutable                     // Its objects have a field that cannot change.
 	lingering                     // A deletion can take a while.
 	keepsFailed                   // A created object is recorded before it is ready.
+	rolling                       // A change of content takes a while to become ready.
+	whole                         // It holds the whole object, which it can create, refuse, release and delete. A patch cannot.
+	single                        // It stands for one object: it is replaced for another, and leaves state with it. A bundle stays.
+	importable                    // An object that was made by other means can be imported.
+	resumes                       // What a killed run created still counts as created.
+	pinned                        // Apply reports an object that was deleted, replaced or claimed after the plan, and does not update it.
+
+	// ordinary is a resource for one whole object.
+	ordinary = whole | single | importable | pinned
 )
 
 // subject is a resource type under one of its mechanisms.
@@ -69,11 +80,23 @@ type subject struct {
 	// shape.variant 0 and 1.
 	immutableField  string
 	immutableValues []string
+	// wording has patterns for what it says in place of the texts that rows expect,
+	// and omits has the texts for which it says nothing.
+	wording map[string]string
+	omits   []string
 
 	open func(t testing.TB) server
 }
 
 func (s subject) has(traits trait) bool { return s.traits&traits == traits }
+
+// says reports whether a message has a text, in the subject's own words.
+func (s subject) says(message, text string) bool {
+	if pattern, differs := s.wording[text]; differs {
+		return regexp.MustCompile(pattern).MatchString(message)
+	}
+	return strings.Contains(message, text) || slices.Contains(s.omits, text)
+}
 
 // server is a subject's backend, for one test. Objects go by short lower-case
 // names, and everything but the provider reaches them without the proxy.
@@ -100,6 +123,11 @@ type server interface {
 	stall(name string) (resume func())
 	// linger starts a deletion that does not end until told.
 	linger(name string) (finish func())
+}
+
+// group is a server whose resource has members, each with its own origin and UID.
+type group interface {
+	origin(name, claim string) adopt.Origin
 }
 
 // shape is the ways in which tests vary an object. A backend ignores what it lacks.

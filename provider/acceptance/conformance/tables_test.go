@@ -21,7 +21,7 @@ func TestWhatCreateFinds(t *testing.T) {
 	t.Parallel()
 	for _, providerDefault := range []string{"adopt", "fail", "take_over"} {
 		t.Run(providerDefault, func(t *testing.T) {
-			f := setup(t)
+			f := setupFor(t, whole)
 			if f.settings = "owner = \"shop\"\n"; providerDefault != "adopt" {
 				f.settings += "if_exists = " + strconv.Quote(providerDefault)
 			}
@@ -88,14 +88,14 @@ func TestWhatDestroyDoes(t *testing.T) {
 	t.Parallel()
 	for _, providerDefault := range []string{"auto", "delete", "release"} {
 		t.Run(providerDefault, func(t *testing.T) {
-			f := setup(t)
+			f := setupFor(t, whole)
 			if f.settings = "owner = \"shop\"\n"; providerDefault != "auto" {
 				f.settings += "on_destroy = " + strconv.Quote(providerDefault)
 			}
 			var all, imports, deleted, released []block
 			for policy, line := range choices("on_destroy", providerDefault, "auto", "delete", "release") {
 				created, adopted := block{name: "created" + policy, extra: line}, block{name: "adopted" + policy, extra: line}
-				imported := block{name: "imported" + policy, extra: line}
+				imported := block{name: "imported" + policy, extra: line, needs: importable}
 				all, imports = append(all, created, adopted, imported), append(imports, imported)
 				f.put("", adopted, imported)
 				switch policy {
@@ -128,7 +128,7 @@ func TestWhatDestroyDoes(t *testing.T) {
 }
 
 func TestOnDestroyCountsOnceApplied(t *testing.T) {
-	f := setup(t)
+	f := setupFor(t, whole)
 	applied, unapplied, adopted := block{name: "applied"}, block{name: "unapplied"}, block{name: "adopted"}
 	f.put("", adopted)
 	f.apply(applied, unapplied, adopted)

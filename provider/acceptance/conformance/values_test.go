@@ -14,7 +14,7 @@ import (
 // from apply to refresh. Whatever depends on such a value is then a run behind.
 func TestValuesHoldFromPlanToRefresh(t *testing.T) {
 	f := setup(t)
-	created, adopted, imported := block{name: "created"}, block{name: "adopted"}, block{name: "imported"}
+	created, adopted, imported := block{name: "created"}, block{name: "adopted"}, block{name: "imported", needs: importable}
 	f.put("", adopted, imported)
 	f.write(created, adopted.with(`if_exists = "adopt"`), imported)
 	f.importAll(imported)
