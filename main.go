@@ -5,6 +5,8 @@ package main
 import (
 	"flag"
 	"fmt"
+	"os"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/plugin"
@@ -25,10 +27,21 @@ func main() {
 	}
 	if !*debug {
 		tune()
+		go exitWithParent(os.Getppid())
 	}
 	plugin.Serve(&plugin.ServeOpts{
 		ProviderAddr:     "terraform.local/local/ensure",
 		Debug:            *debug,
 		GRPCProviderFunc: func() tfprotov5.ProviderServer { return provider.New(version) },
 	})
+}
+
+// exitWithParent ends the process once the program that started it has gone. Pulumi's
+// bridge, and a Terraform that is killed, do not stop their providers. On Windows the
+// parent's ID never changes, so this does nothing.
+func exitWithParent(parent int) {
+	for os.Getppid() == parent {
+		time.Sleep(time.Second)
+	}
+	os.Exit(1)
 }

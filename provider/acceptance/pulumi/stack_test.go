@@ -14,8 +14,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
 	"terraform-provider-ensure/internal/proc"
@@ -34,13 +37,6 @@ func TestGuideQuotesTheExample(t *testing.T) {
 	check(t, err)
 	if !bytes.Contains(guide, program) {
 		t.Errorf("the guide's program differs from %s", example)
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -77,6 +73,7 @@ func newStack(t *testing.T, backends []string, config map[string]string) *stack 
 		"PULUMI_SKIP_UPDATE_CHECK=true", "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true",
 		"PULUMI_DISABLE_REGISTRY_RESOLVE=true", "PULUMI_SKIP_CONFIRMATIONS=true",
 	})}
+	t.Cleanup(s.wantNoProcess)
 	program, err := os.ReadFile(example)
 	check(t, err)
 	s.write(string(program))
@@ -90,6 +87,45 @@ func newStack(t *testing.T, backends []string, config map[string]string) *stack 
 	s.run("stack", "init", "dev")
 	s.configure(config)
 	return s
+}
+
+// wantNoProcess checks that all that Pulumi started ends by itself, and ends what does not.
+func (s *stack) wantNoProcess() {
+	// Pulumi's own fault: pulumi import does not stop its language host.
+	host := toolPath(s.t, "pulumi-language-yaml")
+	for _, id := range s.processes() {
+		if sameFile(fmt.Sprintf("/proc/%d/exe", id), host) {
+			_ = syscall.Kill(id, syscall.SIGKILL)
+		}
+	}
+	left := s.processes()
+	for limit := time.Now().Add(30 * time.Second); len(left) > 0 && time.Now().Before(limit); left = s.processes() {
+		time.Sleep(100 * time.Millisecond)
+	}
+	if len(left) > 0 {
+		s.t.Errorf("Pulumi has left %d processes running", len(left))
+	}
+	for _, id := range left {
+		_ = syscall.Kill(id, syscall.SIGKILL) // It may just have ended.
+	}
+}
+
+// processes returns the IDs of those that run in the stack's own folder.
+func (s *stack) processes() (ids []int) {
+	entries, err := os.ReadDir("/proc")
+	check(s.t, err)
+	for _, entry := range entries {
+		if id, err := strconv.Atoi(entry.Name()); err == nil && sameFile("/proc/"+entry.Name()+"/cwd", s.dir) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func sameFile(a, b string) bool {
+	x, errA := os.Stat(a)
+	y, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(x, y)
 }
 
 func (s *stack) try(args ...string) (string, error) {
