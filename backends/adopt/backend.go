@@ -23,8 +23,10 @@ type Object[T any] struct {
 // is unknown, an error marked by wait.Transient. Either is followed by a new
 // Find before the next write. Any other error is final.
 type Backend[T any] interface {
-	// Key names the object, uniquely among all backends, in words that suit a message.
+	// Key names the object in the [Ledger], uniquely among all backends.
 	Key() string
+	// String names the object in a message.
+	String() string
 	// Find looks once. Only a definite absence is wait.ErrNotFound.
 	Find(ctx context.Context) (Object[T], error)
 	// Create makes the object with the marker, and never overwrites one.
@@ -63,4 +65,7 @@ type Traits struct {
 	RecordUnready bool
 	// RecordUnreadyAdoption says the same of an adopted object, so that Destroy restores it.
 	RecordUnreadyAdoption bool
+	// Resumable says that a Create passes [Marker.Unfinished] to its write. The backend
+	// stores that if it has to wait, and its Ready removes it.
+	Resumable bool
 }

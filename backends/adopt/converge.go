@@ -10,9 +10,9 @@ import (
 
 var errDeleting = errors.New("an object of this name is still being deleted")
 
-// converge repeats attempt, which looks and then writes, for as long as it meets
+// Converge repeats attempt, which looks and then writes, for as long as it meets
 // a conflict, a transient error or an object that is being deleted.
-func converge[R any](ctx context.Context, attempt func(context.Context) (R, error)) (R, error) {
+func Converge[R any](ctx context.Context, attempt func(context.Context) (R, error)) (R, error) {
 	var obstacle error
 	conf := wait.StateChangeConf[R, bool]{
 		Target:      []bool{true},
@@ -20,6 +20,9 @@ func converge[R any](ctx context.Context, attempt func(context.Context) (R, erro
 		Patience:    writeRetryLimit,
 		Refresh: func(ctx context.Context) (R, bool, error) {
 			result, err := attempt(ctx)
+			if obstacle == nil && errors.Is(err, ErrConflict) { // The first look may have been an old one.
+				result, err = attempt(ctx)
+			}
 			obstacle = err
 			if errors.Is(err, ErrConflict) || errors.Is(err, errDeleting) {
 				return result, false, nil

@@ -12,26 +12,20 @@ type Outcome string
 
 // The values of [Outcome].
 const (
-	Deleted     Outcome = "deleted"
-	Released    Outcome = "released"
-	Restored    Outcome = "restored"
-	Kept        Outcome = "released, as the backend refused to delete it"
-	AlreadyGone Outcome = "already gone"
-	Going       Outcome = "left, as something else is deleting it"
-	LeftTaken   Outcome = "left, as another claim is on it"
-	LeftUnknown Outcome = "left, as it is another object of the same name"
+	Deleted        Outcome = "deleted"
+	Released       Outcome = "released"
+	Restored       Outcome = "restored"
+	Kept           Outcome = "released, as the backend refused to delete it"
+	AlreadyGone    Outcome = "already gone"
+	LeftDeleting   Outcome = "left, as something else is deleting it"
+	LeftUnfinished Outcome = "left, for the Create that follows to continue"
+	LeftTaken      Outcome = "left, as another claim is on it"
+	LeftUnknown    Outcome = "left, as it is another object of the same name"
 )
 
 // Destroy deletes, restores or releases the recorded object, or leaves one that
-// is no longer the record's.
-func (r Resource[T]) Destroy(ctx context.Context, record Record) (Outcome, error) {
-	outcome, _, err := r.DestroyWithReason(ctx, record)
-	return outcome, err
-}
-
-// DestroyWithReason is Destroy. With the outcome [Kept] it also returns the reason
-// in the backend's [KeptError].
-func (r Resource[T]) DestroyWithReason(ctx context.Context, record Record) (Outcome, string, error) {
+// is no longer the record's. With the outcome [Kept], reason is that of the [KeptError].
+func (r Resource[T]) Destroy(ctx context.Context, record Record) (_ Outcome, reason string, _ error) {
 	if record.Claim == "" { // Nothing was ever written, so there is nothing to undo.
 		return Released, "", nil
 	}
@@ -42,7 +36,7 @@ func (r Resource[T]) DestroyWithReason(ctx context.Context, record Record) (Outc
 	defer e.unlock()
 
 	d := destruction[T]{Resource: r, record: record, entry: e, ifGone: AlreadyGone}
-	outcome, err := converge(ctx, d.attempt)
+	outcome, err := Converge(ctx, d.attempt)
 	if outcome != Kept {
 		return outcome, "", err
 	}
@@ -76,12 +70,14 @@ func (d *destruction[T]) attempt(ctx context.Context) (Outcome, error) {
 	switch {
 	case marker.Claim != d.record.Claim && (marker.Claim != "" || marker.Owner != "" && marker.Owner != d.Policy.Owner):
 		return LeftTaken, nil
-	case (deletes || restores) && d.entry.createFailed && !found.Deleting:
+	case d.record.Continued && marker.Unfinished != "" && !found.Deleting:
+		return LeftUnfinished, nil
+	case (deletes || restores) && d.entry.createFailed.Load() && !found.Deleting:
 		return "", ErrWanted
 	case deletes:
 		return d.delete(ctx, found)
 	case found.Deleting:
-		return Going, nil
+		return LeftDeleting, nil
 	case restores:
 		return Restored, restorer.Restore(ctx, found)
 	case d.Traits.Markerless && found.Marker == (Marker{}):

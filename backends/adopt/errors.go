@@ -19,6 +19,9 @@ var (
 	// ErrWanted stops the delete or restore in a rename whose Create has failed.
 	ErrWanted = errors.New("another resource in this run describes it and has failed to adopt it, so it was not deleted or changed")
 
+	// ErrTaken ends a Create whose unfinished work another Create has continued.
+	ErrTaken = errors.New("another resource has claimed it during this apply, and manages it now")
+
 	// ErrGone ends an Update whose object was deleted, or replaced by another.
 	ErrGone = errors.New("it was deleted or replaced since it was last read")
 )

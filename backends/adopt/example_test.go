@@ -16,7 +16,8 @@ type bucket struct {
 
 type found = adopt.Object[string]
 
-func (b bucket) Key() string { return "bucket " + b.name }
+func (b bucket) Key() string    { return "bucket/" + b.name }
+func (b bucket) String() string { return "bucket " + b.name }
 
 func (b bucket) Find(context.Context) (found, error) {
 	marker, ok := b.store[b.name]
@@ -69,7 +70,7 @@ func Example() {
 			fmt.Println(name, "is refused:", err)
 			continue
 		}
-		outcome, err := r.Destroy(ctx, result.Record)
+		outcome, _, err := r.Destroy(ctx, result.Record)
 		fmt.Println(name, "is", result.Record.Origin, "and then", outcome, err)
 	}
 	// Output:

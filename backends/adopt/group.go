@@ -23,17 +23,21 @@ type Group[T any] struct {
 	// Claim is the state's, or empty before the first apply. Load then chooses one.
 	Claim string
 	// Imported says that no apply has followed an import. The group then counts the
-	// claims and origins of the inventory's other holdings as its own.
+	// claims and origins of the inventory's other sections as its own.
 	Imported bool
+	// Installer is the state's [Section.Installer], if its first apply did not finish. Load
+	// chooses one for a first apply.
+	Installer string
 
 	saving sync.Mutex // Held during a save. It guards Store and stored.
 	stored Inventory  // Nil if it must be loaded again.
 
 	mu       sync.Mutex
 	loaded   Inventory // Never changed.
-	own      Holding
+	own      Section
 	newClaim bool            // Whether Load generated the claim.
-	dropped  map[string]bool // The members that leave the other holdings too.
+	dropped  map[string]bool // The members that leave the other sections too.
+	claimed  map[string]bool // The members that this operation has created or adopted.
 	closed   bool
 	unsaved  bool
 }
@@ -44,16 +48,21 @@ func (g *Group[T]) Load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g.stored, g.loaded, g.dropped = inventory, inventory, map[string]bool{}
+	g.stored, g.loaded, g.dropped, g.claimed = inventory, inventory, map[string]bool{}, map[string]bool{}
 	creating := g.Claim == "" && !g.Imported
-	if creating {
-		g.Claim = inventory.unfinishedInstall(g.Policy.Owner)
+	switch section, listed := inventory[g.Claim]; {
+	case creating:
+		g.Claim, g.Installer = inventory.unfinishedInstall(g.Policy.Owner), newClaim()
+	case listed && g.Installer != "" && g.Installer != section.Installer:
+		g.Claim = "" // Another Create has continued under it, so the members are that one's.
 	}
 	if g.Claim == "" {
 		g.Claim, g.newClaim = newClaim(), true
 	}
 	g.own = inventory[g.Claim]
-	g.own.Installed = !creating
+	g.own.Installed = g.own.Installed || g.Installer == ""
+	g.own.Installer = cmp.Or(g.Installer, g.own.Installer)
+	g.unsaved = creating && !g.newClaim
 	g.own.Members = maps.Collect(maps.All(g.own.Members))
 	return nil
 }
@@ -64,9 +73,9 @@ func (g *Group[T]) Loaded() Inventory { return g.loaded }
 // Keys returns the members that the inventory lists for this group, sorted.
 func (g *Group[T]) Keys() []string {
 	var keys []string
-	for claim, holding := range g.loaded {
+	for claim, section := range g.loaded {
 		if claim == g.Claim || g.Imported {
-			keys = slices.AppendSeq(keys, maps.Keys(holding.Members))
+			keys = slices.AppendSeq(keys, maps.Keys(section.Members))
 		}
 	}
 	slices.Sort(keys)
@@ -80,20 +89,20 @@ func (g *Group[T]) Entry(key string) Entry {
 	return g.own.Members[key]
 }
 
-// SetNote changes a member's note or, for an empty key, the holding's. The next
-// save stores it.
-func (g *Group[T]) SetNote(key, note string) {
-	if key != "" {
-		g.edit(key, func(e *Entry) { e.Note = note })
-		return
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.unsaved = g.unsaved || g.own.Note != note
-	g.own.Note = note
+// SetLastRun changes a member's [Entry.LastRun]. The next save stores it.
+func (g *Group[T]) SetLastRun(key, run string) {
+	g.edit(key, func(e *Entry) { e.LastRun = run })
 }
 
-// Apply loads the inventory and calls work, which enlists, writes and removes
+// SetReplaces changes the group's [Section.Replaces]. The next save stores it.
+func (g *Group[T]) SetReplaces(names string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.unsaved = g.unsaved || g.own.Replaces != names
+	g.own.Replaces = names
+}
+
+// Apply loads the inventory and calls work, which adds, writes and removes
 // members. If that succeeds, it records that the apply finished.
 func (g *Group[T]) Apply(ctx context.Context, work func() error) error {
 	e, err := g.Ledger.lock(ctx, g.Store.Key())
@@ -107,13 +116,14 @@ func (g *Group[T]) Apply(ctx context.Context, work func() error) error {
 	}
 	err = g.run(ctx, work, g.finish)
 	if creating {
-		e.created, e.createFailed = true, err != nil
+		e.created = true
+		e.createFailed.Store(err != nil)
 	}
 	return err
 }
 
 // Destroy loads the inventory and calls work, which removes members. If that
-// succeeds, the group's holding leaves the inventory.
+// succeeds, the group's section leaves the inventory.
 func (g *Group[T]) Destroy(ctx context.Context, work func() error) error {
 	if g.Claim == "" { // Nothing was ever written, so there is nothing to undo.
 		return nil
@@ -123,7 +133,7 @@ func (g *Group[T]) Destroy(ctx context.Context, work func() error) error {
 		return err
 	}
 	defer e.unlock()
-	if e.createFailed {
+	if e.createFailed.Load() {
 		return ErrWanted
 	}
 	return g.run(ctx, work, func() { g.closed, g.unsaved = true, true })
@@ -145,7 +155,7 @@ func (g *Group[T]) finish() {
 	saved, found := g.stored[g.Claim]
 	g.unsaved = g.unsaved || !found || saved.Unfinished || !saved.Installed || saved.Owner != g.Policy.Owner || g.Imported
 	g.own.Installed, g.own.Unfinished = true, false
-	if g.Imported { // The holdings that it was imported from end here.
+	if g.Imported { // The sections that it was imported from end here.
 		for _, key := range g.Keys() {
 			g.dropped[key] = true
 		}
@@ -162,11 +172,11 @@ func (g *Group[T]) Save(ctx context.Context) error {
 		g.mu.Unlock()
 		return nil
 	}
-	own, dropped, closed := g.own, maps.Clone(g.dropped), g.closed
+	own, dropped, claimed, closed := g.own, maps.Clone(g.dropped), maps.Clone(g.claimed), g.closed
 	own.Owner, own.Members, g.unsaved = g.Policy.Owner, maps.Clone(own.Members), false
 	g.mu.Unlock()
 
-	saved, err := converge(ctx, func(ctx context.Context) (next Inventory, err error) {
+	saved, err := Converge(ctx, func(ctx context.Context) (next Inventory, err error) {
 		current := g.stored
 		g.stored = nil
 		if current == nil {
@@ -175,7 +185,13 @@ func (g *Group[T]) Save(ctx context.Context) error {
 		if err != nil {
 			return nil, err
 		}
-		next = current.without(dropped)
+		if g.wasOvertaken(current) {
+			return nil, ErrTaken
+		}
+		// Of what we claim, other sections keep only that they created it, for an import.
+		next = current.without(func(key string, e Entry) bool {
+			return dropped[key] || claimed[key] && (e.Origin != Created || own.Members[key].Origin == Created)
+		})
 		next[g.Claim] = own
 		if closed {
 			delete(next, g.Claim)
@@ -186,10 +202,18 @@ func (g *Group[T]) Save(ctx context.Context) error {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.unsaved = true
-		return fmt.Errorf("saving the inventory, %s: %w", g.Store.Key(), err)
+		return fmt.Errorf("saving the inventory, %s: %w", g.Store, err)
 	}
 	g.stored = saved
 	return nil
+}
+
+// wasOvertaken reports whether another Create has continued our section since Load, or
+// finished the one that we meant to continue.
+func (g *Group[T]) wasOvertaken(current Inventory) bool {
+	was := g.loaded[g.Claim]
+	now, listed := current[g.Claim]
+	return listed && g.Installer != "" && now.Installer != g.Installer && (now.Installer != was.Installer || now.Installed != was.Installed)
 }
 
 // edit changes a member's entry. A new entry starts as adopted, which deletes nothing.
@@ -204,7 +228,7 @@ func (g *Group[T]) edit(key string, change func(*Entry)) {
 	g.unsaved = g.unsaved || entry != before
 }
 
-// Forget takes a member out of the group's holding, and out of the others too if
+// Forget takes a member out of the group's section, and out of the others too if
 // its object is gone. It writes nothing.
 func (g *Group[T]) Forget(key string, gone bool) {
 	g.mu.Lock()

@@ -122,7 +122,8 @@ type modelStore struct {
 	finished bool // Whether it has stored the end of a first apply.
 }
 
-func (*modelStore) Key() string { return "the inventory" }
+func (*modelStore) Key() string    { return "inventory" }
+func (*modelStore) String() string { return "the inventory" }
 
 func (s *modelStore) Load(context.Context) (inventory adopt.Inventory, err error) {
 	err = s.disturb(func() error {
@@ -141,8 +142,8 @@ func (s *modelStore) Save(_ context.Context, inventory adopt.Inventory) error {
 			return errRefused
 		}
 		s.inventory, s.version, s.seen = inventory, s.version+1, s.version+1
-		for _, holding := range inventory {
-			s.finished = s.finished || holding.Installed
+		for _, section := range inventory {
+			s.finished = s.finished || section.Installed
 		}
 		return nil
 	})
@@ -300,7 +301,7 @@ func (m *groupModel) apply(block string, state *groupState, ifExists adopt.IfExi
 				if err := r.group.Check(r.members[key]); err != nil {
 					return err
 				}
-				r.group.Enlist(r.members[key], onDestroy, true)
+				r.group.Add(r.members[key], onDestroy, true)
 			}
 			for _, key := range wanted {
 				result, err := r.group.Write(m.t.Context(), r.members[key])

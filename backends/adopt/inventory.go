@@ -7,35 +7,41 @@ import (
 )
 
 // Inventory is what [Group]s of one name record beside their members, by claim. It
-// has more than one [Holding] after a duplicate, a rename or a lost state.
-type Inventory map[string]Holding
+// has more than one [Section] after a duplicate, a rename or a lost state.
+type Inventory map[string]Section
 
-// Holding is one group's part of an [Inventory].
-type Holding struct {
+// Section is one group's part of an [Inventory].
+type Section struct {
 	Owner string `json:"owner,omitempty"`
 	// Installed says that the first apply finished. Until then, a Create of the same
-	// owner continues this holding.
+	// owner continues this section.
 	Installed bool `json:"installed,omitempty"`
 	// Unfinished says that an apply began to write and did not finish.
-	Unfinished bool             `json:"unfinished,omitempty"`
-	Note       string           `json:"note,omitempty"` // For the caller.
-	Members    map[string]Entry `json:"members"`
+	Unfinished bool `json:"unfinished,omitempty"`
+	// Installer is a token of the Create that made the section, or last continued it. So of
+	// two that run at once, only one goes on.
+	Installer string `json:"installer,omitempty"`
+	// Replaces names, with spaces between them, what managed the members before the group did.
+	Replaces string           `json:"note,omitempty"`
+	Members  map[string]Entry `json:"members"`
 }
 
-// Entry is what a [Holding] records of one member.
+// Entry is what a [Section] records of one member.
 type Entry struct {
-	// Origin is that of the object that has the holding's claim, if any has.
+	// Origin is that of the object that has the section's claim, if any has.
 	Origin Origin `json:"origin"`
-	// Inherited says that an earlier holding created the object. Only an import uses it.
+	// Inherited says that an earlier section created the object. Only an import uses it.
 	Inherited bool      `json:"inherited,omitempty"`
 	OnDestroy OnDestroy `json:"onDestroy,omitempty"`
-	Note      string    `json:"note,omitempty"` // For the caller.
+	// LastRun names the last run that finished, of a member that runs and then may go.
+	LastRun string `json:"note,omitempty"`
 }
 
 // InventoryStore keeps an [Inventory]. Its errors are marked as a [Backend]'s are.
 type InventoryStore interface {
-	// Key names the inventory, as [Backend.Key] names an object.
+	// Key and String name the inventory, as those of a [Backend] name an object.
 	Key() string
+	String() string
 	// Load reads once. An inventory that is absent is empty.
 	Load(ctx context.Context) (Inventory, error)
 	// Save writes once, or returns [ErrConflict] if the inventory has changed since the
@@ -53,21 +59,21 @@ func (i Inventory) unfinishedInstall(owner string) string {
 	return ""
 }
 
-// created reports whether a holding created the member that has this claim.
+// created reports whether a section created the member that has this claim.
 func (i Inventory) created(key, claim string) bool {
 	entry := i[claim].Members[key]
 	return entry.Origin == Created || entry.Inherited
 }
 
-// without returns a copy that lacks some members, and the holdings that had no others.
-func (i Inventory) without(keys map[string]bool) Inventory {
+// without returns a copy that lacks some entries, and the sections that had no others.
+func (i Inventory) without(obsolete func(key string, e Entry) bool) Inventory {
 	rest := Inventory{}
-	for claim, holding := range i {
-		had := len(holding.Members)
-		holding.Members = maps.Clone(holding.Members)
-		maps.DeleteFunc(holding.Members, func(key string, _ Entry) bool { return keys[key] })
-		if len(holding.Members) > 0 || had == 0 {
-			rest[claim] = holding
+	for claim, section := range i {
+		had := len(section.Members)
+		section.Members = maps.Clone(section.Members)
+		maps.DeleteFunc(section.Members, obsolete)
+		if len(section.Members) > 0 || had == 0 {
+			rest[claim] = section
 		}
 	}
 	return rest

@@ -19,6 +19,9 @@ type Member[T any] struct {
 	// stands in for the first Find of a write.
 	Found *Object[T]
 	Known Record // What the state records, if anything. Its Claim is not used.
+	// Planned says that the plan was made for the very object that Known names. No other
+	// of its name is then written.
+	Planned bool
 
 	home  bool // Whether the inventory is inside it.
 	stale bool // Whether a write has used Found.
@@ -28,20 +31,21 @@ type Member[T any] struct {
 // any other method looks at a member, and that member must be written first.
 //
 // The inventory cannot record its own home before that exists. So a new claim gets
-// an ending that says so, by which the next Create knows the home as its own.
+// a suffix that says so, by which the next Create knows the home as its own.
 func (g *Group[T]) SetHome(m *Member[T]) {
 	m.home = true
 	switch {
 	case !g.newClaim || g.Imported || len(g.loaded) > 0:
 	case m.Found == nil || m.Found.Deleting:
-		g.Claim += g.homeEnding()
-	case strings.HasSuffix(m.Found.Marker.Claim, g.homeEnding()) && m.Found.Marker.Owner == g.Policy.Owner:
+		g.Claim += g.homeSuffix()
+	case strings.HasSuffix(m.Found.Marker.Claim, g.homeSuffix()) && m.Found.Marker.Owner == g.Policy.Owner:
 		g.Claim = m.Found.Marker.Claim
 	}
 }
 
-func (g *Group[T]) homeEnding() string {
-	digest := sha256.Sum256([]byte(g.Store.Key()))
+func (g *Group[T]) homeSuffix() string {
+	// The text is that of inventory v1.
+	digest := sha256.Sum256([]byte(g.Store.String()))
 	return fmt.Sprintf("-%x", digest[:6])
 }
 
@@ -65,7 +69,7 @@ func (g *Group[T]) Hold(m *Member[T]) (record Record, held bool) {
 	case record.Origin != "":
 	case known:
 		record.Origin = m.Known.Origin
-	case m.home && (m.Known.UID != "" || strings.HasSuffix(claim, g.homeEnding())):
+	case m.home && (m.Known.UID != "" || strings.HasSuffix(claim, g.homeSuffix())):
 		record.Origin = Created
 	}
 	record.Origin = cmp.Or(record.Origin, Adopted)
@@ -86,15 +90,17 @@ func (g *Group[T]) Check(m *Member[T]) error {
 	switch {
 	case m.Found == nil || m.Found.Deleting || m.Found.Marker.Claim == g.Claim:
 		return nil
+	case !held && m.Planned:
+		return ErrGone
 	case held:
-		return g.Policy.checkOwner(m.Found.Marker)
+		return g.Policy.CheckOwner(m.Found.Marker)
 	}
 	return g.Policy.Admit(m.Found.Marker)
 }
 
-// Enlist widens the inventory by a member that the group holds or will write. The
-// first write saves it. Enlisting every member before that avoids a save for each.
-func (g *Group[T]) Enlist(m *Member[T], onDestroy OnDestroy, willWrite bool) {
+// Add widens the inventory by a member that the group holds or will write. The
+// first write saves it. Adding every member before that avoids a save for each.
+func (g *Group[T]) Add(m *Member[T], onDestroy OnDestroy, willWrite bool) {
 	record, held := g.Hold(m)
 	if !held && !willWrite && g.Entry(m.Key).Origin == "" {
 		return
@@ -102,6 +108,8 @@ func (g *Group[T]) Enlist(m *Member[T], onDestroy OnDestroy, willWrite bool) {
 	g.edit(m.Key, func(e *Entry) {
 		e.OnDestroy = onDestroy
 		switch {
+		case held && willWrite && record.Seen == Taken:
+			e.Origin, e.Inherited = Adopted, false
 		case held:
 			e.Origin = record.Origin
 		case !willWrite:
@@ -115,7 +123,7 @@ func (g *Group[T]) Enlist(m *Member[T], onDestroy OnDestroy, willWrite bool) {
 	})
 }
 
-// Write creates, adopts or updates an enlisted member. It does not wait until the
+// Write creates, adopts or updates a member that was added. It does not wait until the
 // object is ready.
 func (g *Group[T]) Write(ctx context.Context, m *Member[T]) (Result[T], error) {
 	r := g.resource(m, g.Policy)
@@ -125,10 +133,13 @@ func (g *Group[T]) Write(ctx context.Context, m *Member[T]) (Result[T], error) {
 			return result, err
 		}
 	}
-	result, err := r.create(ctx, g.Claim)
+	result, err := r.create(ctx, g.Claim, true)
 	if err != nil {
 		return result, err
 	}
+	g.mu.Lock()
+	g.claimed[m.Key] = true
+	g.mu.Unlock()
 	result.Record.Origin = g.Entry(m.Key).Origin
 	return result, g.Save(ctx) // Only the home is not yet recorded.
 }
@@ -154,8 +165,8 @@ func (g *Group[T]) Removal(m *Member[T]) (record Record, held bool) {
 	return record, true
 }
 
-// Remove deletes, restores or releases a member as [Resource.DestroyWithReason]
-// does, and then forgets it.
+// Remove deletes, restores or releases a member as [Resource.Destroy] does,
+// and then forgets it.
 func (g *Group[T]) Remove(ctx context.Context, m *Member[T], onDestroy OnDestroy) (outcome Outcome, reason string, err error) {
 	record, held := g.Removal(m)
 	switch {
@@ -166,7 +177,7 @@ func (g *Group[T]) Remove(ctx context.Context, m *Member[T], onDestroy OnDestroy
 	default:
 		policy := g.Policy
 		policy.OnDestroy = onDestroy
-		outcome, reason, err = g.resource(m, policy).DestroyWithReason(ctx, record)
+		outcome, reason, err = g.resource(m, policy).Destroy(ctx, record)
 	}
 	if err == nil {
 		g.Forget(m.Key, outcome == Deleted || outcome == AlreadyGone)
@@ -182,7 +193,7 @@ func (g *Group[T]) Clear(ctx context.Context, m *Member[T]) error {
 	}
 	record := Record{Claim: cmp.Or(m.Found.Marker.Claim, g.Claim), UID: m.Found.UID}
 	r := g.resource(m, Policy{Owner: m.Found.Marker.Owner, OnDestroy: Delete})
-	outcome, reason, err := r.DestroyWithReason(ctx, record)
+	outcome, reason, err := r.Destroy(ctx, record)
 	switch {
 	case err != nil:
 		return err
@@ -229,6 +240,9 @@ func (b memberBackend[T]) Create(ctx context.Context, marker Marker) (Object[T],
 }
 
 func (b memberBackend[T]) Adopt(ctx context.Context, found Object[T], marker Marker) (Object[T], error) {
+	if b.member.Planned {
+		return Object[T]{}, ErrGone
+	}
 	inherited := b.group.loaded.created(b.member.Key, found.Marker.Claim)
 	b.group.edit(b.member.Key, func(e *Entry) {
 		e.Origin, e.Inherited = Adopted, inherited
@@ -242,6 +256,9 @@ func (b memberBackend[T]) Adopt(ctx context.Context, found Object[T], marker Mar
 }
 
 func (b memberBackend[T]) Update(ctx context.Context, found Object[T], marker Marker) (Object[T], error) {
+	if claim := found.Marker.Claim; claim != "" && claim != marker.Claim && !b.group.Imported {
+		b.group.edit(b.member.Key, func(e *Entry) { e.Origin, e.Inherited = Adopted, false })
+	}
 	if err := b.group.Save(ctx); err != nil {
 		return Object[T]{}, err
 	}

@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 
 // holding is a resource in a state, with what only the model knows of it.
 type holding struct {
+	tookBack  bool
 	record    adopt.Record
 	onDestroy adopt.OnDestroy
 	// entitled is the object that it really created or was told to import.
@@ -150,6 +151,9 @@ func (m *model) account(r *run, h *holding, ifExists adopt.IfExists, verb string
 		if !m.server.markerless && anothers && m.claimerOwner != r.owner && ifExists != adopt.TakeOver {
 			m.Fatalf("%s took the object of %s", r.owner, m.claimerOwner)
 		}
+		if verb == "update" && anothers && h.record.Claim != "" { // What it takes back is no longer its to delete.
+			h.tookBack = true
+		}
 		if verb == "adopt" && ifExists == adopt.Fail {
 			m.Fatal("adopted under fail")
 		}
@@ -163,7 +167,7 @@ func (m *model) account(r *run, h *holding, ifExists adopt.IfExists, verb string
 		}
 		fallthrough
 	case "release", "restore":
-		if verb == "restore" && (h.onDestroy != adopt.Restore || h.entitled == before.serial) {
+		if verb == "restore" && (h.onDestroy != adopt.Restore || h.entitled == before.serial && !h.tookBack) {
 			m.Fatalf("%+v restored object %d", h, before.serial)
 		}
 		if anothers {
@@ -218,7 +222,7 @@ func (m *model) update(r *run, block string, ifExists adopt.IfExists) error {
 
 func (m *model) destroy(r *run, block string) error {
 	h := m.states[r.owner][block]
-	outcome, err := m.resource(r, h, adopt.Adopt).Destroy(m.Context(), h.record)
+	outcome, _, err := m.resource(r, h, adopt.Adopt).Destroy(m.Context(), h.record)
 	held := h.record.Claim != "" && h.record.Seen != adopt.Taken
 	if err == nil && outcome == adopt.Released && held && h.onDestroy == adopt.Restore && h.record.Origin == adopt.Adopted {
 		m.Fatalf("%+v released what it had to restore", h)

@@ -45,6 +45,9 @@ type Marker struct {
 	Claim string // A random token, new on every Create.
 	// Relation completes "it is", where "owned by" would be the wrong words for the Owner.
 	Relation string
+	// Unfinished is the origin of an object whose Create has not yet seen it ready. The
+	// next Create continues that one.
+	Unfinished Origin
 }
 
 // MarkerOf reads the marker in an object's labels.
@@ -67,6 +70,9 @@ type Record struct {
 	// Seen is the Standing of the last Read, if the caller kept it. A plan was made
 	// from that, so Destroy deletes no more than it led the plan to say.
 	Seen Standing
+	// Continued says that a Create follows this Destroy, and continues with the object if
+	// that is unfinished.
+	Continued bool
 }
 
 // Standing is how an object's marker relates to a [Record].
@@ -90,7 +96,7 @@ type Policy struct {
 // Admit returns nil if Create may adopt an object with the marker m, and otherwise
 // [ErrExists] or an [OwnerError].
 func (p Policy) Admit(m Marker) error {
-	if err := p.checkOwner(m); err != nil {
+	if err := p.CheckOwner(m); err != nil {
 		return err
 	}
 	if p.IfExists == Fail {
@@ -99,8 +105,15 @@ func (p Policy) Admit(m Marker) error {
 	return nil
 }
 
-// checkOwner refuses an object that another owner holds.
-func (p Policy) checkOwner(m Marker) error {
+// Continues reports whether Create goes on with an object that an earlier Create left
+// unfinished, and keeps its origin.
+func (p Policy) Continues(m Marker) bool {
+	ours := m.Owner == "" || m.Owner == p.Owner
+	return ours && (m.Unfinished == Created || m.Unfinished == Adopted && p.IfExists != Fail)
+}
+
+// CheckOwner refuses an object that another owner holds.
+func (p Policy) CheckOwner(m Marker) error {
 	if m.Owner != "" && m.Owner != p.Owner && p.IfExists != TakeOver {
 		return &OwnerError{Owner: m.Owner, Relation: m.Relation}
 	}
@@ -129,7 +142,7 @@ func (p Policy) standing(r Record, m Marker) Standing {
 		return Missing
 	case m.Claim != r.Claim:
 		return Taken
-	case m.Owner != p.Owner:
+	case m.Owner != p.Owner, m.Unfinished != "":
 		return Missing
 	}
 	return Held

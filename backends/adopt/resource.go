@@ -35,25 +35,29 @@ type Result[T any] struct {
 }
 
 // Create creates or adopts the object, and waits until it is ready.
-func (r Resource[T]) Create(ctx context.Context) (Result[T], error) { return r.create(ctx, newClaim()) }
+func (r Resource[T]) Create(ctx context.Context) (Result[T], error) {
+	return r.create(ctx, newClaim(), false)
+}
 
-func (r Resource[T]) create(ctx context.Context, claim string) (Result[T], error) {
+// create is Create under a given claim. An object that is shared may be declared by other
+// resources of the run too. The last one holds it.
+func (r Resource[T]) create(ctx context.Context, claim string, shared bool) (Result[T], error) {
 	e, err := r.Ledger.lock(ctx, r.Backend.Key())
 	if err != nil {
 		return Result[T]{}, err
 	}
 	defer e.unlock()
-	if e.created {
+	if e.created && !shared {
 		return Result[T]{}, ErrDuplicate
 	}
 
 	c := creation[T]{Resource: r, marker: Marker{Owner: r.Policy.Owner, Claim: claim}}
-	written, err := converge(ctx, c.attempt)
+	written, err := Converge(ctx, c.attempt)
 	if err != nil {
-		e.createFailed = true
-		return Result[T]{}, err
+		e.createFailed.Store(true)
+		return c.unfinished, err
 	}
-	e.marker, e.created = c.marker, true
+	e.marker, e.created = c.marker, e.created || !shared
 
 	result, err := r.ready(ctx, written, Record{Claim: c.marker.Claim, Origin: c.origin})
 	result.Keep = err == nil || c.origin == Created && r.Traits.RecordUnready || c.origin == Adopted && r.Traits.RecordUnreadyAdoption
@@ -67,14 +71,16 @@ type creation[T any] struct {
 	origin Origin // What the object is if it turns out to have the marker.
 	// createOutcomeUnknown says that a create was sent, and may have succeeded.
 	createOutcomeUnknown bool
+	// unfinished is an object that an earlier Create made. It stays on record even if this
+	// one cannot write it.
+	unfinished Result[T]
 }
 
 func (c *creation[T]) attempt(ctx context.Context) (Object[T], error) {
 	found, err := c.Backend.Find(ctx)
 	switch {
 	case errors.Is(err, wait.ErrNotFound):
-		c.origin = Created
-		found, err = c.Backend.Create(ctx, c.marker)
+		found, err = c.Backend.Create(ctx, c.markAs(Created))
 		c.createOutcomeUnknown = c.createOutcomeUnknown || wait.IsTransient(err) && !wait.IsThrottled(err)
 		return found, err
 	case err != nil:
@@ -87,12 +93,26 @@ func (c *creation[T]) attempt(ctx context.Context) (Object[T], error) {
 	case c.Traits.Markerless && c.createOutcomeUnknown && found.Marker == (Marker{}):
 		// Our create may have succeeded and there is no marker to check, so treat it as ours.
 		return found, nil
+	case c.Traits.Resumable && c.Policy.Continues(found.Marker):
+		if found.Marker.Unfinished == Created {
+			c.unfinished = Result[T]{Object: found, Record: Record{Claim: found.Marker.Claim, Origin: Created, UID: found.UID}, Standing: Missing, Keep: true}
+		}
+		return c.Backend.Update(ctx, found, c.markAs(found.Marker.Unfinished))
 	}
 	if err := c.Policy.Admit(found.Marker); err != nil {
 		return found, err
 	}
-	c.origin, c.createOutcomeUnknown = Adopted, false
-	return c.Backend.Adopt(ctx, found, c.marker)
+	c.createOutcomeUnknown = false
+	return c.Backend.Adopt(ctx, found, c.markAs(Adopted))
+}
+
+// markAs notes the origin that the next write gives, and returns its marker.
+func (c *creation[T]) markAs(origin Origin) Marker {
+	marker := c.marker
+	if c.origin = origin; c.Traits.Resumable {
+		marker.Unfinished = origin
+	}
+	return marker
 }
 
 // Read finds the recorded object. It returns wait.ErrNotFound if that is gone,
@@ -107,6 +127,9 @@ func (r Resource[T]) Read(ctx context.Context, record Record) (Result[T], error)
 	}
 	record.UID = found.UID
 	standing := r.Policy.standing(record, r.markerOf(found, record, Marker{}))
+	if record.Seen == Taken && standing == Held { // An Update took it back, and was then stopped.
+		record.Origin = Adopted
+	}
 	if found.Deleting {
 		standing = Deleting
 	}
@@ -114,7 +137,8 @@ func (r Resource[T]) Read(ctx context.Context, record Record) (Result[T], error)
 }
 
 // Update writes the recorded object, marker included, and waits until it is
-// ready. It takes back another's claim, unless another owner holds it.
+// ready. It takes back another's claim, unless another owner holds it. The other resource
+// may need the object, so that then counts as adopted.
 func (r Resource[T]) Update(ctx context.Context, record Record) (Result[T], error) {
 	e, err := r.Ledger.lock(ctx, r.Backend.Key())
 	if err != nil {
@@ -122,11 +146,14 @@ func (r Resource[T]) Update(ctx context.Context, record Record) (Result[T], erro
 	}
 	defer e.unlock()
 
-	if record.Claim == "" {
+	imported := record.Claim == ""
+	if imported {
 		record.Claim = newClaim()
+	} else if record.Seen == Taken { // As its plan said.
+		record.Origin = Adopted
 	}
 	marker := Marker{Owner: r.Policy.Owner, Claim: record.Claim}
-	written, err := converge(ctx, func(ctx context.Context) (Object[T], error) {
+	written, err := Converge(ctx, func(ctx context.Context) (Object[T], error) {
 		found, err := r.Backend.Find(ctx)
 		switch {
 		case errors.Is(err, wait.ErrNotFound), err == nil && (found.Deleting || isAnother(record, found)):
@@ -134,8 +161,11 @@ func (r Resource[T]) Update(ctx context.Context, record Record) (Result[T], erro
 		case err != nil:
 			return found, err
 		case found.Marker.Claim != record.Claim:
-			if err := r.Policy.checkOwner(found.Marker); err != nil {
+			if err := r.Policy.CheckOwner(found.Marker); err != nil {
 				return found, err
+			}
+			if found.Marker.Claim != "" && !imported {
+				record.Origin = Adopted
 			}
 		}
 		return r.Backend.Update(ctx, found, marker)

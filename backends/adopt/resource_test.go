@@ -97,7 +97,7 @@ func TestWhatDestroyDoes(t *testing.T) {
 			inBubble(t, string(onDestroy)+"/"+string(origin), func(t *testing.T) {
 				s, record := created(t, false)
 				record.Origin = origin
-				outcome, err := s.resource(adopt.Policy{Owner: "shop", OnDestroy: onDestroy}).Destroy(t.Context(), record)
+				outcome, _, err := s.resource(adopt.Policy{Owner: "shop", OnDestroy: onDestroy}).Destroy(t.Context(), record)
 				s.expect(t, outcome, err, want[column])
 				if s.object != nil && (s.object.marker != adopt.Marker{} || outcome != adopt.Restored && s.object.content != "new") {
 					t.Errorf("it is left as %+v", s.object)
@@ -139,7 +139,7 @@ func TestAfterOthersHaveBeenAtTheObject(t *testing.T) {
 			result, err = s.resource(shop).Update(t.Context(), record)
 			s.expect(t, result.Standing, err, row.update)
 			s, record = prepare()
-			outcome, err := s.resource(shop).Destroy(t.Context(), record)
+			outcome, _, err := s.resource(shop).Destroy(t.Context(), record)
 			s.expect(t, outcome, err, row.destroy)
 		})
 	}
@@ -150,7 +150,7 @@ func TestDestroyDeletesNoMoreThanThePlanSaid(t *testing.T) {
 		s, record := created(t, false)
 		s.mark(adopt.Marker{})
 		record.Seen = seen
-		outcome, err := s.resource(shop).Destroy(t.Context(), record)
+		outcome, _, err := s.resource(shop).Destroy(t.Context(), record)
 		s.expect(t, outcome, err, "released: release")
 	}
 }
@@ -161,7 +161,7 @@ func TestABackendThatCannotRestoreReleases(t *testing.T) {
 	r := s.resource(adopt.Policy{OnDestroy: adopt.Restore})
 	r.Backend = struct{ adopt.Backend[stored] }{r.Backend}
 	result, _ := r.Create(t.Context())
-	outcome, err := r.Destroy(t.Context(), result.Record)
+	outcome, _, err := r.Destroy(t.Context(), result.Record)
 	s.expect(t, outcome, err, "released: adopt release")
 }
 
@@ -179,7 +179,7 @@ func TestAnObjectThatTheBackendKeepsIsReleased(t *testing.T) {
 			}
 			return serve()
 		}
-		outcome, reason, err := s.resource(shop).DestroyWithReason(t.Context(), record)
+		outcome, reason, err := s.resource(shop).Destroy(t.Context(), record)
 		s.expect(t, reason, err, "it holds a volume: release")
 		if outcome != adopt.Kept || s.object.marker != (adopt.Marker{}) {
 			t.Errorf("got %q and %+v", outcome, s.object)
@@ -210,11 +210,11 @@ func TestLabelsHoldAMarker(t *testing.T) {
 func TestImportHasNoClaimUntilItsFirstUpdate(t *testing.T) {
 	s, record := &server{}, adopt.Record{Origin: adopt.Imported}
 	s.put(adopt.Marker{})
-	outcome, err := s.resource(adopt.Policy{OnDestroy: adopt.Delete}).Destroy(t.Context(), record)
+	outcome, _, err := s.resource(adopt.Policy{OnDestroy: adopt.Delete}).Destroy(t.Context(), record)
 	s.expect(t, outcome, err, "released:")
 	result, err := s.resource(shop).Update(t.Context(), record)
 	s.expect(t, result.Record.Origin, err, "imported: update")
-	outcome, err = s.resource(shop).Destroy(t.Context(), result.Record)
+	outcome, _, err = s.resource(shop).Destroy(t.Context(), result.Record)
 	s.expect(t, outcome, err, "deleted: delete")
 }
 
@@ -244,7 +244,7 @@ func TestWithinOneRun(t *testing.T) {
 			s.expect(t, result.Record.Origin, err, "adopted: adopt")
 			_, err = run.Create(t.Context())
 			s.expect(t, nil, err, adopt.ErrDuplicate.Error()+":")
-			outcome, err := run.Destroy(t.Context(), old)
+			outcome, _, err := run.Destroy(t.Context(), old)
 			s.expect(t, outcome, err, "left, as another claim is on it:")
 
 			// A rename whose Create was in an earlier run.
@@ -252,7 +252,7 @@ func TestWithinOneRun(t *testing.T) {
 			if err := run.Retain(t.Context(), result.Record); err != nil {
 				t.Fatal(err)
 			}
-			outcome, err = run.Destroy(t.Context(), old)
+			outcome, _, err = run.Destroy(t.Context(), old)
 			s.expect(t, outcome, err, "left, as another claim is on it:")
 
 			// A replacement that is forced on an unchanged resource.
@@ -261,7 +261,7 @@ func TestWithinOneRun(t *testing.T) {
 			if err := run.Retain(t.Context(), old); err != nil {
 				t.Fatal(err)
 			}
-			outcome, err = run.Destroy(t.Context(), old)
+			outcome, _, err = run.Destroy(t.Context(), old)
 			s.expect(t, outcome, err, "deleted: delete")
 
 			// A rename whose Create is refused.
@@ -269,7 +269,7 @@ func TestWithinOneRun(t *testing.T) {
 			run = s.resource(adopt.Policy{Owner: "shop", IfExists: adopt.Fail, OnDestroy: adopt.Auto})
 			_, err = run.Create(t.Context())
 			s.expect(t, nil, err, "it already exists:")
-			outcome, err = run.Destroy(t.Context(), old)
+			outcome, _, err = run.Destroy(t.Context(), old)
 			s.expect(t, outcome, err, adopt.ErrWanted.Error()+":")
 		})
 	}
@@ -285,11 +285,11 @@ func TestWorkOnOneObjectTakesTurns(t *testing.T) {
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		if _, err := run.Destroy(ctx, old); !errors.Is(err, context.DeadlineExceeded) {
+		if _, _, err := run.Destroy(ctx, old); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v", err)
 		}
 		close(ready)
-		outcome, err := run.Destroy(t.Context(), old)
+		outcome, _, err := run.Destroy(t.Context(), old)
 		s.expect(t, outcome, err, "left, as another claim is on it: adopt")
 	})
 }
@@ -300,7 +300,7 @@ func TestOutageIsNotAbsence(t *testing.T) {
 		s.around = func(string, func() error) error { return errBusy }
 		_, readErr := s.resource(shop).Read(t.Context(), record)
 		_, createErr := s.resource(shop).Create(t.Context())
-		_, destroyErr := s.resource(shop).Destroy(t.Context(), record)
+		_, _, destroyErr := s.resource(shop).Destroy(t.Context(), record)
 		for _, err := range []error{readErr, createErr, destroyErr} {
 			if !errors.Is(err, errBusy) || errors.Is(err, wait.ErrNotFound) {
 				t.Errorf("got %v", err)

@@ -94,7 +94,8 @@ type verbs struct {
 	content string
 }
 
-func (v verbs) Key() string { return "the object" }
+func (v verbs) Key() string    { return "the object" }
+func (v verbs) String() string { return v.Key() }
 
 func (v verbs) Find(context.Context) (object, error) {
 	return v.request("find", func() error {

@@ -45,7 +45,9 @@ func (c *Client) Attachment(ref Ref, region string) *Attachment {
 }
 
 // Key implements [adopt.Backend].
-func (a *Attachment) Key() string { return a.ref.String() }
+func (a *Attachment) Key() string { return a.String() }
+
+func (a *Attachment) String() string { return a.ref.String() }
 
 // Find implements [adopt.Backend]. A member that a task is still attaching is found.
 func (a *Attachment) Find(ctx context.Context) (Object, error) {

@@ -155,7 +155,7 @@ func (c *Client) ensureAttached(ctx context.Context, ref Ref, at Place) (Members
 
 // ensureDetached detaches the member, or joins the task that does.
 func (c *Client) ensureDetached(ctx context.Context, ref Ref) error {
-	_, err := c.resource(ref, "").Destroy(ctx, adopt.Record{Claim: "move"})
+	_, _, err := c.resource(ref, "").Destroy(ctx, adopt.Record{Claim: "move"})
 	return err
 }
 

@@ -24,7 +24,7 @@ func (w *world) restoring(ref ovh.Ref, region string) (context.Context, adopt.Re
 
 func (w *world) restore(ref ovh.Ref) error {
 	ctx, r := w.restoring(ref, "")
-	_, err := r.Destroy(ctx, adopted)
+	_, _, err := r.Destroy(ctx, adopted)
 	return err
 }
 
@@ -38,7 +38,7 @@ func TestRestoreMovesBackToTheSameRegion(t *testing.T) {
 			w.t.Fatalf("moved from %+v", from)
 		}
 		ctx, r := w.restoring(block, from.Region)
-		if outcome, err := r.Destroy(ctx, adopted); err != nil || outcome != adopt.Restored {
+		if outcome, _, err := r.Destroy(ctx, adopted); err != nil || outcome != adopt.Restored {
 			w.t.Fatalf("got %q, %v", outcome, err)
 		}
 		w.region = "eu-west-rbx"

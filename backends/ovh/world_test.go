@@ -141,7 +141,7 @@ func (w *world) read(ref ovh.Ref) error {
 
 func (w *world) destroy(ref ovh.Ref) error {
 	ctx, r := w.resource(ref)
-	_, err := r.Destroy(ctx, record)
+	_, _, err := r.Destroy(ctx, record)
 	return err
 }
 

@@ -80,7 +80,9 @@ func (c *Client) Backup(ref Ref, spec Spec) adopt.Backend[Backup] {
 	return &handle{client: c, ref: ref, spec: spec}
 }
 
-func (h *handle) Key() string { return h.ref.String() }
+func (h *handle) Key() string { return h.String() }
+
+func (h *handle) String() string { return h.ref.String() }
 
 func (h *handle) using(m Mechanism) mechanism {
 	switch m {

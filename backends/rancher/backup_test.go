@@ -50,7 +50,7 @@ func TestLifecycle(t *testing.T) {
 		equal(t, "metadata", fmt.Sprint(read.Object.Value.Metadata), fmt.Sprint(second))
 		equal(t, "files", fmt.Sprint(read.Object.Value.Files), fmt.Sprint(b.Files))
 
-		outcome, err := r.later(made, second).Destroy(r.ctx(), made.Record)
+		outcome, _, err := r.later(made, second).Destroy(r.ctx(), made.Record)
 		must(t, err)
 		equal(t, "outcome", outcome, adopt.Deleted)
 		_, err = r.resource("b", rancher.Spec{}).Backend.Find(r.ctx())
@@ -64,7 +64,7 @@ func TestReleasedBackupIsAdoptedAgain(t *testing.T) {
 		made := r.ensure("b")
 		releasing := r.later(made, rancher.Metadata{})
 		releasing.Policy.OnDestroy = adopt.Release
-		_, err := releasing.Destroy(r.ctx(), made.Record)
+		_, _, err := releasing.Destroy(r.ctx(), made.Record)
 		must(t, err)
 		found, err := r.resource("b", rancher.Spec{}).Backend.Find(r.ctx())
 		must(t, err)
@@ -103,7 +103,7 @@ func TestLostRepliesTakeOneBackup(t *testing.T) {
 
 		r.faults.Clear()
 		r.faults.Once(faults.Writes, faults.Served(faults.HTML(http.StatusGatewayTimeout)))
-		outcome, err := r.later(made, rancher.Metadata{}).Destroy(r.ctx(), made.Record)
+		outcome, _, err := r.later(made, rancher.Metadata{}).Destroy(r.ctx(), made.Record)
 		must(t, err)
 		equal(t, "outcome", outcome, adopt.Deleted)
 	})
@@ -359,7 +359,7 @@ func TestDeleteYieldsToAClaimThatLandsFirst(t *testing.T) {
 				t.Error(err)
 			}
 		}))
-		outcome, err := r.later(made, rancher.Metadata{}).Destroy(ctx, made.Record)
+		outcome, _, err := r.later(made, rancher.Metadata{}).Destroy(ctx, made.Record)
 		must(t, err)
 		equal(t, "outcome", outcome, adopt.LeftTaken)
 	})

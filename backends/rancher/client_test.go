@@ -99,7 +99,7 @@ func TestCredentialsStayOnTheConfiguredHost(t *testing.T) {
 	refs, err := r.client.Finished(r.ctx(), r.ID)
 	must(t, err)
 	equal(t, "listed", len(refs), 2)
-	_, err = r.later(made, rancher.Metadata{}).Destroy(r.ctx(), made.Record)
+	_, _, err = r.later(made, rancher.Metadata{}).Destroy(r.ctx(), made.Record)
 	must(t, err)
 	equal(t, "requests elsewhere", elsewhere.Count(), 0)
 }
@@ -109,7 +109,7 @@ func TestRedirectDoesNotTurnADeleteIntoARead(t *testing.T) {
 	r := newRig(t, rke1, plain)
 	made := r.ensure("b")
 	r.faults.Once(faults.Writes, faults.Redirect(http.StatusFound, r.server.URL))
-	_, err := r.later(made, rancher.Metadata{}).Destroy(r.ctx(), made.Record)
+	_, _, err := r.later(made, rancher.Metadata{}).Destroy(r.ctx(), made.Record)
 	expectError(t, err, "redirected", "api_url")
 }
 

@@ -273,7 +273,7 @@ func TestLeastPrivilege(t *testing.T) {
 		made := r.ensure("b")
 		_, err = r.later(made, rancher.Metadata{}).Update(r.ctx(), made.Record)
 		must(t, err)
-		outcome, err := r.later(made, rancher.Metadata{}).Destroy(r.ctx(), made.Record)
+		outcome, _, err := r.later(made, rancher.Metadata{}).Destroy(r.ctx(), made.Record)
 		must(t, err)
 		equal(t, "outcome", outcome, adopt.Deleted)
 	})

@@ -129,13 +129,13 @@ func TestForbiddenIsGoneOnlyAfterOurOwnDelete(t *testing.T) {
 	first, second := r.ensure("first"), r.ensure("second")
 
 	r.faults.Once(faults.Method(http.MethodDelete), faults.After(r.Remove))
-	outcome, err := r.later(first, rancher.Metadata{}).Destroy(r.ctx(), first.Record)
+	outcome, _, err := r.later(first, rancher.Metadata{}).Destroy(r.ctx(), first.Record)
 	must(t, err)
 	equal(t, "outcome", outcome, adopt.Deleted)
 
 	_, err = r.later(second, rancher.Metadata{}).Read(r.ctx(), second.Record)
 	expectIs(t, err, rancher.ErrDenied)
-	_, err = r.later(second, rancher.Metadata{}).Destroy(r.ctx(), second.Record)
+	_, _, err = r.later(second, rancher.Metadata{}).Destroy(r.ctx(), second.Record)
 	expectIs(t, err, rancher.ErrDenied)
 }
 
@@ -145,7 +145,7 @@ func TestBackupBeingDeletedIsAwaitedThenTakenAgain(t *testing.T) {
 	made := r.ensure("b")
 	r.HoldAt(ranchertest.Removing)
 	r.faults.Once(faults.Method(http.MethodDelete), faults.Served(faults.Status(http.StatusBadRequest)))
-	_, err := r.later(made, rancher.Metadata{}).Destroy(r.ctx(), made.Record)
+	_, _, err := r.later(made, rancher.Metadata{}).Destroy(r.ctx(), made.Record)
 	expectError(t, err, "400")
 	_ = r.stopAt("b", "being deleted")
 	r.Resume()

@@ -79,7 +79,7 @@ func TestDeletedSaveIsKnownByItsFiles(t *testing.T) {
 	updated, err := r.later(made, labels).Update(r.ctx(), made.Record)
 	must(t, err)
 	equal(t, "label", updated.Object.Value.Metadata.Labels["a"], "1")
-	_, err = r.later(made, labels).Destroy(r.ctx(), made.Record)
+	_, _, err = r.later(made, labels).Destroy(r.ctx(), made.Record)
 	must(t, err)
 	r.expectNoWrite()
 
@@ -171,7 +171,7 @@ spec: { clusterRef: { apiVersion: management.cattle.io/v3, kind: Cluster, name: 
 
 		deleting := r.later(made, rancher.Metadata{})
 		deleting.Policy.OnDestroy = adopt.Delete
-		_, err = deleting.Destroy(r.ctx(), made.Record)
+		_, _, err = deleting.Destroy(r.ctx(), made.Record)
 		must(t, err)
 		equal(t, "left", r.stored("b").UID, "")
 		r.expectTaken(1)

@@ -26,7 +26,7 @@ func brokenLayer(from, to string) string {
 		return "imports run one way: " + strings.Join(kubernetesLayers, " <- ")
 	case before(applyLayers, folderIn(applyInternal, from), folderIn(applyInternal, to)):
 		return "imports run one way: " + strings.Join(applyLayers, " <- ")
-	case under(from, applyInternal) && to == kubernetes+"/api":
+	case under(from, applyInternal) && from != applyInternal+"/refusal" && to == kubernetes+"/api": // That one reads its errors.
 		return "logic that needs no cluster does not use api"
 	}
 	owner, used := folderIn(providerInternal, from), folderIn(providerInternal, to)

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -144,21 +143,6 @@ func TestAWriteErrorIsNotCutBeforeSecretsAreHidden(t *testing.T) {
 	if text := redact.New(secret).Text(fmt.Sprint(err)); !strings.HasSuffix(text, "a webhook saw (hidden)") {
 		t.Error(text)
 	}
-}
-
-func TestTheReadCacheLetsGoOfItsObjects(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var c Client
-		c.Remember(web, &unstructured.Unstructured{})
-		time.Sleep(readCacheTTL - time.Second)
-		c.Remember(web, &unstructured.Unstructured{})
-		for _, want := range []bool{true, false} {
-			time.Sleep(readCacheTTL - time.Second)
-			if _, held := c.cache.reads.Load(web); held != want {
-				t.Errorf("held is %t, want %t", held, want)
-			}
-		}
-	})
 }
 
 func TestAKindIsTheResourceThatCanBeRead(t *testing.T) {

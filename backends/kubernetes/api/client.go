@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -34,7 +35,6 @@ type Client struct {
 	plugin *execPlugin // Nil unless a command prints the credentials.
 
 	kinds   kindCache
-	cache   readCache
 	watches watchTable
 }
 
@@ -84,9 +84,23 @@ type reply struct {
 	warnings []string
 }
 
+type limitKey struct{}
+
+// WithLimit lets at most n of the requests that are made under a context be on their
+// way at once. Watches do not count.
+func WithLimit(ctx context.Context, n int) context.Context {
+	return context.WithValue(ctx, limitKey{}, semaphore.NewWeighted(int64(n)))
+}
+
 // send returns the server's message whole. After a write it may quote secrets, which
 // the caller must hide before it shortens the text.
 func (c *Client) send(ctx context.Context, req *rest.Request) (reply, error) {
+	if slots, limited := ctx.Value(limitKey{}).(*semaphore.Weighted); limited {
+		if err := slots.Acquire(ctx, 1); err != nil {
+			return reply{}, c.failure(err)
+		}
+		defer slots.Release(1)
+	}
 	result := req.Do(ctx)
 	if c.plugin != nil && apierrors.IsUnauthorized(result.Error()) {
 		// The 401 made client-go ask the plugin for a new token. The old one must not stay set.

@@ -38,6 +38,11 @@ func (c *Client) Get(ctx context.Context, ref object.Ref) (*unstructured.Unstruc
 	return o, err
 }
 
+// GetNamespace reads a Namespace with no discovery. It returns the server's error as it is.
+func (c *Client) GetNamespace(ctx context.Context, name string) (*unstructured.Unstructured, error) {
+	return c.fetch(ctx, c.collection(http.MethodGet, Kind{APIVersion: "v1", Resource: "namespaces"}, "").Name(name))
+}
+
 // IsAbsence tells the API's answer that the named object is absent from any other 404.
 func IsAbsence(err error, name string) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
@@ -82,9 +87,6 @@ func (c *Client) write(ctx context.Context, method string, ref object.Ref, conte
 	body, err := json.Marshal(content)
 	if err != nil {
 		return Stored{}, err
-	}
-	if !options.DryRun {
-		c.Recall(ref) // It is about to be out of date.
 	}
 	req := c.collection(method, k, ref.Namespace).SetHeader("Content-Type", contentType).Body(body)
 	if method != http.MethodPost {

@@ -118,7 +118,7 @@ func TestAnOwnerThatDoesNotExistIsNeverWritten(t *testing.T) {
 	p.declare("finalizers: [example.com/hold], "+owner("owner", uid), "")
 	preview, err := p.preview()
 	p.must(err)
-	expectText(t, strings.Join(preview.Changes, " "), "metadata.finalizers", "metadata.ownerReferences")
+	expectText(t, strings.Join(preview.Fields, " "), "metadata.finalizers", "metadata.ownerReferences")
 }
 
 func TestTheMaskIsNeverSent(t *testing.T) {
@@ -162,7 +162,7 @@ func TestAdmissionAtPlan(t *testing.T) {
 	preview, err := p.preview()
 	p.must(cmp.Or(err, p.write(false)))
 	for _, said := range [][]string{preview.Warnings, p.warnings} {
-		expectText(t, strings.Join(slices.Concat(said, preview.Changes), " "), "weak: (hidden)", "data.k", "!secret", "!bGl2", "!bmV3")
+		expectText(t, strings.Join(slices.Concat(said, preview.Fields), " "), "weak: (hidden)", "data.k", "!secret", "!bGl2", "!bmV3")
 	}
 
 	stop()
@@ -170,7 +170,7 @@ func TestAdmissionAtPlan(t *testing.T) {
 	preview, err = p.preview()
 	p.must(err)
 	expectError(t, preview.Unchecked, "failed calling webhook")
-	expectText(t, strings.Join(preview.Changes, " "), "metadata.labels.a")
+	expectText(t, strings.Join(preview.Fields, " "), "metadata.labels.a")
 }
 
 func TestALeftoverThatBlocksAnAdoptionIsNamed(t *testing.T) {
@@ -188,7 +188,7 @@ func TestALeftoverThatBlocksAnAdoptionIsNamed(t *testing.T) {
 			p.declare("", c[4])
 			_, err := p.preview()
 			expectError(t, err, "the object has "+leftover+", which the configuration does not set")
-			p.state.Prune = true
+			p.state.PruneOnAdopt = true
 			p.converge("", c[4])
 		})
 	}
@@ -212,7 +212,7 @@ func TestStatusWritesDoNotStarveOurs(t *testing.T) {
 			p.converge("", "spec: {default: {a: ours}, tags: [a]}")
 			p.expect(`"a":"ours"`, "kept")
 			_, r := p.bind(false)
-			_, err := r.Destroy(t.Context(), p.record)
+			_, _, err := r.Destroy(t.Context(), p.record)
 			p.must(err)
 			text, _ := json.Marshal(p.live())
 			expectText(t, string(text), "!terraform-provider-ensure", map[adopt.OnDestroy]string{

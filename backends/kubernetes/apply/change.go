@@ -4,112 +4,144 @@ import (
 	"cmp"
 	"context"
 	"errors"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"fmt"
+	"strings"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/merge"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/undo"
 	"terraform-provider-ensure/backends/kubernetes/object"
-	"terraform-provider-ensure/backends/wait"
 )
 
-// probeManager applies in dry runs only, so that their managedFields show how an object merges.
-const probeManager = "terraform-provider-ensure/probe"
+// Action is what happens to an object.
+type Action string
 
-// change is one write to a live object, before it is sent.
-type change struct {
-	*merge.Edit
-	record *undo.Record // Nil unless the object has, or gets, old values to restore.
-	// uncertain says that the server could not be asked how some part merges.
-	uncertain bool
+// The values of [Action].
+const (
+	Create  Action = "create"
+	Adopt   Action = "adopt"
+	Update  Action = "change"
+	Replace Action = "replace" // A Delete and then a Create, which the caller carries out.
+	Delete  Action = "delete"
+	Release Action = "release" // Remove the resource's marks, and change no value.
+	Restore Action = "restore" // Put the old values back, and release.
+	Leave   Action = "leave"   // Stop managing it, and write nothing.
+)
+
+// Change is one planned write. Its texts hold paths, and values only under
+// [Spec.ShowValues]. It is valid only for the version of the object that it has.
+type Change struct {
+	Item
+	Action Action
+	// Reason completes "because". It is set where the action may surprise.
+	Reason string
+
+	merge.Summary
+	// Incomplete says that some declared values are not yet known, and may change more.
+	Incomplete bool
+	// NotRestored are the fields that stay, because someone else has changed them.
+	NotRestored []string
+	// RestoresOnlyPart says that the resource has made changes that it did not record.
+	RestoresOnlyPart bool
+
+	// Checked says that the server accepted a dry run. Warnings are its own.
+	Checked  bool
+	Warnings []string
+	// Unchecked is why the dry run failed, if the write may fail in the same way.
+	Unchecked error
+	// Refusal is why the write will not be made. Certain says that nothing else in the
+	// same apply can remove the cause, so that the plan should fail.
+	Refusal error
+	Certain bool
+
+	edit      *merge.Edit  // Of an Adopt or Update.
+	record    *undo.Record // Nil unless the object has, or gets, old values to restore.
+	uncertain bool         // Whether the server could not be asked how some part merges.
 }
 
-func (t *Target) declaration() merge.Declaration {
-	patch := cmp.Or(t.desired.Patch, &Patch{})
-	return merge.Declaration{Content: t.declared, CreateOnly: t.desired.CreateOnly, Append: patch.Append, Remove: patch.Remove}
+// Plan works out what an action would do to an item, by dry runs where it may. What
+// stands against the action is in the change. An error says that there is no answer now.
+func (c *Client) Plan(ctx context.Context, action Action, it Item) (Change, error) {
+	change := Change{Item: it, Action: action}
+	switch action {
+	case Create:
+		return c.planCreate(ctx, change)
+	case Adopt, Update:
+		return c.planEdit(ctx, change, true)
+	case Delete:
+		return c.planDelete(ctx, change)
+	case Restore:
+		return c.planRestore(ctx, change)
+	}
+	return change, nil
 }
 
-func (t *Target) priorDeclaration() merge.Declaration {
-	patch := cmp.Or(t.desired.Patch, &Patch{})
-	return merge.Declaration{Content: t.prior, CreateOnly: t.desired.PriorCreateOnly, Append: patch.PriorAppend}
+// Attempt is what [Client.Execute] needs besides a change.
+type Attempt struct {
+	Marker adopt.Marker
+	// Conflicts is how many earlier attempts the server has refused as out of date.
+	Conflicts int
 }
 
-func (t *Target) applied(d merge.Declaration) merge.Applied {
-	return merge.Applied{Declaration: d, Adjustments: t.desired.Adjustments, Marks: t.marks, Claim: t.desired.Claim}
+// Warning is something that a user should know of a write that was made.
+type Warning struct{ Summary, Detail string }
+
+// Execute makes one attempt at a change, and returns the item as that leaves it. After
+// adopt.ErrConflict or a transient error, the caller must observe and plan again.
+func (c *Client) Execute(ctx context.Context, change Change, a Attempt) (Item, []Warning, error) {
+	if err := cmp.Or(change.Refusal, change.Unchecked); err != nil {
+		return change.Item, nil, err
+	}
+	s := c.senderFor(change.Item)
+	s.starved = a.Conflicts >= conflictsBeforeTests
+	switch change.Action {
+	case Create:
+		return s.create(ctx, change.Item, a.Marker)
+	case Adopt, Update:
+		return s.write(ctx, change, a.Marker)
+	case Delete:
+		warnings, err := c.delete(ctx, s.inLiveVersion(change.Live), change.Item)
+		return change.Item, warnings, err
+	case Restore:
+		c.run.NoteReleased(change.Live.Object)
+		warnings, err := s.inLiveVersion(change.Live).restore(ctx, change.Item)
+		return change.Item, warnings, err
+	case Release:
+		c.run.NoteReleased(change.Live.Object)
+		live := tree.Read(change.Live.Object)
+		return change.Item, nil, change.explain(s.inLiveVersion(change.Live).removeMarks(ctx, live, merge.NewOwnership(live)), nil)
+	}
+	return change.Item, nil, fmt.Errorf("the action %q is not one write", change.Action)
 }
 
-// newChange works a write out, and refuses one that is clearly invalid or unsafe.
-// It returns the change even then, if it could be worked out.
-func (t *Target) newChange(ctx context.Context, o *unstructured.Unstructured, m adopt.Marker, adopting bool) (*change, error) {
-	live, certain := t.probe(ctx, o, t.desired.Restore)
-	var failed error
-	request := merge.Request{
-		Declaration: t.declaration(), Marks: t.marks, Marker: m, Prune: t.desired.Prune,
-		Try: func(content *tree.Node) (*tree.Node, error) {
-			stored, err := t.dryRun(ctx, live, content)
-			if err == nil {
-				return live.Parse(stored.Object.Object), nil
-			}
-			if wait.IsTransient(err) {
-				failed = err
-			}
-			if apierrors.IsInvalid(err) {
-				return nil, err
-			}
-			return nil, nil
-		},
+// refused returns the change with err as its refusal, if err is one.
+func (c Change) refused(err error) (Change, error) {
+	invalid, isInvalid := errors.AsType[*object.InvalidError](err)
+	switch {
+	case isInvalid:
+		// The object may exist or be gone by then, the port be free, or the CRD be new.
+		c.Certain = c.Action != Adopt && !invalid.Partial && !invalid.InUse && !c.Live.Ref.IsCustom()
+	case is[*object.RestartError](err):
+		c.Certain = true
+	case is[*OverlapError](err), is[*ProtectedError](err): // The same apply may remove the other resource.
+	case is[*object.ImmutableError](err), is[*object.UnsafeError](err):
+		c.Certain = c.Action != Adopt
+	default:
+		return c, err
 	}
-	if !adopting && t.prior != nil {
-		request.Prior = new(t.applied(t.priorDeclaration()))
-	}
-	record := t.startRecord(live, adopting)
-	if t.desired.Restore {
-		request.Restorer, failed = record, t.giveUpGoneOwners(ctx, record, o)
-	}
-	edit, err := merge.NewEdit(live, request)
-	if err := cmp.Or(err, t.explain(failed, o.Object, nil)); err != nil {
-		return nil, err
-	}
-	c := &change{Edit: edit, record: record, uncertain: !certain}
-	if err := merge.CheckSelector(o.Object, t.declared, t.desired.CreateOnly); err != nil {
-		return c, t.desired.HideSelector(err)
-	}
-	if err := t.checkOverlap(edit); err != nil {
-		return c, cmp.Or(t.explain(failed, o.Object, nil), err) // If a dry run failed, the field may only be a default.
-	}
-	return c, t.checkOwners(ctx, map[string]any{"metadata": edit.Merged.Get("metadata").Content()}, o.Object)
+	c.Refusal = err
+	return c, nil
 }
 
-// probe parses a live object. Where its managedFields leave a doubt, it asks the server.
-func (t *Target) probe(ctx context.Context, o *unstructured.Unstructured, forRecord bool) (live *tree.Live, certain bool) {
-	live = tree.Read(o)
-	contents := t.declaration().Probes(live, forRecord)
-	var probes []*unstructured.Unstructured
-	for _, content := range contents {
-		stored, err := t.apply(ctx, content, o, api.WriteOptions{Manager: probeManager, DryRun: true, Force: true})
-		if err == nil {
-			probes = append(probes, stored.Object)
-		}
-	}
-	if len(probes) > 0 {
-		live = tree.Read(o, probes...)
-	}
-	return live, len(probes) == len(contents)
+func is[E error](err error) bool {
+	_, found := errors.AsType[E](err)
+	return found
 }
 
-// dryRun has the server check other content for the object, and fill in its defaults.
-func (t *Target) dryRun(ctx context.Context, live *tree.Live, content *tree.Node) (api.Stored, error) {
-	return t.sendPatch(ctx, withoutTests(merge.JSONPatch(live.Root, content)), true)
-}
-
-// HideSelector removes the values from an error of [CheckSelector], unless they may be shown.
-func (d Desired) HideSelector(err error) error {
-	if immutable, ok := errors.AsType[*object.ImmutableError](err); ok && !d.ShowValues && !d.ShowSelector {
-		return &object.ImmutableError{Field: immutable.Field}
+func warning(summary string, ref object.Ref, detail string, items []string) []Warning {
+	if len(items) == 0 {
+		return nil
 	}
-	return err
+	return []Warning{{summary + " " + ref.String(), strings.TrimSpace(detail + "\n  " + strings.Join(items, "\n  "))}}
 }

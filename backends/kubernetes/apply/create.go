@@ -7,10 +7,15 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/merge"
+	"terraform-provider-ensure/backends/kubernetes/apply/internal/refusal"
 	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/readiness"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -18,21 +23,75 @@ import (
 // another resource is making, or for a port that another is giving up.
 const dependencyRetryLimit = 10 * time.Second
 
-// Create implements [adopt.Backend]. It is a POST, because an apply cannot be told
-// to fail if the object has appeared meanwhile.
-func (t *Target) Create(ctx context.Context, m adopt.Marker) (adopt.Object[Live], error) {
-	if t.desired.Patch != nil {
-		return adopt.Object[Live]{}, t.desired.Patch.whenAbsent()
+// planCreate needs no observed object. If the change is Checked, there is none.
+func (c *Client) planCreate(ctx context.Context, change Change) (Change, error) {
+	if change.Spec.Patch != nil || object.ContainsUnknown(change.Spec.Content) {
+		return change, nil
 	}
-	if err := t.awaitKind(ctx); err != nil {
-		return adopt.Object[Live]{}, err
+	stored, err := c.senderFor(change.Item).sendCreate(ctx, change.Item, adopt.Marker{}, true)
+	switch {
+	case err == nil:
+		change.Checked, change.Warnings = true, change.serverWarnings(stored)
+	case refusal.IsAdmissionFailure(err):
+		change.Unchecked = err
+	case wait.IsTransient(err), ctx.Err() != nil:
+		return change, err
+	default: // Its namespace, its kind or a permission may come with the same apply.
+		change, _ = change.refused(err)
 	}
-	t.sentClaim = m.Claim
+	return change, nil
+}
+
+// NeedsNewObject completes "it must be replaced, because", or returns "".
+func (c Change) NeedsNewObject() string {
+	if immutable, ok := errors.AsType[*object.ImmutableError](c.Refusal); ok {
+		return immutable.Field + " cannot be changed"
+	}
+	if c.Live.Exists() && readiness.IsFailedJob(c.Live.Object) {
+		return "it failed"
+	}
+	return ""
+}
+
+// PlanReplacement turns a change into a [Replace]. It asks the server whether it would
+// create the object once the current one is gone. Unless the result is Checked, a delete
+// may leave nothing.
+func (c *Client) PlanReplacement(ctx context.Context, change Change, reason string) (Change, error) {
+	change.Action, change.Reason, change.Refusal, change.Unchecked, change.Checked = Replace, reason, nil, nil, false
+	change.Certain, change.Restarts = false, nil
+	if change.RunsPods {
+		change.Restarts = []string{"its replacement"}
+		if change.Spec.PreventRestart {
+			return change.refused(&object.RestartError{Fields: change.Restarts})
+		}
+	}
+	_, err := c.senderFor(change.Item).sendCreate(ctx, change.Item, adopt.Marker{}, true)
+	invalid, isInvalid := errors.AsType[*object.InvalidError](err)
+	switch {
+	// The current object has the name and any fixed port, and may be what fills the quota.
+	case err == nil, errors.Is(err, adopt.ErrConflict), isInvalid && invalid.InUse, refusal.IsQuotaFailure(err):
+		change.Checked = true
+	case isInvalid:
+		return change.refused(err)
+	case wait.IsTransient(err) && !refusal.IsAdmissionFailure(err), ctx.Err() != nil:
+		return change, err
+	default:
+		change.Unchecked = err
+	}
+	return change, nil
+}
+
+func (s sender) create(ctx context.Context, it Item, m adopt.Marker) (Item, []Warning, error) {
+	if it.Spec.Patch != nil {
+		return it, nil, it.Spec.Patch.whenAbsent()
+	}
+	if err := s.awaitKind(ctx); err != nil {
+		return it, nil, err
+	}
 	var outcome error
-	stored, err := wait.Retry(ctx, dependencyRetryLimit, func(ctx context.Context) (api.Stored, error) {
-		var stored api.Stored
-		stored, outcome = t.post(ctx, m, false)
-		if api.IsAbsence(outcome, t.ref.Namespace) {
+	stored, err := wait.Retry(ctx, dependencyRetryLimit, func(ctx context.Context) (stored api.Stored, _ error) {
+		stored, outcome = s.sendCreate(ctx, it, m, false)
+		if api.IsAbsence(outcome, s.ref.Namespace) {
 			return stored, wait.Transient(fmt.Errorf("%w. Create the namespace first. If another resource creates it, add that resource to depends_on", outcome), 0)
 		}
 		if invalid, ok := errors.AsType[*object.InvalidError](outcome); ok && invalid.InUse {
@@ -41,15 +100,16 @@ func (t *Target) Create(ctx context.Context, m adopt.Marker) (adopt.Object[Live]
 		return stored, nil // After any other error, the object must be looked for first.
 	})
 	if err := cmp.Or(err, outcome); err != nil {
-		return adopt.Object[Live]{}, err
+		return it, nil, err
 	}
-	t.ref.Name = stored.Object.GetName()
-	return t.written(stored), nil
+	it.Live.Ref = object.RefOf(stored.Object.Object)
+	written, warnings := it.written(stored, m, nil)
+	return written, warnings, nil
 }
 
-func (t *Target) awaitKind(ctx context.Context) error {
+func (s sender) awaitKind(ctx context.Context) error {
 	_, err := wait.Retry(ctx, dependencyRetryLimit, func(ctx context.Context) (api.Kind, error) {
-		k, err := t.client.api.ExactKind(ctx, t.ref)
+		k, err := s.api.ExactKind(ctx, s.ref)
 		if errors.Is(err, api.ErrNotServed) {
 			err = wait.Transient(fmt.Errorf("%w. Check apiVersion and kind. If another resource installs the CRD, add it to depends_on", err), 0)
 		}
@@ -58,19 +118,37 @@ func (t *Target) awaitKind(ctx context.Context) error {
 	return err
 }
 
-func (t *Target) post(ctx context.Context, m adopt.Marker, dryRun bool) (api.Stored, error) {
-	k, err := t.client.api.ExactKind(ctx, t.ref)
+// neverCurrent is a resourceVersion that no object has. An apply with it creates an
+// absent object, and is refused for one that exists.
+const neverCurrent = "1"
+
+// sendCreate creates by an apply, so that the object's field managers have exactly what
+// was declared. A dry run is a POST, which is validated even if the name is taken. So is
+// a create that cannot be an apply.
+func (s sender) sendCreate(ctx context.Context, it Item, m adopt.Marker, dryRun bool) (api.Stored, error) {
+	k, err := s.api.ExactKind(ctx, s.ref)
 	if err != nil {
 		return api.Stored{}, err
 	}
-	t.scope(k)
-	content, err := merge.NewObject(t.declared, m)
+	s.ref = s.ref.Scoped(k.Namespaced) // Its CRD may have come since it was observed.
+	it.Live = Live{Ref: s.ref}
+	content, err := merge.NewObject(it.declaration().Content, m)
 	if err == nil {
-		err = t.checkOwners(ctx, content, nil)
+		err = s.checkOwners(ctx, content, nil)
 	}
 	if err != nil {
 		return api.Stored{}, err
 	}
-	stored, err := t.client.api.Create(ctx, t.ref, content, api.WriteOptions{Manager: t.marks.Manager(), DryRun: dryRun})
-	return stored, t.explain(err, nil, nil)
+	options, o := api.WriteOptions{Manager: s.marks.Manager(), DryRun: dryRun}, unstructured.Unstructured{Object: content}
+	if !dryRun && s.ref.Name != "" {
+		o.SetResourceVersion(neverCurrent)
+		stored, err := s.api.Patch(ctx, s.ref, types.ApplyYAMLPatchType, content, api.WriteOptions{Manager: options.Manager, Force: true})
+		if !refusal.CannotApply(err) {
+			return stored, it.explain(err, nil)
+		}
+		o.SetResourceVersion("")
+		unstructured.RemoveNestedField(content, "metadata", "labels", object.UnfinishedLabel) // It could not be removed later.
+	}
+	stored, err := s.api.Create(ctx, s.ref, content, options)
+	return stored, it.explain(err, nil)
 }

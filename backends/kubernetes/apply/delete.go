@@ -18,53 +18,99 @@ import (
 	"terraform-provider-ensure/backends/wait"
 )
 
+// ProtectedError refuses to make an object absent that a resource manages, or that
+// would take protected objects with it.
+type ProtectedError struct {
+	Reason  string
+	Managed bool // Whether the object itself is managed.
+}
+
+func (e *ProtectedError) Error() string { return e.Reason }
+
 // checkRetryLimit is how long the contents of an object may be unreadable. The same
 // destroy may be about to remove the API that is down.
 const checkRetryLimit = 2 * time.Minute
 
-// Delete implements [adopt.Backend]. An object with pods is gone once they are.
+// planDelete turns the delete of a Namespace or CRD into a release if its contents stop
+// it now. For an object that must be absent, that is a refusal.
+func (c *Client) planDelete(ctx context.Context, change Change) (Change, error) {
+	switch {
+	case !change.Live.Exists() || change.Spec.DeleteContents:
+		return change, nil
+	case change.Spec.Absent:
+		return change.refused(c.checkAbsence(ctx, change.Live.Object, c.run.Check))
+	case !cascade.HasContents(change.Live.Ref):
+		return change, nil
+	}
+	err := keptError(c.run.Check(ctx, change.Live.Object))
+	if kept, ok := errors.AsType[*adopt.KeptError](err); ok {
+		change.Action, change.Reason, err = Release, kept.Reason, nil
+	}
+	return change, err
+}
+
+// delete waits until the object is gone. An object with pods is gone once they are.
 //
-// Unless [Desired.DeleteContents] is set, it returns an [adopt.KeptError] for an object
-// that would take protected objects with it. If this client deletes those later, the
-// Delete of the last one also deletes the object that was kept.
-func (t *Target) Delete(ctx context.Context, found adopt.Object[Live]) error {
-	live := found.Value.object
-	t.ref.APIVersion = live.GetAPIVersion()
-	if !found.Deleting && !t.desired.DeleteContents {
-		if err := t.keepIfBlocked(ctx, live); err != nil {
-			return err
+// Unless [Spec.DeleteContents] is set, it returns an [adopt.KeptError] for an object that
+// would take protected objects with it. If this client deletes those later, the delete
+// of the last one also deletes the object that was kept.
+func (c *Client) delete(ctx context.Context, s sender, it Item) (warnings []Warning, err error) {
+	live := it.Live.Object
+	switch {
+	case !it.Live.Exists() || it.Spec.DeleteContents:
+	case it.Spec.Absent:
+		err = c.checkAbsence(ctx, live, c.awaitVerdict)
+	default:
+		err = c.keepIfBlocked(ctx, live)
+	}
+	gone := false
+	if err == nil {
+		gone, err = s.startDelete(ctx, it)
+	}
+	if err == nil && !gone {
+		err = c.awaitGone(ctx, it)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, kept := range c.run.NoteDeleted(live) {
+		more, keptErr := c.deleteKept(ctx, kept)
+		warnings = append(warnings, more...)
+		if keptErr != nil {
+			// Only the text: the caller must not take it for a reason to delete its own object again.
+			err = errors.Join(err, fmt.Errorf("it was deleted, but deleting %s after it failed: %s. "+
+				"Terraform no longer manages that object, so delete it with kubectl", object.RefOf(kept.Object), keptErr.Error()))
 		}
 	}
-	return t.remove(ctx, live)
+	return warnings, err
 }
 
-// PreviewDelete returns an [adopt.KeptError] if Delete would keep the object now.
-// It is for a Namespace or a CRD. For other kinds it makes no request and returns nil.
-func (t *Target) PreviewDelete(ctx context.Context) error {
-	if t.desired.DeleteContents || !cascade.HasContents(t.ref) {
-		return nil
+func (c *Client) checkAbsence(ctx context.Context, live *unstructured.Unstructured,
+	verdictOn func(context.Context, *unstructured.Unstructured) (cascade.Verdict, error),
+) error {
+	switch owner := adopt.MarkerOf(live.GetLabels()).Owner; {
+	case cascade.IsInventory(live):
+		return &ProtectedError{Reason: "it is the inventory of a bundle", Managed: true}
+	case !c.run.HasClaim(ctx, live):
+	case owner != "":
+		return &ProtectedError{Reason: fmt.Sprintf("a Terraform resource of the owner %q manages it", owner), Managed: true}
+	default:
+		return &ProtectedError{Reason: "another Terraform resource manages it", Managed: true}
 	}
-	live, err := t.read(ctx)
-	if err != nil || live.GetDeletionTimestamp() != nil {
-		return ignoreNotFound(err)
-	}
-	return keptError(t.client.run.Check(ctx, live))
-}
-
-func ignoreNotFound(err error) error {
-	if errors.Is(err, wait.ErrNotFound) {
-		return nil
+	err := keptError(verdictOn(ctx, live))
+	if kept, ok := errors.AsType[*adopt.KeptError](err); ok {
+		return &ProtectedError{Reason: kept.Reason}
 	}
 	return err
 }
 
-func (t *Target) keepIfBlocked(ctx context.Context, live *unstructured.Unstructured) error {
+func (c *Client) keepIfBlocked(ctx context.Context, live *unstructured.Unstructured) error {
 	for {
-		verdict, err := t.awaitVerdict(ctx, live)
+		verdict, err := c.awaitVerdict(ctx, live)
 		switch {
 		case err != nil || len(verdict.Blockers) == 0:
 			return keptError(verdict, err)
-		case !t.client.run.Keep(live, verdict): // Some were deleted meanwhile.
+		case !c.run.Keep(live, verdict): // Some were deleted meanwhile.
 		case slices.ContainsFunc(verdict.Blockers, func(b cascade.Blocker) bool { return !b.Claimed }):
 			return &adopt.KeptError{Reason: verdict.String() + "\nIf those objects are no longer needed, delete this one with kubectl"}
 		default:
@@ -74,11 +120,11 @@ func (t *Target) keepIfBlocked(ctx context.Context, live *unstructured.Unstructu
 }
 
 // awaitVerdict checks a delete, after waiting for contents that are already being deleted.
-func (t *Target) awaitVerdict(ctx context.Context, live *unstructured.Unstructured) (cascade.Verdict, error) {
+func (c *Client) awaitVerdict(ctx context.Context, live *unstructured.Unstructured) (cascade.Verdict, error) {
 	conf := wait.StateChangeConf[cascade.Verdict, bool]{
 		Target: []bool{true}, MaxInterval: 5 * time.Second, Patience: checkRetryLimit,
 		Refresh: func(ctx context.Context) (cascade.Verdict, bool, error) {
-			verdict, err := t.client.run.Check(ctx, live)
+			verdict, err := c.run.Check(ctx, live)
 			return verdict, len(verdict.Blockers) > 0 || len(verdict.Going) == 0, err
 		},
 		Describe: func(v cascade.Verdict) string {
@@ -101,110 +147,54 @@ func keptError(verdict cascade.Verdict, err error) error {
 	return &adopt.KeptError{Reason: verdict.String()}
 }
 
-// remove deletes the object with no check, waits until it is gone, and then deletes
-// what was kept only because of it.
-func (t *Target) remove(ctx context.Context, live *unstructured.Unstructured) error {
-	gone, err := t.startDelete(ctx, live)
-	if err == nil && !gone {
-		err = t.awaitGone(ctx, live)
-	}
-	if err != nil {
-		return err
-	}
-	var failures []error
-	for _, kept := range t.client.run.NoteDeleted(live) {
-		if err := t.deleteKept(ctx, kept); err != nil {
-			// Only the text: the caller must not take it for a reason to delete its own object again.
-			failures = append(failures, fmt.Errorf("it was deleted, but deleting %s after it failed: %s. "+
-				"Terraform no longer manages that object, so delete it with kubectl", object.RefOf(kept.Object), err.Error()))
-		}
-	}
-	return errors.Join(failures...)
-}
-
-func (t *Target) startDelete(ctx context.Context, live *unstructured.Unstructured) (gone bool, err error) {
-	if live.GetDeletionTimestamp() != nil {
+func (s sender) startDelete(ctx context.Context, it Item) (gone bool, err error) {
+	if !it.Live.Exists() {
 		return false, nil
 	}
-	preconditions, err := t.deletePreconditions(ctx, live)
+	preconditions, err := s.deletePreconditions(ctx, it.Live.Object)
 	if err != nil {
-		return false, err
+		return false, it.explain(err, nil)
 	}
 	options := metav1.DeleteOptions{Preconditions: preconditions, PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	if t.ref.IsWorkload() || t.ref.Is("batch", "Job") {
+	if s.ref.IsWorkload() || s.ref.IsJob() {
 		options.PropagationPolicy = new(metav1.DeletePropagationForeground)
 	}
-	gone, err = t.client.api.Delete(ctx, t.ref, options)
+	gone, err = s.api.Delete(ctx, s.ref, options)
 	if err == nil {
 		return gone, nil
 	}
-	// If the reply was lost and the object is gone, the caller's next Find ends the
+	// If the reply was lost and the object is gone, the caller's next look ends the
 	// destroy. So look here, or what was kept because of it would stay.
 	if wait.IsTransient(err) && !wait.IsThrottled(err) {
-		_, lookErr := wait.Retry(ctx, transport.ReadRetryLimit, t.get)
+		_, lookErr := wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) (*unstructured.Unstructured, error) {
+			return s.api.Get(ctx, s.ref)
+		})
 		gone = errors.Is(lookErr, wait.ErrNotFound)
 	}
-	if gone || api.IsAbsence(err, t.ref.Name) {
+	if gone || api.IsAbsence(err, s.ref.Name) {
 		return true, nil
 	}
-	return false, t.explain(err, live.Object, nil)
+	return false, it.explain(err, nil)
 }
 
 // deleteKept finishes a delete that was put off, unless the object has been replaced
 // or claimed since, or is still blocked.
-func (t *Target) deleteKept(ctx context.Context, kept *unstructured.Unstructured) error {
-	target, err := wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) (*Target, error) {
-		return t.client.targetFor(ctx, object.RefOf(kept.Object))
+func (c *Client) deleteKept(ctx context.Context, kept *unstructured.Unstructured) (warnings []Warning, err error) {
+	ref := object.RefOf(kept.Object)
+	b := &Backend{Client: c, Item: Item{Live: Live{Ref: ref}}, Warn: func(w Warning) { warnings = append(warnings, w) }}
+	deleted, err := adopt.Converge(ctx, func(ctx context.Context) (bool, error) {
+		found, err := b.Find(ctx)
+		if claim := found.Marker.Claim; err != nil || found.UID != string(kept.GetUID()) || claim != "" && claim != kept.GetLabels()[adopt.ClaimLabel] {
+			return false, err
+		}
+		return true, b.Delete(ctx, found)
 	})
-	if err != nil {
-		return err
+	if is[*adopt.KeptError](err) || errors.Is(err, wait.ErrNotFound) {
+		return warnings, nil
 	}
-	target.desired.Warn = t.desired.Warn
-	deleted := false
-	err = target.retryDelete(ctx, func(ctx context.Context, live *unstructured.Unstructured) error {
-		claim := live.GetLabels()[adopt.ClaimLabel]
-		if live.GetUID() != kept.GetUID() || claim != "" && claim != kept.GetLabels()[adopt.ClaimLabel] {
-			return nil
-		}
-		err := target.Delete(ctx, target.wrap(live))
-		if _, stillKept := errors.AsType[*adopt.KeptError](err); stillKept {
-			return nil
-		}
-		deleted = err == nil
-		return err
-	})
-	if deleted {
-		target.warn("Deleted", "It was left in place earlier in this run, because other objects would have been deleted with it. "+
-			"Those are now gone, so it was deleted too.")
+	if deleted && err == nil {
+		warnings = append(warnings, Warning{"Deleted " + ref.String(), "It was left in place earlier in this run, because other objects " +
+			"would have been deleted with it. Those are now gone, so it was deleted too."})
 	}
-	return err
-}
-
-// retryDelete calls attempt with the object as it is now, and again after a conflict
-// or a transient error. It is done if the object is absent.
-func (t *Target) retryDelete(ctx context.Context, attempt func(context.Context, *unstructured.Unstructured) error) error {
-	_, err := wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) (bool, error) {
-		live, err := t.get(ctx)
-		if err == nil {
-			err = attempt(ctx, live)
-		}
-		if errors.Is(err, adopt.ErrConflict) {
-			err = wait.Transient(err, 0)
-		}
-		return true, err
-	})
-	return ignoreNotFound(err)
-}
-
-// noteReleased tells later deletes that this run leaves the object in place. Call
-// it before the write that removes the claim.
-func (t *Target) noteReleased(live *unstructured.Unstructured) { t.client.run.NoteReleased(live) }
-
-// Leave protects an object from this run's later deletes as a release would, but
-// writes nothing. It is for one that was imported and never claimed. If the object
-// cannot be read, it does nothing.
-func (t *Target) Leave(ctx context.Context) {
-	if live, err := t.get(ctx); err == nil {
-		t.noteReleased(live)
-	}
+	return warnings, err
 }

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
@@ -63,7 +64,7 @@ func (s *subject) ownNamespace() *anyObject {
 
 func (o *anyObject) destroy(want adopt.Outcome, reason ...string) {
 	o.s.t.Helper()
-	outcome, got, err := o.s.resource(o.content).DestroyWithReason(o.s.t.Context(), o.record)
+	outcome, got, err := o.s.resource(o.content).Destroy(o.s.t.Context(), o.record)
 	if err != nil || outcome != want {
 		o.s.t.Fatalf("%s: got %q, %v, %s; want %q", object.RefOf(o.content), outcome, err, got, want)
 	}
@@ -74,7 +75,7 @@ func (o *anyObject) destroy(want adopt.Outcome, reason ...string) {
 func (o *anyObject) stuck(text string) error {
 	ctx, cancel := untilProgress(o.s.t, text)
 	defer cancel()
-	_, err := o.s.resource(o.content).Destroy(ctx, o.record)
+	_, _, err := o.s.resource(o.content).Destroy(ctx, o.record)
 	return err
 }
 
@@ -143,7 +144,9 @@ func TestKindsThatMayNotBeListedDoNotCount(t *testing.T) {
 	s.ensure("v1 ConfigMap seen")
 	s.ensure("v1 Secret unseen")
 	s.connect(s.cluster.User(t, "", kubetest.Rule("", "namespaces", "get"), kubetest.Rule("", "configmaps", "list")))
-	expectError(t, s.target(namespace.content).PreviewDelete(t.Context()), "ConfigMap "+s.ns+"/seen", "!unseen")
+	change, err := plan(t.Context(), s.target(namespace.content), apply.Delete)
+	s.must(err)
+	expectText(t, change.Reason, "ConfigMap "+s.ns+"/seen", "!unseen")
 }
 
 func TestAStuckDeploymentNamesItsPod(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 func TestRemovingOurKeyFromAMapThatIsReplacedWhole(t *testing.T) {
 	s := newSubject(t)
-	s.options.Wait = false
+	s.options.Goal.Wait = false
 	const spread = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: ScheduleAnyway"
 	s.cluster.Apply(t, s.ns, web{pod: "nodeSelector: {theirs: a}, " + spread + ", labelSelector: {matchLabels: {theirs: b}}}]"}.yaml())
 	s.apply(web{pod: "nodeSelector: {ours: a}, " + spread + ", labelSelector: {matchLabels: {ours: b}}}]"})
@@ -51,12 +51,12 @@ func TestZerosAreNoRestartWhereTheServerCannotBeAsked(t *testing.T) {
 	s.apply(w)
 	s.connect(s.cluster.User(t, s.ns, kubetest.Rule("apps", "deployments", "get")))
 	s.options.PreventRestart = true
-	preview, err := s.target(s.content(w)).PreviewUpdate(t.Context())
-	if s.must(err); len(preview.Changes) > 0 {
-		t.Errorf("it foresees changes to %q", preview.Changes)
+	preview, err := plan(t.Context(), s.target(s.content(w)), apply.Update)
+	if s.must(err); len(preview.Fields) > 0 {
+		t.Errorf("it foresees changes to %q", preview.Fields)
 	}
 	w.pod += ", enableServiceLinks: false"
-	_, err = s.target(s.content(w)).PreviewUpdate(t.Context())
+	_, err = plan(t.Context(), s.target(s.content(w)), apply.Update)
 	expectError(t, err, "prevent_restart", "enableServiceLinks")
 }
 
@@ -66,7 +66,7 @@ func TestACreateOnlySelectorIsNeverAChange(t *testing.T) {
 	s.createOnly("spec.selector", "spec.template.metadata.labels")
 	content := s.content(web{})
 	content["spec"] = map[string]any{"selector": map[string]any{"matchLabels": map[string]any{"name": "other"}}}
-	s.must(apply.CheckSelector(s.content(web{}), content, s.options.CreateOnly))
+	s.must(apply.Spec{Content: content, CreateOnly: s.options.CreateOnly}.CheckImmutable(s.content(web{})))
 	_, err := s.resource(content).Create(t.Context())
 	s.must(err)
 	s.expect("!other")
@@ -74,7 +74,7 @@ func TestACreateOnlySelectorIsNeverAChange(t *testing.T) {
 
 func TestARemovalByAKilledRunIsTheProviders(t *testing.T) {
 	s := newSubject(t)
-	s.options.Wait = false
+	s.options.Goal.Wait = false
 	s.apply(web{container: "env: [{name: A}, {name: B}]"})
 	recorded := s.prior
 	for _, env := range []string{"env: [{name: B}, {name: A}]", "env: [{name: A}]"} {
@@ -99,7 +99,7 @@ func TestAKilledRunThatGaveUpACreateOnlyPathIsWaitedFor(t *testing.T) {
 	s.apply(web{image: "invalid"})
 	s.kubectl("set", "image", "deployment/web", "app=invalid") // As far as that run got.
 	s.createOnly()
-	s.options.WasReady = true
+	s.memory.Ready = true
 	expectError(t, s.try(web{image: "invalid"}), "InvalidImageName")
 }
 

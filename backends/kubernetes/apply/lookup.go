@@ -2,12 +2,12 @@ package apply
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"terraform-provider-ensure/backends/internal/transport"
+	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/kubernetes/readiness"
 	"terraform-provider-ensure/backends/wait"
@@ -16,7 +16,7 @@ import (
 // Query asks for an object that the caller does not manage.
 type Query struct {
 	Ref object.Ref
-	// WaitFor and WaitForFields are as in [Desired]. The rule for the object's kind
+	// WaitFor and WaitForFields are as Condition and Fields in [Goal]. The rule for the object's kind
 	// does not apply: with neither, the object only has to exist.
 	WaitFor       string
 	WaitForFields map[string]string
@@ -27,7 +27,7 @@ type Query struct {
 // Found is the answer to a [Query].
 type Found struct {
 	Object *unstructured.Unstructured // Whole, even if it is a Secret.
-	Fields map[string]string          // As [Live.Fields] gives them.
+	Fields map[string]string          // As [Item.Values] gives them.
 }
 
 // Lookup reads an object, and waits for what the query asks until ctx is done. If
@@ -38,10 +38,6 @@ func (c *Client) Lookup(ctx context.Context, q Query) (Found, error) {
 	if err != nil {
 		return Found{}, err
 	}
-	t, err := wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) (*Target, error) { return c.targetFor(ctx, q.Ref) })
-	if err != nil {
-		return Found{}, err
-	}
 	const absent readiness.State = "absent"
 	var status readiness.Status
 	conf := wait.StateChangeConf[*unstructured.Unstructured, readiness.State]{
@@ -49,19 +45,20 @@ func (c *Client) Lookup(ctx context.Context, q Query) (Found, error) {
 		MaxInterval: time.Second,
 		Describe:    func(*unstructured.Unstructured) string { return status.Text },
 		Refresh: func(ctx context.Context) (*unstructured.Unstructured, readiness.State, error) {
-			o, err := t.get(ctx)
+			live, err := c.Observe(ctx, q.Ref)
+			o := live.Object
 			switch {
-			case errors.Is(err, wait.ErrNotFound) && q.WaitForObject:
-				status = readiness.Status{State: readiness.Pending, Text: "it does not exist"}
-			case errors.Is(err, wait.ErrNotFound):
-				status = readiness.Status{State: absent}
 			case err != nil:
 				return nil, "", err
+			case o == nil && q.WaitForObject:
+				status = readiness.Status{State: readiness.Pending, Text: "it does not exist"}
+			case o == nil:
+				status = readiness.Status{State: absent}
 			case q.WaitForObject && o.GetDeletionTimestamp() != nil:
 				status = readiness.Status{State: readiness.Pending, Text: "it is being deleted"}
 			default:
 				status = goal.Check(o)
-				status.Text = t.scrubber(o.Object).Text(status.Text)
+				status.Text = Item{Live: live}.redactor().Text(status.Text)
 			}
 			return o, status.State, nil
 		},
@@ -79,15 +76,19 @@ func (c *Client) Lookup(ctx context.Context, q Query) (Found, error) {
 	return Found{Object: o, Fields: goal.Values(o)}, nil
 }
 
-// targetFor binds the verbs to an object of which only the name is known.
-func (c *Client) targetFor(ctx context.Context, ref object.Ref) (*Target, error) {
-	if ref.Name == "" {
-		return nil, errors.New("the name is empty")
-	}
-	o := unstructured.Unstructured{}
-	o.SetAPIVersion(ref.APIVersion)
-	o.SetKind(ref.Kind)
-	o.SetNamespace(ref.Namespace)
-	o.SetName(ref.Name)
-	return c.Target(ctx, Desired{Content: o.Object})
+// List returns the objects of a kind that a label selector picks, in one
+// namespace or, if that is empty, in all.
+func (c *Client) List(ctx context.Context, of object.Ref, selector string) ([]object.Ref, error) {
+	return wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) ([]object.Ref, error) {
+		k, err := c.API.ExactKind(ctx, of)
+		if err != nil {
+			return nil, err
+		}
+		listing, err := c.API.ListWith(ctx, k, api.ListOptions{Namespace: of.Namespace, Selector: selector, MetadataOnly: true})
+		refs := make([]object.Ref, len(listing.Items))
+		for i, item := range listing.Items {
+			refs[i] = object.RefOf(item.Object)
+		}
+		return refs, err
+	})
 }

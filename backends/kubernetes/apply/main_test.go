@@ -1,6 +1,8 @@
 package apply_test
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -43,7 +45,8 @@ type subject struct {
 	proxy   *faults.Proxy
 	client  *apply.Client
 
-	options apply.Desired
+	options apply.Spec
+	memory  apply.Memory
 	record  adopt.Record
 	prior   map[string]any
 
@@ -54,7 +57,7 @@ type subject struct {
 func newSubject(t *testing.T) *subject {
 	t.Helper()
 	t.Parallel()
-	s := &subject{t: t, cluster: kubetest.Shared(t), options: apply.Desired{Wait: true, Grace: time.Minute}}
+	s := &subject{t: t, cluster: kubetest.Shared(t), options: apply.Spec{Goal: apply.Goal{Wait: true, Grace: time.Minute}}}
 	s.ns = s.cluster.Namespace(t)
 	s.connect(s.cluster.Access)
 	return s
@@ -85,23 +88,41 @@ func (s *subject) content(w web) map[string]any {
 	return o.Object
 }
 
-func (s *subject) target(content map[string]any) *apply.Target {
+func (s *subject) target(content map[string]any) *apply.Backend {
 	s.t.Helper()
-	d := s.options
-	d.Content, d.Prior = content, s.prior
-	d.Warn = func(summary, detail string) {
+	it := apply.Item{Spec: s.options, Memory: s.memory}
+	it.Spec.Content, it.Memory.Content = content, s.prior
+	b, err := bind(s.t.Context(), s.client, it, func(text string) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.warnings += summary + ": " + detail + "\n"
-	}
-	target, err := s.client.Target(s.t.Context(), d)
+		s.warnings += text + "\n"
+	})
 	s.must(err)
-	return target
+	return b
 }
 
-func (s *subject) resource(content map[string]any) adopt.Resource[apply.Live] {
-	return adopt.Resource[apply.Live]{
-		Backend: s.target(content), Ledger: &adopt.Ledger{}, Traits: adopt.Traits{RecordUnready: true},
+func bind(ctx context.Context, client *apply.Client, it apply.Item, warn func(string)) (_ *apply.Backend, err error) {
+	it.Live.Ref, err = client.Locate(ctx, object.RefOf(it.Spec.Content))
+	return &apply.Backend{Client: client, Item: it, Warn: func(w apply.Warning) { warn(w.Summary + ": " + w.Detail) }}, err
+}
+
+// plan observes and plans. An absent object is created, and a refusal is also the error.
+func plan(ctx context.Context, b *apply.Backend, action apply.Action) (apply.Change, error) {
+	it := b.Item
+	var err error
+	if it.Live, err = b.Client.Observe(ctx, it.Live.Ref); err != nil {
+		return apply.Change{}, err
+	}
+	if it.Live.Object == nil {
+		action = apply.Create
+	}
+	change, err := b.Client.Plan(ctx, action, it)
+	return change, cmp.Or(err, change.Refusal)
+}
+
+func (s *subject) resource(content map[string]any) adopt.Resource[apply.Item] {
+	return adopt.Resource[apply.Item]{
+		Backend: s.target(content), Ledger: &adopt.Ledger{}, Traits: adopt.Traits{RecordUnready: true, Resumable: true},
 		Policy: adopt.Policy{IfExists: adopt.Adopt, OnDestroy: adopt.Auto},
 	}
 }
@@ -110,7 +131,7 @@ func (s *subject) resource(content map[string]any) adopt.Resource[apply.Live] {
 func (s *subject) try(w web) error {
 	s.t.Helper()
 	content := s.content(w)
-	var result adopt.Result[apply.Live]
+	var result adopt.Result[apply.Item]
 	var err error
 	if s.record.Claim == "" {
 		result, err = s.resource(content).Create(s.t.Context())
@@ -119,7 +140,7 @@ func (s *subject) try(w web) error {
 	}
 	if result.Keep {
 		s.record, s.prior = result.Record, content
-		s.options.Adjustments, s.options.PriorCreateOnly = result.Object.Value.Adjustments(), s.options.CreateOnly
+		s.memory = apply.Memory{Adjustments: result.Object.Value.Memory.Adjustments, CreateOnly: s.options.CreateOnly}
 	}
 	return err
 }

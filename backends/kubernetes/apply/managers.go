@@ -12,7 +12,7 @@ import (
 
 // Managers names the tools and controllers that say that they manage the object.
 func (l Live) Managers() []string {
-	labels, annotations := l.object.GetLabels(), l.object.GetAnnotations()
+	labels, annotations := l.Object.GetLabels(), l.Object.GetAnnotations()
 	var found []string
 	note := func(present bool, tool, what, name string) {
 		if name != "" {
@@ -25,15 +25,18 @@ func (l Live) Managers() []string {
 	if application == "" {
 		application = labels["argocd.argoproj.io/instance"]
 	}
-	note(labels["app.kubernetes.io/managed-by"] == "Helm" || l.writtenBy("helm"), "Helm", "release", annotations["meta.helm.sh/release-name"])
+	note(labels["app.kubernetes.io/managed-by"] == "Helm" || l.writtenBy("helm"), "Helm", "release", l.HelmRelease())
 	note(l.writtenBy("argocd-controller") || l.writtenBy("argocd-application-controller"), "Argo CD", "application", application)
 	note(l.writtenBy("kustomize-controller"), "Flux", "Kustomization", labels["kustomize.toolkit.fluxcd.io/name"])
 	note(l.writtenBy("helm-controller"), "Flux", "HelmRelease", labels["helm.toolkit.fluxcd.io/name"])
-	if controller := metav1.GetControllerOf(l.object); controller != nil {
+	if controller := metav1.GetControllerOf(l.Object); controller != nil {
 		note(true, "a controller", controller.Kind, controller.Name)
 	}
 	return found
 }
+
+// HelmRelease returns the name of the Helm release that says that it has the object, or "".
+func (l Live) HelmRelease() string { return l.Object.GetAnnotations()["meta.helm.sh/release-name"] }
 
 // Writer is a kind of Terraform resource, of another provider, that wrote an object.
 type Writer int
@@ -49,7 +52,7 @@ const (
 // TerraformWriter tells, by its field managers, whether another Terraform
 // provider has written the object.
 func (l Live) TerraformWriter() Writer {
-	_, clientSide := l.object.GetAnnotations()["kubectl.kubernetes.io/last-applied-configuration"]
+	_, clientSide := l.Object.GetAnnotations()["kubectl.kubernetes.io/last-applied-configuration"]
 	switch {
 	case l.writtenBy("Terraform"):
 		return ManifestWriter
@@ -63,7 +66,7 @@ func (l Live) TerraformWriter() Writer {
 
 // writtenBy allows for the version that follows a provider's name in its binary's.
 func (l Live) writtenBy(manager string) bool {
-	return slices.ContainsFunc(object.MapsIn(object.Get(l.object.Object, "metadata", "managedFields")), func(entry map[string]any) bool {
+	return slices.ContainsFunc(object.MapsIn(object.Get(l.Object.Object, "metadata", "managedFields")), func(entry map[string]any) bool {
 		name, _ := entry["manager"].(string)
 		return name == manager || strings.HasPrefix(name, manager+"_")
 	})

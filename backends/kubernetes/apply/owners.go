@@ -18,7 +18,7 @@ import (
 
 // checkOwners refuses content with a new owner that does not exist, since the garbage
 // collector would then delete the object. Live is nil for a create.
-func (t *Target) checkOwners(ctx context.Context, content, live map[string]any) error {
+func (s sender) checkOwners(ctx context.Context, content, live map[string]any) error {
 	known := (&unstructured.Unstructured{Object: live}).GetOwnerReferences()
 	for _, owner := range (&unstructured.Unstructured{Object: content}).GetOwnerReferences() {
 		isKnown := slices.ContainsFunc(known, func(o metav1.OwnerReference) bool {
@@ -27,7 +27,7 @@ func (t *Target) checkOwners(ctx context.Context, content, live map[string]any) 
 		if isKnown || owner.Name == "" { // The server refuses one with no name.
 			continue
 		}
-		problem, err := t.problemOf(ctx, owner, live == nil)
+		problem, err := s.problemOf(ctx, owner, live == nil)
 		if err != nil {
 			return err
 		}
@@ -44,16 +44,16 @@ func (t *Target) checkOwners(ctx context.Context, content, live map[string]any) 
 }
 
 // problemOf returns why the garbage collector may not find an owner, or "".
-func (t *Target) problemOf(ctx context.Context, owner metav1.OwnerReference, creating bool) (string, error) {
-	ref := object.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: t.ref.Namespace, Name: owner.Name}
+func (s sender) problemOf(ctx context.Context, owner metav1.OwnerReference, creating bool) (string, error) {
+	ref := object.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: s.ref.Namespace, Name: owner.Name}
 	if invalid := ref.Validate(); invalid != nil {
 		return "cannot exist: " + invalid.Error(), nil
 	}
-	k, err := t.client.api.AnyKind(ctx, ref)
+	k, err := s.api.AnyKind(ctx, ref)
 	if err == nil && k.Namespaced && ref.Namespace == "" {
 		return "is in a namespace, so it cannot own an object that is in none", nil
 	}
-	found, err := t.client.api.Get(ctx, ref)
+	found, err := s.api.Get(ctx, ref)
 	switch {
 	case errors.Is(err, wait.ErrNotFound):
 		return "does not exist", nil
@@ -71,10 +71,10 @@ func (t *Target) problemOf(ctx context.Context, owner metav1.OwnerReference, cre
 	return "", nil
 }
 
-// giveUpGoneOwners keeps a restore from bringing back an owner that [Target.checkOwners] refuses.
-func (t *Target) giveUpGoneOwners(ctx context.Context, record *undo.Record, live *unstructured.Unstructured) (failed error) {
+// giveUpGoneOwners keeps a restore from bringing back an owner that checkOwners refuses.
+func (s sender) giveUpGoneOwners(ctx context.Context, record *undo.Record, live *unstructured.Unstructured) (failed error) {
 	record.GiveUpOwners(func(reference any) bool {
-		err := t.checkOwners(ctx, map[string]any{"metadata": map[string]any{"ownerReferences": []any{reference}}}, live.Object)
+		err := s.checkOwners(ctx, map[string]any{"metadata": map[string]any{"ownerReferences": []any{reference}}}, live.Object)
 		if is[*object.UnsafeError](err) {
 			return true
 		}

@@ -28,7 +28,6 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
 	"terraform-provider-ensure/backends/kubernetes/object"
-	"terraform-provider-ensure/backends/wait"
 )
 
 var (
@@ -184,7 +183,8 @@ type player struct {
 	patch    *apply.Patch
 	warnings []string
 
-	state  apply.Desired // Its Content is the state's.
+	state  apply.Spec // Its Content is the state's.
+	memory apply.Memory
 	record adopt.Record
 }
 
@@ -198,19 +198,16 @@ func (p *player) edit(change float64) {
 	p.note("configuration", p.config)
 }
 
-func (p *player) bind(writing bool) (*apply.Target, adopt.Resource[apply.Live]) {
-	d := p.state
-	d.Claim, d.Warn = p.record.Claim, func(summary, detail string) { p.warnings = append(p.warnings, summary+": "+detail) }
+func (p *player) bind(writing bool) (*apply.Backend, adopt.Resource[apply.Item]) {
+	it := apply.Item{Spec: p.state, Memory: p.memory}
+	it.Memory.Claim = p.record.Claim
 	if writing {
-		d.Content, d.Prior, d.Restore = p.config, p.state.Content, p.policy.OnDestroy == adopt.Restore
-		if p.patch != nil {
-			d.Patch = new(*p.patch)
-			d.Patch.PriorAppend = cmp.Or(p.state.Patch, &apply.Patch{}).Append
-		}
+		it.Memory.Content, it.Memory.Append = p.state.Content, cmp.Or(p.state.Patch, &apply.Patch{}).Append
+		it.Spec.Content, it.Spec.Patch, it.Spec.Restore = p.config, p.patch, p.policy.OnDestroy == adopt.Restore
 	}
-	target, err := p.client.Target(p.t.Context(), d)
+	b, err := bind(p.t.Context(), p.client, it, func(text string) { p.warnings = append(p.warnings, text) })
 	p.must(err)
-	return target, adopt.Resource[apply.Live]{Backend: target, Ledger: &adopt.Ledger{}, Policy: p.policy}
+	return b, adopt.Resource[apply.Item]{Backend: b, Ledger: &adopt.Ledger{}, Policy: p.policy}
 }
 
 // refresh reports whether the plan is empty.
@@ -227,35 +224,31 @@ func (p *player) refresh() (empty bool) {
 		p.note("drift", drift.Paths)
 		p.counts.add("drift")
 	}
-	p.state.Adjustments, p.state.RestoreRecord = drift.Adjustments, result.Object.Value.RestoreRecord()
+	p.memory.Adjustments, p.memory.RestoreRecord = drift.Adjustments, result.Object.Value.RestoreRecord()
 	return len(drift.Returned) == 0 && apply.Equivalent(p.state.Content, p.config, nil)
 }
 
-func (p *player) preview() (apply.Preview, error) {
-	target, _ := p.bind(true)
+func (p *player) preview() (apply.Change, error) {
+	b, _ := p.bind(true)
 	if p.record.Claim != "" {
-		return target.PreviewUpdate(p.t.Context())
+		return plan(p.t.Context(), b, apply.Update)
 	}
-	preview, err := target.PreviewCreate(p.t.Context())
-	if errors.Is(err, wait.ErrNotFound) {
-		err = nil
-	}
-	return preview, cmp.Or(err, preview.Refusal)
+	return plan(p.t.Context(), b, apply.Adopt)
 }
 
 // write creates, adopts or updates. Unless it is killed, it saves the state.
 func (p *player) write(killed bool) error {
 	_, r := p.bind(true)
-	step := func(ctx context.Context) (adopt.Result[apply.Live], error) { return r.Update(ctx, p.record) }
+	step := func(ctx context.Context) (adopt.Result[apply.Item], error) { return r.Update(ctx, p.record) }
 	if p.record.Claim == "" {
 		step = r.Create
 	}
 	result, err := step(p.t.Context())
-	p.note(fmt.Sprintf("write (killed: %t, error: %v)", killed, err), object.WithoutServerFields(cmp.Or(result.Object.Value.Object(), &unstructured.Unstructured{}).Object))
+	p.note(fmt.Sprintf("write (killed: %t, error: %v)", killed, err), object.WithoutServerFields(result.Object.Value.Live.Content()))
 	if err == nil && !killed {
-		live := result.Object.Value
+		memory := result.Object.Value.Memory
 		p.record = result.Record
-		p.state = apply.Desired{Content: p.config, Patch: p.patch, Adjustments: live.Adjustments(), RestoreRecord: live.RestoreRecord()}
+		p.state, p.memory = apply.Spec{Content: p.config, Patch: p.patch}, apply.Memory{Adjustments: memory.Adjustments, RestoreRecord: memory.RestoreRecord}
 	}
 	return err
 }
@@ -288,7 +281,7 @@ func (p *player) planAndApply() {
 		p.counts.add("empty plan")
 	case live != nil:
 		p.counts.add("change")
-		p.expectAsListed(changed, preview.Changes)
+		p.expectAsListed(changed, preview.Fields)
 		if p.policy.OnDestroy != adopt.Restore {
 			p.expectOnlyDeclared(changed, prior, live)
 		}
@@ -414,12 +407,12 @@ func (p *player) destroy() {
 	p.refresh()
 	target, r := p.bind(false)
 	before := flatten(p.live())
-	preview, err := target.PreviewRestore(p.t.Context())
+	preview, err := plan(p.t.Context(), target, apply.Restore)
 	p.must(cmp.Or(err, preview.Refusal))
-	_, err = r.Destroy(p.t.Context(), p.record)
+	_, _, err = r.Destroy(p.t.Context(), p.record)
 	p.must(err)
 	p.note("restored", object.WithoutServerFields(p.live()))
-	p.expectAsListed(flatten(p.live()).changedSince(before), preview.Changes)
+	p.expectAsListed(flatten(p.live()).changedSince(before), preview.Fields)
 	p.counts.add("restored")
 }
 

@@ -17,7 +17,7 @@ import (
 	"terraform-provider-ensure/internal/faults"
 )
 
-func TestPrefetch(t *testing.T) {
+func TestObserveMany(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		verbs         []string
@@ -35,25 +35,26 @@ func TestPrefetch(t *testing.T) {
 				s.ensure(fmt.Sprintf("v1 ConfigMap other-%d", i))
 			}
 			s.connect(s.cluster.User(t, s.ns, kubetest.Rule("", "configmaps", c.verbs...)))
-			var targets []*apply.Target
+			var refs []object.Ref
 			for _, name := range []string{"a", "z", "absent"} {
-				targets = append(targets, s.target(s.declare("v1 ConfigMap "+name).content))
+				refs = append(refs, object.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: s.ns, Name: name})
 			}
-			s.client.Prefetch(t.Context(), targets)
+			listed := s.client.ObserveMany(t.Context(), refs)
 			var found []string
-			for _, target := range targets {
-				o, err := target.Find(t.Context())
-				if !errors.Is(err, wait.ErrNotFound) {
+			for _, ref := range refs {
+				live, ok := listed[ref]
+				if !ok {
+					var err error
+					live, err = s.client.Observe(t.Context(), ref)
 					s.must(err)
-					found = append(found, fmt.Sprint(o.Value.Ref().Kind, " ", o.Value.Object().Object["data"]))
+				}
+				if live.Exists() {
+					found = append(found, fmt.Sprint(live.Object.GetKind(), " ", live.Content()["data"]))
 				}
 			}
 			reads := faults.On("GET", "/configmaps/")
 			if got := strings.Join(found, ", "); got != "ConfigMap map[k:v], ConfigMap <nil>" || s.proxy.Count(reads) != c.reads {
 				t.Errorf("found %s with %v", got, s.proxy.Requests())
-			}
-			if _, _ = targets[0].Find(t.Context()); s.proxy.Count(reads) != c.reads+1 {
-				t.Error("a second Find must ask the server")
 			}
 		})
 	}
@@ -72,7 +73,7 @@ func TestManyWaitsShareAWatch(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSubject(t)
 			s.connect(s.cluster.User(t, s.ns, kubetest.Rule("", "configmaps", c.verbs...)))
-			s.options.WaitForFields = map[string]string{"metadata.labels.done": "yes"}
+			s.options.Goal.Fields = map[string]string{"metadata.labels.done": "yes"}
 			var all errgroup.Group
 			start := time.Now()
 			for i := range waits {

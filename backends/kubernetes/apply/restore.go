@@ -2,11 +2,9 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/merge"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
@@ -14,85 +12,104 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
-// RestoreRecord returns the old values that the resource has recorded, for state to keep
-// as [Desired.RestoreRecord]. It may hold sensitive values, but never a Secret's.
-func (l Live) RestoreRecord() string {
-	t, record := l.target, l.target.record
-	if record == nil && l.object.GetAnnotations()[t.marks.RecordAnnotation()] == t.desired.RestoreRecord {
-		return t.desired.RestoreRecord
+// RestoreRecord returns the old values for the state to keep, once a refresh has
+// joined its copy with the object's.
+func (it Item) RestoreRecord() string {
+	if it.Live.Object.GetAnnotations()[it.marks().RecordAnnotation()] == it.Memory.RestoreRecord {
+		return it.Memory.RestoreRecord
 	}
-	if record == nil {
-		record = t.loadRecord(tree.Read(l.object))
+	if record := it.loadRecord(tree.Read(it.Live.Object)); record != nil {
+		return record.Encode()
 	}
-	if record == nil {
-		return ""
-	}
-	return record.Encode()
+	return ""
 }
 
 // hasLostRecord reports whether our object's copy of the record is not the one in state,
 // as after `kubectl rollout undo`. The record counts as part of the marker, so that the
 // next apply writes it again: a resource that takes the claim over has only that copy.
-func (t *Target) hasLostRecord(live *unstructured.Unstructured) bool {
-	return t.desired.RestoreRecord != "" && t.marks.Marker(live.GetLabels()).Claim == t.desired.Claim &&
-		live.GetAnnotations()[t.marks.RecordAnnotation()] != t.desired.RestoreRecord
+func (it Item) hasLostRecord() bool {
+	return it.Memory.RestoreRecord != "" && it.Marker().Claim == it.Memory.Claim &&
+		it.Live.Object.GetAnnotations()[it.marks().RecordAnnotation()] != it.Memory.RestoreRecord
 }
 
 // loadRecord leaves out the object's copy if that belongs to another resource's claim.
-func (t *Target) loadRecord(live *tree.Live) *undo.Record {
-	claim := t.marks.Marker(live.Object.GetLabels()).Claim
-	return undo.Load(live, t.marks, t.desired.RestoreRecord, t.desired.Claim == "" || claim == t.desired.Claim)
+func (it Item) loadRecord(live *tree.Live) *undo.Record {
+	return undo.Load(live, it.marks(), it.Memory.RestoreRecord, it.Memory.Claim == "" || it.Marker().Claim == it.Memory.Claim)
 }
 
 // startRecord returns the record that a write goes on with, or nil if there is none.
 // The record on an object passes on with its claim.
-func (t *Target) startRecord(live *tree.Live, adopting bool) *undo.Record {
-	record := undo.Load(live, t.marks, t.desired.RestoreRecord, true)
+func (it Item) startRecord(live *tree.Live, adopting bool) *undo.Record {
+	record := undo.Load(live, it.marks(), it.Memory.RestoreRecord, true)
 	switch {
-	case record == nil && t.desired.Restore:
-		return undo.New(live, t.marks, !adopting)
-	case record != nil && !t.desired.Restore:
+	case record == nil && it.Spec.Restore:
+		return undo.New(live, it.marks(), !adopting)
+	case record != nil && !it.Spec.Restore:
 		record.Partial = true
 	}
 	return record
 }
 
-// Restore implements [adopt.Restorer]. It first writes the old values, and only then
-// removes the record and the marker, so that a killed run can be repeated.
-func (t *Target) Restore(ctx context.Context, found adopt.Object[Live]) error {
-	t.ref.APIVersion = found.Value.object.GetAPIVersion()
-	live, _ := t.probe(ctx, found.Value.object, true)
-	t.noteReleased(live.Object)
-	record, restored, err := t.restored(ctx, live)
-	if err != nil {
-		return err
+// restoration is a live object, and its content with the old values back in it.
+type restoration struct {
+	live     *tree.Live
+	restored *tree.Node
+	record   *undo.Record
+}
+
+func (s sender) restoration(ctx context.Context, it Item) (restoration, error) {
+	live, _ := s.probe(ctx, it, true)
+	r := restoration{live: live, restored: live.Root.Copy(), record: it.loadRecord(live)}
+	switch {
+	case r.record == nil:
+		r.record = undo.New(live, s.marks, true)
+	case it.Spec.Patch != nil && it.Marker().Claim == "":
+		r.record.Abandon(r.restored) // Whoever removed the patch's token has decided what stays.
+	default:
+		if err := s.giveUpGoneOwners(ctx, r.record, live.Object); err != nil {
+			return r, err
+		}
+		r.record.RestoreAll(r.restored)
 	}
-	if steps := merge.JSONPatch(live.Root, restored); len(steps) > 0 {
-		stored, err := t.patch(ctx, live.Object, steps)
+	return r, nil
+}
+
+func (c *Client) planRestore(ctx context.Context, change Change) (Change, error) {
+	s := c.senderFor(change.Item).inLiveVersion(change.Live)
+	r, err := s.restoration(ctx, change.Item)
+	if err != nil {
+		return change, err
+	}
+	var result *tree.Node
+	if len(merge.JSONPatch(r.live.Root, r.restored)) > 0 {
+		stored, err := s.dryRun(ctx, r.live, r.restored)
+		if err == nil {
+			result, change.Checked = r.live.Parse(stored.Object.Object), true
+		} else if explained := explainRestore(change.Item, err); is[*object.UnsafeError](explained) {
+			change.Refusal = explained
+		}
+	}
+	change.Summary, _ = merge.Summarize(r.live, r.restored, result, change.Spec.ShowValues)
+	change.NotRestored, change.RestoresOnlyPart = r.record.Changed(), r.record.Partial
+	return change, nil
+}
+
+// restore first writes the old values, and only then removes the record and the marker,
+// so that a killed run can be repeated.
+func (s sender) restore(ctx context.Context, it Item) ([]Warning, error) {
+	r, err := s.restoration(ctx, it)
+	if err != nil {
+		return nil, err
+	}
+	live := r.live
+	if steps := merge.JSONPatch(live.Root, r.restored); len(steps) > 0 {
+		stored, err := s.patch(ctx, live.Object, steps)
 		if err != nil {
-			return t.explainRestore(err, live)
+			return nil, explainRestore(it, err)
 		}
 		live = tree.Read(stored.Object)
 	}
-	t.warnOfChanged(record)
-	return t.removeMarks(ctx, live, ownershipAfter(record, live))
-}
-
-// restored returns the object's content with the old values back in it.
-func (t *Target) restored(ctx context.Context, live *tree.Live) (*undo.Record, *tree.Node, error) {
-	record, root := t.loadRecord(live), live.Root.Copy()
-	switch {
-	case record == nil:
-		record = undo.New(live, t.marks, true)
-	case t.desired.Patch != nil && t.marks.Marker(live.Object.GetLabels()).Claim == "":
-		record.Abandon(root) // Whoever removed the patch's token has decided what stays.
-	default:
-		if err := t.giveUpGoneOwners(ctx, record, live.Object); err != nil {
-			return nil, nil, err
-		}
-		record.RestoreAll(root)
-	}
-	return record, root, nil
+	return notRestored(s.ref, r.record), it.explain(s.removeMarks(ctx, live, ownershipAfter(r.record, live)), nil)
 }
 
 // ownershipAfter gives the fields that a record has put back to their old managers.
@@ -106,68 +123,34 @@ func ownershipAfter(record *undo.Record, live *tree.Live) *merge.Ownership {
 }
 
 // handBack is for the fields that an update has put back. They have their old values
-// already, so if this fails, they only keep our manager until the end.
-func (t *Target) handBack(ctx context.Context, record *undo.Record, stored api.Stored) api.Stored {
+// already, so after an error they only keep our manager.
+func (s sender) handBack(ctx context.Context, record *undo.Record, stored api.Stored) (api.Stored, error) {
 	steps := ownershipAfter(record, tree.Read(stored.Object)).JSONPatch()
 	if len(steps) == 0 {
-		return stored
+		return stored, nil
 	}
-	handed, err := t.patchWithTests(ctx, stored.Object, steps)
+	handed, err := s.patchWithTests(ctx, stored.Object, steps)
 	if err == nil {
 		stored.Object = handed.Object
 	}
-	return stored
+	return stored, err
 }
 
-func (t *Target) warnOfChanged(record *undo.Record) {
-	if changed := record.Changed(); len(changed) > 0 {
-		t.warn("Not restored: some fields of", "Someone else has changed these, or removed the patch's label, so they keep their current values:\n  "+
-			strings.Join(changed, "\n  "))
-	}
+func notRestored(ref object.Ref, record *undo.Record) []Warning {
+	return warning("Not restored: some fields of", ref,
+		"Someone else has changed these, or removed the patch's label, so they keep their current values:", record.Changed())
 }
 
-func (t *Target) explainRestore(err error, live *tree.Live) error {
-	err = t.explain(err, live.Object.Object, nil)
-	if !is[*object.InvalidError](err) && !is[*object.ImmutableError](err) {
+func explainRestore(it Item, err error) error {
+	err = it.explain(err, nil)
+	reason := err.Error()
+	if invalid, ok := errors.AsType[*object.InvalidError](err); ok {
+		reason = strings.Join(invalid.Problems, "; ")
+	} else if !is[*object.ImmutableError](err) {
 		return err
 	}
 	return &object.UnsafeError{
-		Reason: "the server refuses the old values: " + strings.TrimPrefix(err.Error(), "the configuration is invalid: "),
+		Reason: "the server refuses the old values: " + reason,
 		Advice: `To leave the object as it is, apply on_destroy = "release", and then destroy.`,
 	}
-}
-
-// RestorePreview is what [Target.Restore] would do.
-type RestorePreview struct {
-	Preview
-	// Changed are the fields that stay, because someone else has changed them.
-	Changed []string
-}
-
-// PreviewRestore previews a Restore, by a dry run where it may.
-func (t *Target) PreviewRestore(ctx context.Context) (RestorePreview, error) {
-	o, err := t.get(ctx)
-	if err != nil {
-		return RestorePreview{}, err
-	}
-	t.ref.APIVersion = o.GetAPIVersion()
-	live, _ := t.probe(ctx, o, true)
-	record, restored, err := t.restored(ctx, live)
-	if err != nil {
-		return RestorePreview{}, err
-	}
-	var result *tree.Node
-	var refused error
-	if len(merge.JSONPatch(live.Root, restored)) > 0 {
-		stored, err := t.dryRun(ctx, live, restored)
-		if err == nil {
-			result = live.Parse(stored.Object.Object)
-		} else if explained := t.explainRestore(err, live); is[*object.UnsafeError](explained) {
-			refused = explained
-		}
-	}
-	summary, _ := merge.Summarize(live, restored, result, t.desired.ShowValues)
-	p := RestorePreview{Preview: previewOf(summary), Changed: record.Changed()}
-	p.Found, p.Refusal, p.RestoresOnlyPart = t.wrap(o), refused, record.Partial
-	return p, nil
 }

@@ -84,14 +84,14 @@ func TestRestoreSurvivesAKillAtEveryWrite(t *testing.T) {
 					return p.write(false)
 				}
 				_, r := p.bind(false)
-				_, err := r.Destroy(t.Context(), p.record)
+				_, _, err := r.Destroy(t.Context(), p.record)
 				return err
 			}
 			hits := kill.Hits()
-			state, record := p.state, p.record
+			state, memory, record := p.state, p.memory, p.record
 			if err := step(); err != nil || kill.Hits() > hits {
 				kill.Clear()
-				p.state, p.record = state, record
+				p.state, p.memory, p.record = state, memory, record
 				p.must(step())
 			}
 		}
@@ -135,7 +135,7 @@ func TestTheRecordOutlivesARolloutUndo(t *testing.T) {
 func TestWhatCannotBeRecordedIsRefusedBeforeAnyWrite(t *testing.T) {
 	p, s := play(t, "v1", "Secret", "secrets")
 	s.cluster.Apply(t, s.ns, p.text("", "stringData: {k: live-secret}"))
-	p.policy.OnDestroy, p.state.Prune = adopt.Restore, true
+	p.policy.OnDestroy, p.state.PruneOnAdopt = adopt.Restore, true
 	for body, want := range map[string]string{"stringData: {k: other}": "never recorded", "stringData: {k: live-secret}": "last-applied"} {
 		p.declare("", body)
 		_, err := p.preview()
@@ -145,9 +145,9 @@ func TestWhatCannotBeRecordedIsRefusedBeforeAnyWrite(t *testing.T) {
 	if writes := s.proxy.Requests(faults.Writes); len(writes) > 0 {
 		t.Errorf("a refusal wrote: %v", writes)
 	}
-	p.state.Prune = false
+	p.state.PruneOnAdopt = false
 	p.converge("", "stringData: {added: new-secret}")
-	expectText(t, p.state.RestoreRecord, "added", "!secret", "!bmV3")
+	expectText(t, p.memory.RestoreRecord, "added", "!secret", "!bmV3")
 	p.destroy()
 	p.expect(`"data":{"k":"bGl2ZS1zZWNyZXQ="}`)
 }
@@ -178,7 +178,7 @@ func TestRestoreThatIsTurnedOnLater(t *testing.T) {
 	p.policy.OnDestroy = adopt.Restore
 	p.converge("", "data: {a: before, b: since}")
 	target, _ := p.bind(false)
-	if preview, err := target.PreviewRestore(t.Context()); err != nil || !preview.RestoresOnlyPart {
+	if preview, err := plan(t.Context(), target, apply.Restore); err != nil || !preview.RestoresOnlyPart {
 		t.Errorf("the plan does not say that it restores only a part: %+v, %v", preview, err)
 	}
 	p.destroy()
@@ -235,7 +235,7 @@ func TestPatchesThatAreWrittenAtOnce(t *testing.T) {
 	}
 	atOnce(func(p *player) error {
 		_, r := p.bind(false)
-		_, err := r.Destroy(t.Context(), p.record)
+		_, _, err := r.Destroy(t.Context(), p.record)
 		return err
 	})
 	text, _ := json.Marshal(whole.live())

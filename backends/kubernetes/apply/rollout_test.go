@@ -27,7 +27,7 @@ func TestAFailedRolloutNamesItsCause(t *testing.T) {
 	} {
 		t.Run(image, func(t *testing.T) {
 			s := newSubject(t)
-			s.options.Grace = c.grace
+			s.options.Goal.Grace = c.grace
 			expectError(t, s.try(web{image: image}), c.want...)
 		})
 	}
@@ -35,11 +35,11 @@ func TestAFailedRolloutNamesItsCause(t *testing.T) {
 
 func TestAProgressDeadlineEndsTheWaitAndNamesThePod(t *testing.T) {
 	s := newSubject(t)
-	s.options.Grace = 0 // An autoscaler may yet find the pod a node, so this does not apply.
+	s.options.Goal.Grace = 0 // An autoscaler may yet find the pod a node, so this does not apply.
 	expectError(t, s.try(web{image: "unschedulable", spec: "progressDeadlineSeconds: 3"}),
 		"ProgressDeadlineExceeded", "pod web-", "Unschedulable", "!no recovery")
 
-	s.options.Grace = time.Minute
+	s.options.Goal.Grace = time.Minute
 	s.cluster.Kubelet.Treat(s.ns, "unschedulable", "slow:1s")
 	s.apply(web{image: "unschedulable", spec: "progressDeadlineSeconds: 3"}) // The old deadline is not this wait's.
 }
@@ -47,7 +47,7 @@ func TestAProgressDeadlineEndsTheWaitAndNamesThePod(t *testing.T) {
 func TestAFullQuotaIsNamed(t *testing.T) {
 	s := newSubject(t)
 	s.kubectl("create", "quota", "none", "--hard=pods=0")
-	s.options.Grace = time.Second
+	s.options.Goal.Grace = time.Second
 	expectError(t, s.try(web{}), "FailedCreate", "quota")
 }
 
@@ -59,7 +59,7 @@ func TestABackOffThatHealsWithinItsGrace(t *testing.T) {
 
 func TestOldBrokenPodsDoNotFailTheFix(t *testing.T) {
 	s := newSubject(t)
-	s.options.Grace = 0
+	s.options.Goal.Grace = 0
 	expectError(t, s.try(web{image: "invalid"}), "InvalidImageName")
 	s.apply(web{image: "slow:4s"})
 }
@@ -93,7 +93,7 @@ func TestAWaitHidesSecretsBeforeItCutsOrLogsAText(t *testing.T) {
 	secret := strings.Repeat("hunter2", 200)
 	s.proxy.Always(faults.On("GET", "/pods"), faults.Reply(200, "application/json", `{"kind":"PodList","items":[{"status":{
 		"containerStatuses":[{"state":{"waiting":{"reason":"CreateContainerError","message":"bad value `+secret+`"}}}]}}]}`))
-	s.options.Grace = time.Second
+	s.options.Goal.Grace = time.Second
 	var log string
 	ctx := wait.WithProgress(t.Context(), func(line string) { log += line + "\n" })
 	_, err := s.resource(s.content(web{image: "never", container: "env: [{name: PASSWORD, value: " + secret + "}]"})).Create(ctx)
@@ -127,7 +127,7 @@ func TestTheWaitPollsWithoutAWatch(t *testing.T) {
 			if len(s.cluster.Kubelet.ReadyTimes(s.ns)) != 1 {
 				t.Error("it returned before the pod was ready")
 			}
-			_, err := s.resource(s.prior).Destroy(t.Context(), s.record)
+			_, _, err := s.resource(s.prior).Destroy(t.Context(), s.record)
 			if s.must(err); s.live() != nil {
 				t.Error("it returned before the Deployment was gone")
 			}
@@ -159,7 +159,7 @@ func TestACancelledWaitSaysWhatItLastSaw(t *testing.T) {
 
 func TestTheWaitOutlastsARestartOfTheAPIServer(t *testing.T) {
 	t.Parallel()
-	s := &subject{t: t, cluster: kubetest.New(t, kubetest.Options{}), options: apply.Desired{Wait: true, Grace: time.Minute}}
+	s := &subject{t: t, cluster: kubetest.New(t, kubetest.Options{}), options: apply.Spec{Goal: apply.Goal{Wait: true, Grace: time.Minute}}}
 	s.ns = s.cluster.Namespace(t)
 	s.connect(s.cluster.Access)
 	s.proxy.Once(faults.On("GET", "/pods"), faults.Before(func() {
@@ -169,7 +169,7 @@ func TestTheWaitOutlastsARestartOfTheAPIServer(t *testing.T) {
 		s.cluster.Kubelet.Heal(s.ns, "never")
 	}))
 	s.apply(web{image: "never"})
-	if writes := s.proxy.Requests(faults.Writes); len(writes) != 1 {
-		t.Errorf("want one create: %v", writes)
+	if writes := s.proxy.Requests(faults.Writes); len(writes) != 2 {
+		t.Errorf("want one create, and the end of its unfinished mark: %v", writes)
 	}
 }

@@ -19,11 +19,11 @@ type Selection struct {
 // kind that the cluster does not serve is [api.ErrNotServed].
 func (c *Client) Select(ctx context.Context, s Selection) ([]Found, error) {
 	return wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) ([]Found, error) {
-		k, err := c.api.ExactKind(ctx, s.Of)
+		k, err := c.API.ExactKind(ctx, s.Of)
 		if err != nil {
 			return nil, err
 		}
-		listing, err := c.api.ListWith(ctx, k, api.ListOptions{Namespace: s.Of.Namespace, Selector: s.Labels, FieldSelector: s.Fields})
+		listing, err := c.API.ListWith(ctx, k, api.ListOptions{Namespace: s.Of.Namespace, Selector: s.Labels, FieldSelector: s.Fields})
 		found := make([]Found, len(listing.Items))
 		for i := range listing.Items {
 			found[i].Object = &listing.Items[i]

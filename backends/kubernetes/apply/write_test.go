@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/internal/faults"
 )
@@ -129,7 +130,7 @@ func TestPruningEqualsAFreshCreate(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSubject(t)
 			s.deploy(full, flags...)
-			s.options.Prune = true
+			s.options.PruneOnAdopt = true
 			s.apply(web{})
 			s.expectRollouts("2")
 			s.expectAsIfFresh(web{})
@@ -141,7 +142,7 @@ func TestPruningSparesReplicasAndOtherWriters(t *testing.T) {
 	s := newSubject(t)
 	s.deploy(web{spec: "replicas: 3", container: "env: [{name: OLD}]"})
 	s.inject()
-	s.options.Prune = true
+	s.options.PruneOnAdopt = true
 	s.apply(web{})
 	s.expect(`"replicas":3`, "envoy", "INJECTED", "restartedAt", "!OLD")
 }
@@ -261,11 +262,11 @@ func TestRefusalsNameTheFieldAndNoSecret(t *testing.T) {
 					t.Errorf("%T: %v", err, err)
 				}
 			}
-			_, err := s.target(s.content(c.web)).PreviewCreate(t.Context())
+			_, err := plan(t.Context(), s.target(s.content(c.web)), apply.Adopt)
 			check(err)
 			check(s.try(c.web))
 			s.apply(web{})
-			_, err = s.target(s.content(c.web)).PreviewUpdate(t.Context())
+			_, err = plan(t.Context(), s.target(s.content(c.web)), apply.Update)
 			check(err)
 			check(s.try(c.web))
 		})

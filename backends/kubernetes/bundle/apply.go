@@ -1,165 +1,142 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
-	"terraform-provider-ensure/backends/kubernetes/object"
-	"terraform-provider-ensure/backends/wait"
+	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes/apply"
 )
 
-// Result is what an apply or a destroy did.
+// Result is what an apply did.
 type Result struct {
-	State State // Zero after a destroy.
+	State State
+	// Keep says that the state must be stored, even if an error came with it.
+	Keep bool
 	// Duplicate is as in [Plan].
 	Duplicate bool
-	// Surprises are the members that stayed, though the plan was to delete them.
-	Surprises []Step
-	// Stayed are the other members that a destroy did not delete.
-	Stayed []Step
+	// NotDeleted are the members that stayed, though the plan was to delete them.
+	NotDeleted []apply.Change
 }
 
 // Apply checks every member, writes those that change, waits until all are ready,
 // and prunes. After an error the caller keeps the state that it had: the inventory
-// knows the rest, and the next apply continues.
+// knows the rest, and the next apply continues. Only a first apply that has created
+// something returns a state even then, so that a destroy can remove it.
 //
 // The plan, which may be zero, must be of this very bundle. It only saves requests.
 func (b Bundle) Apply(ctx context.Context, earlier Plan) (Result, error) {
-	r, err := b.startApply(ctx, applyRetryLimit)
+	members, err := b.applyRoster(ctx, applyRetryLimit)
 	if err != nil {
 		return Result{}, err
 	}
+	s := b.survey(members, applyRetryLimit)
 	var result Result
-	err = r.open().Apply(ctx, func() error {
-		p, err := r.checkAll(ctx, earlier)
-		if err != nil {
+	err = s.group.Apply(ctx, func() error {
+		b.log("checking %d members", len(s.members))
+		if err := s.observe(ctx); err != nil {
 			return err
 		}
-		r.enlist(p)
-		if err := r.install(ctx, p); err != nil {
+		p, err := planner{s}.plan(ctx, earlier)
+		if err := cmp.Or(err, errors.Join(joinFailures(p.Refused, p.MayRefuse), p.Obstacle)); err != nil {
 			return err
 		}
 		result.Duplicate = p.Duplicate
-		result.Surprises, err = r.prune(ctx)
+		widenInventory(s, p)
+		if err := install(ctx, s, p); err != nil {
+			return err
+		}
+		leaving := s.where((*member).isLeaving)
+		if err := s.readAll(ctx, leaving); err != nil { // The wait may have been long.
+			return err
+		}
+		result.NotDeleted, err = s.pruner().removeAll(ctx, leaving)
 		return err
 	})
-	if err != nil {
-		return Result{}, err
+	switch {
+	case err == nil:
+		result.State, result.Keep = stateAfterApply(s), true
+	case b.State.Claim == "" && !b.State.Imported && !errors.Is(err, adopt.ErrTaken):
+		result.State, result.Keep = stateAfterFailedInstall(s)
 	}
-	result.State = r.stateAfterApply()
-	return result, nil
+	return result, err
 }
 
-func (r *run) checkAll(ctx context.Context, earlier Plan) (Plan, error) {
-	r.log("checking %d members", len(r.members))
-	if err := r.survey(ctx); err != nil {
-		return Plan{}, err
-	}
-	p, err := r.plan(ctx, earlier)
-	if err != nil {
-		return p, err
-	}
-	var refused []*MemberError
-	missing := map[string]error{}
-	for _, m := range r.members {
-		if m.step.Action == Create && m.step.Refusal == nil {
-			m.step.Refusal = r.checkNamespace(ctx, m.ref.Namespace, missing)
+// widenInventory adds what the apply will write. The first write saves it.
+func widenInventory(s *survey, p Plan) {
+	for _, m := range s.members {
+		_, held := s.group.Removal(&m.Member)
+		if m.unreadable == nil && (m.wanted != nil || held && !m.leaves) {
+			s.group.Add(&m.Member, m.onDestroy, m.wanted != nil && m.change.Action != "")
 		}
-		if m.step.Refusal != nil {
-			refused = append(refused, m.failure(m.step.Refusal))
+		if m.wanted != nil && !m.isHook() && s.hasRun(m) {
+			s.group.SetLastRun(m.Key, s.runName(m))
 		}
+		m.state.Ran = m.wanted != nil && !m.isHook() && s.hasRun(m)
 	}
-	return p, joinFailures(membersError(refused, true), p.Refusal)
-}
-
-// checkNamespace refuses a namespace that is definitely absent and is not a member.
-// The plan does not, as another resource may be about to create it.
-func (r *run) checkNamespace(ctx context.Context, name string, checked map[string]error) error {
-	member := r.byKey[namespaceKey(name)]
-	if _, done := checked[name]; done || name == "" || member != nil && member.wanted != nil {
-		return checked[name]
-	}
-	checked[name] = nil
-	_, err := r.Client.API().Get(ctx, object.Ref{APIVersion: "v1", Kind: "Namespace", Name: name})
-	if errors.Is(err, wait.ErrNotFound) {
-		checked[name] = fmt.Errorf("the namespace %q does not exist: create it first, or add it to the content", name)
-	}
-	return checked[name]
-}
-
-// enlist widens the inventory. The first write saves it.
-func (r *run) enlist(p Plan) {
-	for _, m := range r.members {
-		if m.unreadable != nil {
-			continue
-		}
-		_, held := r.group.Removal(&m.Member)
-		if m.wanted != nil || held && !r.prunes(m) {
-			r.group.Enlist(&m.Member, r.onDestroy(m), m.wanted != nil && m.step.Action != "")
-		}
-	}
-	releases := r.takenReleases()
-	if p.HelmRelease != "" {
-		releases = append(releases, p.HelmRelease)
-	}
+	releases := append(s.hiddenReleases(), p.HelmRelease)
 	slices.Sort(releases)
-	r.group.SetNote("", strings.Join(slices.Compact(releases), " "))
-}
-
-// takenReleases returns the Helm releases that the bundle has hidden, or is about to.
-// A duplicate, a rename and an import inherit them.
-func (r *run) takenReleases() []string {
-	var names []string
-	for claim, holding := range r.group.Loaded() {
-		if claim == r.group.Claim || r.State.Claim == "" {
-			names = append(names, strings.Fields(holding.Note)...)
-		}
-	}
-	return names
+	s.group.SetReplaces(strings.TrimSpace(strings.Join(slices.Compact(releases), " ")))
 }
 
 // install writes the members and waits for them.
-func (r *run) install(ctx context.Context, p Plan) error {
+func install(ctx context.Context, s *survey, p Plan) error {
+	var unchecked []error
+	for _, m := range s.where(func(m *member) bool { return m.change.Unchecked != nil }) {
+		unchecked = append(unchecked, m.change.Unchecked)
+	}
+	if err := s.pruneDeadWebhooks(ctx, unchecked); err != nil {
+		return err
+	}
 	// The first write would save the inventory too, but each member would then report its error.
-	if home := r.byKey[namespaceKey(r.Namespace)]; home == nil || home.step.Action != Create {
-		if err := r.group.Save(ctx); err != nil {
+	if home := s.byKey[s.home]; home == nil || home.change.Action != apply.Create {
+		if err := s.group.Save(ctx); err != nil {
 			return err
 		}
 	}
-	after := func(m *member) bool { return m.isHook() && m.wanted.hook.RunsAfter(r.event) }
-	err := r.writeAndWait(ctx, r.where(func(m *member) bool { return m.wanted != nil && !after(m) }), func() error {
+	after := func(m *member) bool { return m.isHook() && m.wanted.hook.RunsAfter(s.event) }
+	err := writeAndWait(ctx, s, s.where(func(m *member) bool { return m.wanted != nil && !after(m) }), func() error {
 		if p.HelmRelease == "" {
 			return nil
 		}
-		r.log("hiding the records of the Helm release %s", p.HelmRelease)
-		return r.retry(ctx, r.release(p.HelmRelease).Retire)
+		s.log("hiding the records of the Helm release %s", p.HelmRelease)
+		return s.retry(ctx, s.release(p.HelmRelease).Hide)
 	})
 	if err != nil {
 		return err
 	}
-	return r.writeAndWait(ctx, r.where(after), func() error { return nil })
+	return writeAndWait(ctx, s, s.where(after), func() error { return nil })
 }
 
-func (r *run) stateAfterApply() State {
-	state := State{Claim: r.group.Claim, Members: make(map[string]MemberState, len(r.members))}
-	for _, m := range r.members {
-		s := m.state
-		s.Revision, s.OnDestroy = m.nextRevision(), r.onDestroy(m)
-		_, inState := r.State.Members[m.Key]
-		switch {
-		case m.wanted == nil && (r.prunes(m) || !inState):
-			continue
-		case m.wanted == nil:
-			s.Drift, s.Refreshed = Unlisted, nil
-		case m.written != nil:
-			s.UID, s.Origin, s.Drift, s.Refreshed, s.Taken = m.written.Record.UID, m.written.Record.Origin, "", nil, false
-		default:
-			s.Drift, s.Refreshed = "", nil
+func stateAfterApply(s *survey) State {
+	state := State{Claim: s.group.Claim, Members: make(map[string]MemberState, len(s.members))}
+	for _, m := range s.members {
+		after := m.state
+		after.Revision, after.OnDestroy, after.Drift, after.Refreshed = m.nextRevision(), m.onDestroy, "", nil
+		if m.wanted == nil {
+			after.Drift = Unlisted
 		}
-		state.Members[m.Key] = s
+		if _, inState := s.State.Members[m.Key]; m.wanted != nil || inState && !m.leaves {
+			state.Members[m.Key] = after
+		}
 	}
 	return state
+}
+
+// stateAfterFailedInstall reports whether this apply, or one that it continued, has
+// created anything.
+func stateAfterFailedInstall(s *survey) (_ State, created bool) {
+	state := State{Claim: s.group.Claim, Installer: s.group.Installer, Members: map[string]MemberState{}}
+	for _, m := range s.members {
+		record, _ := s.group.Hold(&m.Member)
+		created = created || record.Origin == adopt.Created || s.group.Entry(m.Key).Origin == adopt.Created
+		if m.wanted != nil {
+			m.state.OnDestroy = cmp.Or(m.onDestroy, m.wanted.settings.OnDestroy, s.Config.Policy.OnDestroy)
+			state.Members[m.Key] = m.state
+		}
+	}
+	return state, created
 }

@@ -3,6 +3,8 @@ package bundle
 import (
 	"context"
 
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/readiness"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -11,7 +13,7 @@ import (
 func (w *writer) awaitAll(members []*member) {
 	for _, m := range members {
 		_, held := w.group.Hold(&m.Member)
-		unchanged := m.step.Action == "" && held && m.exists() && !m.isHook()
+		unchanged := m.change.Action == "" && held && m.live.Exists() && !m.isHook()
 		if !m.awaited && (m.written != nil || unchanged) {
 			w.awaitInBackground(m)
 		}
@@ -20,40 +22,36 @@ func (w *writer) awaitAll(members []*member) {
 
 func (w *writer) awaitInBackground(m *member) {
 	m.awaited = true
-	if !m.isJob() && (m.latest().Value.Ready || !w.waits(m)) {
+	it := w.latest(m)
+	if !m.ref.IsJob() && (it.Memory.Ready || !it.Spec.Goal.Wait) {
 		return
 	}
 	w.waiters.Go(func() {
-		if err := w.await(w.waiting, m); err != nil {
+		if err := w.await(w.waiting, m, it); err != nil {
 			w.notReady.add(m, err)
 			w.giveUp()
 		}
 	})
 }
 
-// await waits until a member is ready. For a Job it then notes the run.
-func (w *writer) await(ctx context.Context, m *member) error {
-	if m.written == nil {
-		if err := w.bind(ctx, m, w.asWanted(m)); err != nil {
-			return err
-		}
-	}
+// await waits until a member is ready. For a Job that it sees complete, it then notes the run.
+func (w *writer) await(ctx context.Context, m *member, it apply.Item) error {
 	ctx = wait.WithProgress(ctx, func(line string) { w.log("%s: %s", m.ref, line) })
-	if _, err := m.target.Ready(ctx, m.latest()); err != nil || !m.isJob() {
+	it, err := w.Client.Await(ctx, it)
+	if err != nil || !readiness.IsCompleteJob(it.Live.Object) {
 		return err
 	}
-	w.group.SetNote(m.Key, w.runName(m))
+	m.state.Ran = !m.isHook()
+	w.group.SetLastRun(m.Key, w.runName(m))
 	return w.group.Save(ctx)
 }
 
-// latest returns the object as it was written or, if it was not, as it was found.
-func (m *member) latest() liveObject {
+// latest returns the member as it was written or, if it was not, as it was found.
+func (w *writer) latest(m *member) apply.Item {
 	if m.written != nil {
-		return m.written.Object
+		return m.written.Object.Value
 	}
-	found := *m.Found
-	if settings := m.wanted.settings; settings.WaitFor != "" || len(settings.WaitForFields) > 0 {
-		found.Value.Ready = false // It was judged by the rule for its kind.
-	}
-	return found
+	it := w.wanted(m)
+	it.Memory.Ready = it.IsReady()
+	return it
 }

@@ -1,6 +1,6 @@
 // Package bundle installs, upgrades and removes a set of Kubernetes objects as one
 // unit. It decides what is written, and in which order. Who may do what to a member
-// is for [adopt.Group] to say, and how it is written is for [apply.Target].
+// is for [adopt.Group] to say, and how it is written is for package apply.
 package bundle
 
 import (
@@ -31,7 +31,7 @@ type Bundle struct {
 	State   State
 
 	// Warn and Log, if set, receive warnings and progress, from several goroutines.
-	Warn func(summary, detail string)
+	Warn func(apply.Warning)
 	Log  func(line string)
 }
 
@@ -41,7 +41,7 @@ type Config struct {
 	Members   []Settings
 	Policy    adopt.Policy
 	Prune     Prune
-	// PruneLater leaves the members that have left Documents for a later apply.
+	// PruneLater leaves for a later apply the members that only now leave Documents.
 	PruneLater bool
 	// HelmRelease, if set, names a release in the bundle's namespace to take over.
 	HelmRelease string
@@ -97,3 +97,6 @@ func List(ctx context.Context, client *apply.Client, namespace string) ([]string
 	}
 	return ids, err
 }
+
+// Key is the name by which a run knows the bundle in a namespace.
+func Key(namespace, name string) string { return inventory.RefOf(namespace, name).Key() }

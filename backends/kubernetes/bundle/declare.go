@@ -5,15 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"strings"
+	"slices"
+	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/helm"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/inventory"
+	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 )
@@ -29,59 +30,36 @@ type declaration struct {
 	unknownKind bool
 }
 
-// groupKind names a kind in all its versions.
-type groupKind struct{ group, kind string }
-
-func kindOf(ref object.Ref) groupKind { return groupKind{ref.Group(), ref.Kind} }
-
-// definedBy returns the kind that a CRD defines, if the content is one.
-func definedBy(content map[string]any) (groupKind, bool) {
-	kind := groupKind{object.String(content, "spec", "group"), object.String(content, "spec", "names", "kind")}
-	return kind, object.RefOf(content).Is("apiextensions.k8s.io", "CustomResourceDefinition") && kind.kind != ""
-}
-
-// refOfKey reverses [object.Ref.Key]. A key has no version, so that is a guess.
-func refOfKey(key string) object.Ref {
-	group, rest, _ := strings.Cut(key, "/")
-	kind, rest, _ := strings.Cut(rest, "/")
-	ref := object.Ref{APIVersion: strings.TrimPrefix(group+"/v1", "core/"), Kind: kind, Name: rest}
-	if namespace, name, ok := strings.Cut(rest, "/"); ok {
-		ref.Namespace, ref.Name = namespace, name
-	}
-	return ref
-}
-
 // scopes says which kinds have namespaces.
-type scopes map[groupKind]bool
+type scopes map[schema.GroupKind]bool
 
 func scopesIn(state State) scopes {
 	s := scopes{}
 	for key := range state.Members {
-		ref := refOfKey(key)
-		s[kindOf(ref)] = ref.Namespace != ""
+		ref := object.RefOfKey(key)
+		s[ref.GroupKind()] = ref.Namespace != ""
 	}
 	return s
 }
 
-// learnScopes adds the kinds of the wanted documents. It asks the cluster only about
-// those that neither the state nor a CRD among them tells of.
-func (r *run) learnScopes(ctx context.Context, s scopes) error {
-	for _, d := range r.Config.Documents {
-		kind, isCRD := definedBy(d.Content)
-		if scope := object.String(d.Content, "spec", "scope"); isCRD && scope != "" {
-			s[kind] = scope == "Namespaced"
+// learn adds the kinds of the wanted documents. It asks the cluster only about those
+// that neither the state nor a CRD among them tells of.
+func (s scopes) learn(ctx context.Context, b Bundle, retryLimit time.Duration) error {
+	for _, d := range b.Config.Documents {
+		if kind, isCRD := kinds.DefinedBy(d.Content); isCRD && kind.Scope != "" {
+			s[kind.GroupKind] = kind.Scope == "Namespaced"
 		}
 	}
-	asked := map[groupKind]bool{}
-	for _, d := range r.Config.Documents {
+	asked := map[schema.GroupKind]bool{}
+	for _, d := range b.Config.Documents {
 		ref := object.RefOf(d.Content)
-		if _, known := s[kindOf(ref)]; known || asked[kindOf(ref)] || r.Client == nil {
+		if _, known := s[ref.GroupKind()]; known || asked[ref.GroupKind()] || b.Client == nil {
 			continue
 		}
-		asked[kindOf(ref)] = true
-		k, err := wait.Retry(ctx, r.retryLimit, func(ctx context.Context) (api.Kind, error) { return r.Client.API().AnyKind(ctx, ref) })
+		asked[ref.GroupKind()] = true
+		k, err := wait.Retry(ctx, retryLimit, func(ctx context.Context) (api.Kind, error) { return b.Client.API.AnyKind(ctx, ref) })
 		if err == nil {
-			s[kindOf(ref)] = k.Namespaced
+			s[ref.GroupKind()] = k.Namespaced
 		} else if !errors.Is(err, api.ErrNotServed) {
 			return err
 		}
@@ -108,23 +86,43 @@ func (b Bundle) declare(c Config, s scopes) (members, skipped []*declaration, er
 		}
 		lines[key], members = d.line, append(members, d)
 	}
-	return members, skipped, assignSettings(members, c.Members)
+	err = assignSettings(members, c.Members)
+	leaveReplicasToAutoscalers(members)
+	return members, skipped, err
+}
+
+var replicasPath, _ = object.ParsePath("spec.replicas")
+
+// leaveReplicasToAutoscalers makes the replicas of a member that another one scales create-only.
+func leaveReplicasToAutoscalers(members []*declaration) {
+	scaled := map[string]bool{}
+	for _, d := range members {
+		if target := object.Map(d.content, "spec", "scaleTargetRef"); d.ref.Is("autoscaling", "HorizontalPodAutoscaler") {
+			scaled[object.Ref{
+				APIVersion: cmp.Or(object.String(target, "apiVersion"), "apps/v1"), Kind: object.String(target, "kind"),
+				Namespace: d.ref.Namespace, Name: object.String(target, "name"),
+			}.Key()] = true
+		}
+	}
+	for _, d := range members {
+		listed := slices.ContainsFunc(d.settings.CreateOnly, func(p object.Path) bool { return p.String() == replicasPath.String() })
+		if len(scaled) > 0 && !listed && scaled[d.ref.Key()] && replicasPath.In(d.content) != nil {
+			d.settings.CreateOnly = append(slices.Clone(d.settings.CreateOnly), replicasPath)
+		}
+	}
 }
 
 // place gives a document the bundle's namespace if it needs one, and none if it cannot have one.
 func (b Bundle) place(document Document, s scopes) *declaration {
 	d := &declaration{ref: object.RefOf(document.Content), content: document.Content, line: document.Line, hook: helm.HookOf(document.Content)}
-	namespaced, known := s[kindOf(d.ref)]
+	namespaced, known := s[d.ref.GroupKind()]
 	d.unknownKind = !known
 	namespace := ""
 	if namespaced || !known {
 		namespace = cmp.Or(d.ref.Namespace, b.Namespace)
 	}
 	if namespace != d.ref.Namespace {
-		placed := unstructured.Unstructured{Object: maps.Clone(d.content)}
-		placed.Object["metadata"] = maps.Clone(object.Map(d.content, "metadata"))
-		placed.SetNamespace(namespace)
-		d.ref.Namespace, d.content = namespace, placed.Object
+		d.ref.Namespace, d.content = namespace, object.InNamespace(d.content, namespace)
 	}
 	return d
 }

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"terraform-provider-ensure/backends/kubernetes/api"
 )
 
 const (
-	// concurrency is how many members are worked on at once.
+	// concurrency is how many members are worked on at once, and how many requests they may have open.
 	concurrency = 16
 	// longTurn is how long a member may hold up others. After that it is waiting for
 	// something, which may be one of those others.
@@ -16,12 +18,13 @@ const (
 )
 
 // each calls do for several members at a time. Its error names each one that failed.
-func each(ctx context.Context, members []*member, do func(*member) error) error {
+func each(ctx context.Context, members []*member, do func(context.Context, *member) error) error {
 	var (
 		running sync.WaitGroup
 		failed  failures
 		turns   = make(chan struct{}, concurrency)
 	)
+	ctx = api.WithLimit(ctx, concurrency)
 	started := 0
 	for _, m := range members {
 		turns <- struct{}{}
@@ -33,7 +36,7 @@ func each(ctx context.Context, members []*member, do func(*member) error) error 
 			endTurn := sync.OnceFunc(func() { <-turns })
 			defer endTurn()
 			defer time.AfterFunc(longTurn, endTurn).Stop()
-			failed.add(m, do(m))
+			failed.add(m, do(ctx, m))
 		})
 	}
 	running.Wait()

@@ -57,15 +57,20 @@ type MembersError struct {
 }
 
 func (e *MembersError) Error() string {
-	lines := make([]string, len(e.Members))
-	for i, m := range e.Members {
-		lines[i] = m.Error()
+	lines := []string{"these members failed:"}
+	if e.BeforeWrites {
+		lines[0] = "these members are refused before any write:"
 	}
-	return strings.Join(lines, "\n")
+	for _, m := range e.Members {
+		lines = append(lines, m.Error())
+	}
+	return strings.Join(lines, "\n  ")
 }
 
-// Unwrap returns the error of each member.
-func (e *MembersError) Unwrap() []error {
+func (e *MembersError) Unwrap() []error { return e.Causes() }
+
+// Causes returns the error of each member.
+func (e *MembersError) Causes() []error {
 	errs := make([]error, len(e.Members))
 	for i, m := range e.Members {
 		errs[i] = m
@@ -90,7 +95,7 @@ func joinFailures(a, b error) error {
 	second, bIsMembers := errors.AsType[*MembersError](b)
 	switch {
 	case aIsMembers && bIsMembers:
-		return membersError(slices.Concat(first.Members, second.Members), false)
+		return membersError(slices.Concat(first.Members, second.Members), first.BeforeWrites && second.BeforeWrites)
 	case bIsMembers:
 		return b
 	}

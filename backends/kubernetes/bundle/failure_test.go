@@ -19,7 +19,9 @@ func TestAFailedApplyPrunesNothingAndTheNextContinues(t *testing.T) {
 	expectError(t, s.try(theirs, old, first, deploymentOf("one", "one", "invalid"), deploymentOf("two", "two", "invalid")),
 		"one (line 4)", "two (line 5)", "InvalidImageName")
 	v1 := []string{theirs, old, deploymentOf("one", "one", "nginx:1")}
-	s.expectSteps(s.plan(v1...), "change theirs", "change old", "change one", "delete first", "delete two")
+	s.expectSteps(s.plan(v1...), "change theirs", "change old", "change one")
+	s.must(s.try(v1...)) // A first apply prunes nothing, as its plan may not have known the content.
+	s.expectSteps(s.plan(v1...), "delete first", "delete two")
 	s.apply(v1...)
 
 	added := configMap("added", "")

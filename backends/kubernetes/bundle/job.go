@@ -1,13 +1,21 @@
 package bundle
 
-import "terraform-provider-ensure/backends/kubernetes/object"
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/readiness"
+)
 
 // A Job runs once for each change of its manifest, and a hook's once for each change
-// of the content. The inventory notes each run that completes, so that it counts
-// after the Job is gone.
+// of the content. The inventory and the state each note a run that completes, so that
+// it counts after the Job is gone.
 
 // runName tells one run of a Job from the next.
-func (r *run) runName(m *member) string {
+func (r *roster) runName(m *member) string {
 	if m.isHook() {
 		return digest(r.contentDigest, m.nextRevision())
 	}
@@ -15,43 +23,43 @@ func (r *run) runName(m *member) string {
 }
 
 // hasRun reports whether the member is a Job whose current run is done.
-func (r *run) hasRun(m *member) bool {
-	if !m.isJob() {
+func (s *survey) hasRun(m *member) bool {
+	if !m.ref.IsJob() {
 		return false
 	}
-	name := r.runName(m)
-	for claim, holding := range r.group.Loaded() {
-		if holding.Members[m.Key].Note == name && (claim == r.group.Claim || r.State.Claim == "") {
+	names := []string{s.runName(m)}
+	if !m.isHook() && !m.edited() { // It may only be written differently now.
+		if m.state.Ran {
+			return true
+		}
+		names = append(names, digest(m.applied.content))
+	}
+	for claim, section := range s.group.Loaded() {
+		if slices.Contains(names, section.Members[m.Key].LastRun) && (claim == s.group.Claim || s.State.Claim == "") {
 			return true
 		}
 	}
 	return false
 }
 
-func (m *member) hasFailed() bool { return m.isJob() && m.hasCondition("Failed") }
+func (m *member) hasCompleted() bool { return m.Found != nil && readiness.IsCompleteJob(m.live.Object) }
 
-func (m *member) hasCompleted() bool { return m.isJob() && m.hasCondition("Complete") }
-
-func (m *member) hasCondition(name string) bool {
-	for _, condition := range object.MapsIn(object.Get(m.live(), "status", "conditions")) {
-		if condition["type"] == name && condition["status"] == "True" {
-			return true
-		}
-	}
-	return false
-}
-
-// whyRunAgain says why an existing Job must be created again, or returns "".
-func (r *run) whyRunAgain(m *member) string {
+// whyRunAgain says why a completed Job must be created again, or returns "".
+func (s *survey) whyRunAgain(m *member, change apply.Change) string {
 	switch {
-	case m.hasFailed():
-		return "it failed"
-	case !m.hasCompleted() || r.hasRun(m):
+	case !m.live.Exists() || !m.hasCompleted() || s.hasRun(m):
 		return ""
-	case m.isHook() && m.wanted.hook.RunsAt(r.event):
+	case m.isHook() && m.wanted.hook.RunsAt(s.event):
 		return "it is a hook"
-	case m.step.Action == Update && len(m.step.Changes) > 0:
+	case change.Action == apply.Update && len(change.Fields) > 0:
 		return "its manifest changed"
 	}
 	return ""
+}
+
+// digest is short, because the inventory holds one for each Job.
+func digest(values ...any) string {
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(values) // They were decoded from JSON.
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
 }

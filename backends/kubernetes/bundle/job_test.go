@@ -18,14 +18,14 @@ func TestAJobRunsOnceForEachChange(t *testing.T) {
 
 	s.apply(brief, job("plain", "busybox:1"))
 	s.apply(brief, job("plain", "busybox:1"), configMap("other", ""))
-	s.expectWrites(1, "POST brief")
-	s.expectWrites(2, "POST plain")
+	s.expectWrites(1, "CREATE brief")
+	s.expectWrites(2, "CREATE plain")
 
 	changed := []string{job("brief", "busybox:2", ttl), job("plain, labels: {a: b}", "busybox:1")}
 	s.expectSteps(s.plan(changed...), "create brief", "replace plain", "delete other")
 	s.apply(changed...)
-	s.expectWrites(2, "POST brief")
-	s.expectWrites(3, "POST plain")
+	s.expectWrites(2, "CREATE brief")
+	s.expectWrites(3, "CREATE plain")
 }
 
 func TestAnAdoptedJobIsReplacedOnlyIfPruneWouldDeleteIt(t *testing.T) {
@@ -60,7 +60,7 @@ func TestHelmHooks(t *testing.T) {
 	s.proxy.Once(writeOf("web"), faults.Before(func() { s.expectField(v1[2], "1", "status", "succeeded") }))
 	s.proxy.Once(writeOf("installed"), faults.Before(func() { s.expectField(v1[0], "1", "status", "availableReplicas") }))
 	s.apply(v1...)
-	s.expectOrder("POST hook-settings", "POST first", "POST second", "POST web", "POST installed")
+	s.expectOrder("CREATE hook-settings", "CREATE first", "CREATE second", "CREATE web", "CREATE installed")
 
 	// Repairing drift is no upgrade.
 	s.kubectl("delete", "deployment/web", "job/installed")
@@ -71,14 +71,14 @@ func TestHelmHooks(t *testing.T) {
 	s.proxy.Once(writeOf("web"), faults.Status(403))
 	expectError(t, s.try(chart("nginx:2")...), "web (line 1)")
 	s.apply(chart("nginx:2")...)
-	s.expectOrder("POST migrate", "POST web", "POST upgraded")
-	s.expectWrites(1, "POST migrate")
-	s.expectWrites(0, "POST installed")
+	s.expectOrder("CREATE migrate", "CREATE web", "CREATE upgraded")
+	s.expectWrites(1, "CREATE migrate")
+	s.expectWrites(0, "CREATE installed")
 
 	s.expectSteps(s.plan(chart("nginx:3")...), "change web", "change hook-settings", "replace migrate", "replace upgraded")
 	s.destroy()
 	s.expectGone(v1...)
-	s.expectWrites(0, "POST clean-up")
+	s.expectWrites(0, "CREATE clean-up")
 }
 
 func TestNoInstallHookRunsWhenAWorkloadIsAdopted(t *testing.T) {

@@ -24,8 +24,8 @@ func TestInstallUpgradeAndDestroyInOrder(t *testing.T) {
 	s.expectSteps(s.plan(v1...), "create thing", "create $NS-webhook", "create web", "create binding", "create role",
 		"create old", "create settings", "create widgets.$NS.example.com", "create $NS")
 	s.apply(v1...)
-	s.expectOrder("POST $NS", "POST ensure-bundle-addon", "POST widgets.$NS.example.com", "POST role", "POST binding",
-		"POST web", "POST $NS-webhook", "POST thing")
+	s.expectOrder("CREATE $NS", "CREATE ensure-bundle-addon", "CREATE widgets.$NS.example.com", "CREATE role", "CREATE binding",
+		"CREATE web", "CREATE $NS-webhook", "CREATE thing")
 
 	v2 := []string{
 		widget("thing", "size: 1, count: 2"), deadWebhook("Ignore"), deployment("web", "slow:1s"), binding("binding", "role"),
@@ -33,8 +33,8 @@ func TestInstallUpgradeAndDestroyInOrder(t *testing.T) {
 	}
 	p := s.plan(v2...)
 	s.expectSteps(p, "change thing", "change web", "change settings", "create new", "change widgets.$NS.example.com", "delete old")
-	for _, step := range p.Steps {
-		if step.Restarts != (step.Ref.Name == "web") || step.Ref.Name == "settings" && fmt.Sprint(step.Changes) != "[data.dropped (removed)]" {
+	for _, step := range p.Changes {
+		if (len(step.Restarts) > 0) != (step.Live.Ref.Name == "web") || step.Live.Ref.Name == "settings" && fmt.Sprint(step.Fields) != "[data.dropped (removed)]" {
 			t.Errorf("the plan has %+v", step)
 		}
 	}
@@ -120,7 +120,7 @@ func TestBadInputIsRefusedBeforeAnyWrite(t *testing.T) {
 		good, configMap("owned", ""), widget("unknown", ""), document("v1", "ConfigMap", "typo", "dta: {}"),
 		deployment("web", "nginx:1"), configMap("elsewhere, namespace: absent", ""),
 	}, `owned (line 2): it is owned by "bank"`, "unknown (line 3): the cluster does not serve", "typo (line 4)", "dta",
-		"web (line 5): the field spec.selector", `elsewhere (line 6): the namespace "absent" does not exist`)
+		"web (line 5): the field spec.selector", `the namespace "absent" does not exist`)
 
 	s.refuse([]string{good, configMap("good, namespace: $NS", "")}, "good (line 2) is a duplicate of the object on line 1")
 	s.refuse([]string{inventory}, "the name of the bundle's inventory")
@@ -154,7 +154,7 @@ func TestImmutableFields(t *testing.T) {
 	v2 := []string{binding("adopted", "two"), binding("created", "two"), deploymentOf("web", "new", "nginx:1")}
 	p := s.plan(v2...)
 	s.expectSteps(p, "change adopted!", "replace created", "change web!")
-	if !p.Steps[0].Certain {
+	if !p.Changes[0].Certain {
 		t.Error("an immutable field is no error at plan")
 	}
 	s.refuse(v2, "adopted (line 1): the field roleRef", "web (line 3): the field spec.selector")

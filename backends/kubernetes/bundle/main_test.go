@@ -40,7 +40,7 @@ type subject struct {
 
 	config, applied bundle.Config
 	state           bundle.State
-	surprises       []bundle.Step
+	notDeleted      []apply.Change
 	timeout         time.Duration
 
 	mu  sync.Mutex
@@ -164,7 +164,7 @@ func (s *subject) tryIn(ctx context.Context, documents ...string) error {
 			s.t.Errorf("the plan has the revisions %v, and the apply gave %+v", diff.Revisions, result.State.Members)
 		}
 	}
-	s.applied, s.surprises = s.config, result.Surprises
+	s.applied, s.notDeleted = s.config, result.NotDeleted
 	s.store(result.State)
 	return nil
 }
@@ -206,8 +206,8 @@ func (s *subject) destroyIn(ctx context.Context) error {
 	s.refresh()
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	result, err := s.bundle(s.applied).Destroy(ctx)
-	s.surprises = result.Surprises
+	stayed, err := s.bundle(s.applied).Destroy(ctx)
+	s.notDeleted = stayed
 	if err == nil {
 		s.forget()
 	}
@@ -231,22 +231,26 @@ func (s *subject) planDestroy() bundle.Plan {
 func (s *subject) expectSteps(p bundle.Plan, want ...string) {
 	s.t.Helper()
 	var got []string
-	for _, step := range p.Steps {
-		got = append(got, fmt.Sprintf("%s %s%s", step.Action, step.Ref.Name, map[bool]string{true: "!"}[step.Refusal != nil]))
+	for _, step := range p.Changes {
+		got = append(got, fmt.Sprintf("%s %s%s", step.Action, step.Live.Ref.Name, map[bool]string{true: "!"}[step.Refusal != nil]))
 	}
 	want = strings.Split(s.expand(strings.Join(want, "\n")), "\n")
 	slices.Sort(got)
 	slices.Sort(want)
 	if strings.Join(got, ", ") != strings.Join(want, ", ") {
-		s.t.Errorf("the steps are %q, want %q\n%+v", got, want, p.Steps)
+		s.t.Errorf("the steps are %q, want %q\n%+v", got, want, p.Changes)
 	}
 }
 
-// writes returns each logged write as "METHOD name".
+// writes returns each logged write as "METHOD name", or "CREATE name".
 func (s *subject) writes() []string {
 	var all []string
 	for _, r := range s.proxy.Requests(faults.Writes) {
-		all = append(all, r.Method+" "+nameIn(r))
+		if r.Method == http.MethodPost || strings.Contains(string(r.Body), `"resourceVersion":"1"`) {
+			all = append(all, "CREATE "+nameIn(r))
+		} else {
+			all = append(all, r.Method+" "+nameIn(r))
+		}
 	}
 	return all
 }
@@ -304,7 +308,7 @@ func (s *subject) live(document string) *unstructured.Unstructured {
 	ref.Namespace = s.ns
 	admin, err := apply.NewClient(api.Config{Host: s.cluster.Host, CACertificate: string(s.cluster.CACert), Token: s.cluster.Token})
 	s.must(err)
-	o, err := admin.API().Get(s.t.Context(), ref)
+	o, err := admin.API.Get(s.t.Context(), ref)
 	if !errors.Is(err, wait.ErrNotFound) {
 		s.must(err)
 	}

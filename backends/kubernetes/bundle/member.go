@@ -2,161 +2,115 @@ package bundle
 
 import (
 	"cmp"
-	"context"
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
-	"slices"
-	"time"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
-	"terraform-provider-ensure/backends/kubernetes/bundle/internal/order"
+	"terraform-provider-ensure/backends/kubernetes/bundle/internal/helm"
+	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
-	"terraform-provider-ensure/backends/wait"
 )
-
-// backoffGrace is how long a pod may back off before a wait fails.
-const backoffGrace = time.Minute
 
 // member is one object of a bundle during one operation.
 type member struct {
-	adopt.Member[apply.Live]
-	ref object.Ref
-	// Either is nil if that configuration lacks the member.
-	wanted, applied *declaration
-	state           MemberState
-	stage           order.Stage
+	adopt.Member[apply.Item]
 
-	// changed says that the plan gives it a new revision. Nothing else is written.
-	changed bool
+	// The roster sets these, from the configurations and the state.
+
+	ref             object.Ref
+	wanted, applied *declaration // Either is nil if that configuration lacks the member.
+	state           MemberState
+	stage           kinds.Stage
+	changed         bool // Whether the plan gives it a new revision. Nothing else is written.
+	leaves          bool // Whether this apply prunes it.
+
+	// The survey sets these.
+
+	live apply.Live
 	// unreadable is why it could not be read: the webhook that converts it is down.
 	unreadable error
-	step       Step
-	target     *apply.Target
-	written    *adopt.Result[apply.Live]
-	awaited    bool
+	// onDestroy is its setting once this apply has finished, and lastOnDestroy the one last applied.
+	onDestroy, lastOnDestroy adopt.OnDestroy
+
+	change  apply.Change              // Its Action is empty if nothing happens to the member.
+	written *adopt.Result[apply.Item] // Nil until it is written.
+	awaited bool
 }
 
 func (m *member) failure(err error) *MemberError {
-	e := &MemberError{Ref: m.ref, Err: err}
-	if m.wanted != nil {
-		e.Line = m.wanted.line
-	}
-	return e
+	return &MemberError{Ref: m.ref, Line: cmp.Or(m.wanted, &declaration{}).line, Err: err}
 }
 
-func (m *member) isJob() bool { return m.ref.Is("batch", "Job") }
+func (m *member) isWanted() bool { return m.wanted != nil }
+
+func (m *member) isLeaving() bool { return m.leaves }
 
 func (m *member) isHook() bool { return m.wanted != nil && m.wanted.hook != nil }
-
-// exists reports whether an object was found that is not being deleted.
-func (m *member) exists() bool { return m.Found != nil && !m.Found.Deleting }
-
-// live returns the content of the object that was found, or nil.
-func (m *member) live() map[string]any {
-	if m.Found == nil {
-		return nil
-	}
-	return m.Found.Value.Object().Object
-}
 
 // edited reports whether the two configurations ask for different objects.
 func (m *member) edited() bool {
 	if m.wanted == nil || m.applied == nil {
 		return m.wanted != m.applied
 	}
-	was, now := m.applied.settings.CreateOnly, m.wanted.settings.CreateOnly
-	return !slices.EqualFunc(was, now, func(a, b object.Path) bool { return a.String() == b.String() }) ||
-		!apply.Equivalent(m.applied.content, m.wanted.content, now)
+	createOnly := m.wanted.settings.CreateOnly
+	return !object.SamePaths(m.applied.settings.CreateOnly, createOnly) || !apply.Equivalent(m.applied.content, m.wanted.content, createOnly)
 }
 
-// onDestroy is the member's setting once this apply has finished.
-func (r *run) onDestroy(m *member) adopt.OnDestroy {
-	if m.wanted == nil {
-		return cmp.Or(m.state.OnDestroy, r.group.Entry(m.Key).OnDestroy, adopt.Auto)
+func (m *member) nextRevision() int {
+	if m.changed {
+		return m.state.Revision + 1
 	}
-	return cmp.Or(m.wanted.settings.OnDestroy, r.Config.Policy.OnDestroy)
-}
-
-// waits reports whether an apply waits until the member is ready.
-func (r *run) waits(m *member) bool {
-	switch {
-	case m.stage <= order.Definitions, m.stage == order.HookJobs && !m.wanted.hook.RunsAfter(r.event):
-		return true // Later stages need it.
-	case m.wanted.settings.Wait != nil:
-		return *m.wanted.settings.Wait
-	}
-	return r.Config.Wait
+	return m.state.Revision
 }
 
 // asApplied is the member as it was last applied, which is what a refresh and a
 // removal go by.
-func (r *run) asApplied(m *member) apply.Desired {
-	d := apply.Desired{
-		Claim: r.group.Claim, Adjustments: m.state.Adjustments, RestoreRecord: m.state.RestoreRecord,
-		DeleteContents: m.state.OnDestroy == adopt.Delete, ShowValues: r.Config.ShowValues, Warn: r.Warn,
+func (m *member) asApplied(c Config, claim string) apply.Item {
+	declared := cmp.Or(m.applied, m.wanted, &declaration{content: m.ref.Stub()})
+	return apply.Item{
+		Spec: apply.Spec{
+			Content: declared.content, CreateOnly: declared.settings.CreateOnly,
+			DeleteContents: m.lastOnDestroy == adopt.Delete, ShowValues: c.ShowValues,
+		},
+		Memory: apply.Memory{Claim: claim, Adjustments: m.state.Adjustments, RestoreRecord: m.state.RestoreRecord},
+		Live:   m.live,
 	}
-	if declared := cmp.Or(m.applied, m.wanted); declared != nil {
-		d.Content, d.CreateOnly = declared.content, declared.settings.CreateOnly
-		return d
-	}
-	d.Content = map[string]any{
-		"apiVersion": m.ref.APIVersion, "kind": m.ref.Kind, "metadata": map[string]any{"namespace": m.ref.Namespace, "name": m.ref.Name},
-	}
-	return d
 }
 
-// asWanted is the member as an apply writes it.
-func (r *run) asWanted(m *member) apply.Desired {
+// asWanted is the member as an apply writes it. The record is zero unless the bundle
+// holds its object.
+func (m *member) asWanted(c Config, event helm.Event, record adopt.Record) apply.Item {
 	settings := m.wanted.settings
-	d := apply.Desired{
-		Content: m.wanted.content, CreateOnly: settings.CreateOnly,
-		PreventRestart: r.Config.PreventRestart, ShowValues: r.Config.ShowValues,
-		Wait: r.waits(m), WaitFor: settings.WaitFor, WaitForFields: settings.WaitForFields, Grace: backoffGrace,
-		DeleteContents: r.onDestroy(m) == adopt.Delete, Warn: r.Warn,
-	}
-	record, held := r.group.Hold(&m.Member)
-	d.Restore = r.onDestroy(m) == adopt.Restore && record.Origin != adopt.Created
-	if !held {
-		return d
-	}
-	d.Claim = record.Claim
-	if record.UID == m.state.UID {
-		d.Adjustments, d.RestoreRecord = m.state.Adjustments, m.state.RestoreRecord
-	}
+	it := apply.Item{Live: m.live, Memory: apply.Memory{Claim: record.Claim}, Spec: apply.Spec{
+		Content: m.wanted.content, CreateOnly: settings.CreateOnly, PreventRestart: c.PreventRestart, ShowValues: c.ShowValues,
+		Restore:        m.onDestroy == adopt.Restore && record.Origin != adopt.Created,
+		DeleteContents: m.onDestroy == adopt.Delete,
+		Goal:           apply.Goal{Wait: c.Wait, Condition: settings.WaitFor, Fields: settings.WaitForFields, Grace: apply.DefaultGrace},
+	}}
 	switch {
-	case m.applied != nil:
-		d.Prior, d.PriorCreateOnly = m.applied.content, m.applied.settings.CreateOnly
-		if m.state.Refreshed != nil {
-			d.Prior = m.state.Refreshed
-		}
-	case m.step.Action != "" && m.Found.Marker.Claim == record.Claim: // An apply that did not finish wrote it.
-		d.Prior, d.PriorCreateOnly = m.Found.Value.Drift().Content, settings.CreateOnly
+	case m.stage <= kinds.Definitions, m.stage == kinds.HookJobs && !m.wanted.hook.RunsAfter(event):
+		it.Spec.Goal.Wait = true // Later stages need it.
+	case settings.Wait != nil:
+		it.Spec.Goal.Wait = *settings.Wait
 	}
-	return d
+	if record.Claim == "" {
+		return it
+	}
+	if record.UID == m.state.UID {
+		it.Memory.Adjustments, it.Memory.RestoreRecord = m.state.Adjustments, m.state.RestoreRecord
+	}
+	if m.applied != nil {
+		it.Memory.Content, it.Memory.CreateOnly = m.applied.content, m.applied.settings.CreateOnly
+		if m.state.Refreshed != nil {
+			it.Memory.Content = m.state.Refreshed
+		}
+	}
+	return it
 }
 
 // restoreRecord returns the old values to keep in the state. What was created has none.
-func restoreRecord(live apply.Live, origin adopt.Origin) string {
+func restoreRecord(record string, origin adopt.Origin) string {
 	if origin == adopt.Created {
 		return ""
 	}
-	return live.RestoreRecord()
-}
-
-// bind gives the member the verbs for some content.
-func (r *run) bind(ctx context.Context, m *member, d apply.Desired) error {
-	target, err := wait.Retry(ctx, r.retryLimit, func(ctx context.Context) (*apply.Target, error) { return r.Client.Target(ctx, d) })
-	if err == nil {
-		m.target, m.Backend = target, webhookAware{target}
-	}
-	return err
-}
-
-// digest is short, because the inventory holds one for each Job.
-func digest(values ...any) string {
-	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode(values) // They were decoded from JSON.
-	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
+	return record
 }

@@ -4,228 +4,234 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
+	"fmt"
+	"maps"
+	"slices"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/bundle/internal/helm"
+	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/wait"
 )
-
-// Action is what happens to a member.
-type Action string
-
-// The values of [Action].
-const (
-	Create   Action = "create"
-	Adopt    Action = "adopt"
-	Update   Action = "change"
-	Recreate Action = "replace"
-	Delete   Action = "delete"
-	Release  Action = "release"
-	Restore  Action = "restore"
-	Leave    Action = "leave" // Stop managing it, and write nothing.
-)
-
-// Step is what an operation does to one member.
-type Step struct {
-	Ref    object.Ref
-	Line   int
-	UID    string // Of the object that is there now, if any.
-	Action Action
-	// Reason completes "because". It is set where the action may surprise.
-	Reason   string
-	Changes  []string // The fields that change.
-	Restarts bool     // Whether running pods are replaced.
-	Notes    []string // The server's warnings, and fields that stay.
-	Managers []string // Other tools that manage an object to adopt.
-	// OnDestroy is the member's setting, for a step that removes it.
-	OnDestroy adopt.OnDestroy
-
-	// Refusal is why apply will not write it. Certain says that no change to the
-	// cluster before then is likely to help.
-	Refusal error
-	Certain bool
-	// Unchecked is why the server could not be asked about the write.
-	Unchecked error
-
-	version string // The resourceVersion that was checked.
-}
 
 // Plan is what an apply or a destroy would do now.
 type Plan struct {
-	Steps []Step
+	Changes []apply.Change
+	// Refused names the members whose changes are refused for certain, and MayRefuse the
+	// others. Each is nil, or a [MembersError].
+	Refused, MayRefuse error
+	// Obstacle is why apply will fail, if that is not about one member.
+	Obstacle error
+
 	// SkippedHooks are in the content, and never run.
 	SkippedHooks []object.Ref
-	// Duplicate says that a first apply has found a finished bundle of its name.
-	Duplicate bool
+	// Duplicate says that a first apply has found a finished bundle of its name, and
+	// Continues that it has found an unfinished one.
+	Duplicate, Continues bool
 	// HelmRelease is the release that an apply takes from Helm or a destroy gives back.
 	HelmRelease string
-	// HelmLeftovers are the objects of that release that the content lacks.
-	HelmLeftovers []object.Ref
-	// Refusal is why apply will fail, if that is not about one member.
-	Refusal error
+	// OnlyInRelease are the objects of that release that the content lacks.
+	OnlyInRelease []object.Ref
 }
 
 // Plan previews an apply. It writes nothing.
 func (b Bundle) Plan(ctx context.Context) (Plan, error) {
-	r, err := b.startApply(ctx, planRetryLimit)
+	s, err := b.look(ctx, b.applyRoster, planRetryLimit)
 	if err != nil {
 		return Plan{}, err
 	}
-	if err := r.look(ctx); err != nil {
-		return Plan{}, err
-	}
-	p, err := r.plan(ctx, Plan{})
+	p, err := planner{s}.plan(ctx, Plan{})
 	if err == nil {
-		err = r.previewRestores(ctx)
+		err = s.pruner().describe(ctx, s.where((*member).isLeaving))
 	}
-	p.Steps = r.steps()
+	p.Changes = s.changes()
 	return p, err
 }
 
-func (b Bundle) startApply(ctx context.Context, retryLimit time.Duration) (*run, error) {
-	r, err := b.start(ctx, retryLimit)
-	if err != nil {
-		return nil, err
-	}
-	if !b.Config.AllowEmpty && len(b.Config.Documents) == len(r.skipped) {
-		return nil, &ConfigError{Err: ErrEmpty, Settings: -1}
-	}
-	r.markChanges()
-	return r, nil
-}
-
-// plan gives each member its step, and returns the rest of the plan. It does not repeat
-// an earlier plan's dry run of an object that has not changed since.
-func (r *run) plan(ctx context.Context, earlier Plan) (Plan, error) {
-	r.noteInstall()
-	r.followRenamedGroups()
-	unchecked, err := r.choose(ctx, r.where(r.needsWrite), earlier)
-	if err != nil {
-		return Plan{}, err
-	}
-	r.prefetch(ctx, unchecked)
-	if err := each(ctx, unchecked, func(m *member) error { return r.check(ctx, m) }); err != nil {
-		return Plan{}, err
-	}
-	r.planRemovals(r.where(r.prunes), r.prunePolicy())
-
-	p := Plan{SkippedHooks: r.skippedRefs()}
-	for _, holding := range r.group.Loaded() {
-		p.Duplicate = p.Duplicate || r.isFirstApply() && holding.Installed
-	}
-	if r.Config.HelmRelease != "" {
-		p.Refusal = r.retry(ctx, func(ctx context.Context) error { return r.planTakeOver(ctx, &p) })
-	}
-	return p, nil
-}
-
-func (r *run) steps() []Step {
-	var steps []Step
+func (r *roster) changes() []apply.Change {
+	var changes []apply.Change
 	for _, m := range r.members {
-		if m.step.Action != "" {
-			steps = append(steps, m.step)
+		if m.change.Action != "" {
+			changes = append(changes, m.change)
 		}
 	}
-	return steps
+	return changes
+}
+
+// planner gives each member of a survey its change.
+type planner struct{ *survey }
+
+// plan returns all of the plan but its changes. It does not repeat an earlier plan's dry
+// run of an object that has not changed since.
+func (p planner) plan(ctx context.Context, earlier Plan) (Plan, error) {
+	p.noteInstall()
+	p.followRenamedGroups()
+	unchecked, err := p.choose(ctx, p.where(p.needsWrite), earlier)
+	if err == nil {
+		err = each(ctx, unchecked, p.check)
+	}
+	if err != nil {
+		return Plan{}, err
+	}
+	p.pruner().plan(p.where((*member).isLeaving))
+
+	var plan Plan
+	plan.Refused, plan.MayRefuse = p.refusals(true), p.refusals(false)
+	for claim, section := range p.group.Loaded() {
+		plan.Duplicate = plan.Duplicate || p.State.Claim == "" && !p.State.Imported && section.Installed
+		plan.Continues = plan.Continues || claim == p.group.Claim && !section.Installed
+	}
+	for _, d := range p.skipped {
+		if p.State.Claim == "" || p.event != "" {
+			plan.SkippedHooks = append(plan.SkippedHooks, d.ref)
+		}
+	}
+	plan.Obstacle = p.checkNamespaces(ctx)
+	if p.Config.HelmRelease != "" && plan.Obstacle == nil {
+		plan.Obstacle = p.retry(ctx, func(ctx context.Context) error { return p.planTakeOver(ctx, &plan) })
+	}
+	return plan, nil
+}
+
+// noteInstall lets install hooks run, if this is a first apply that adopts no workload.
+func (p planner) noteInstall() {
+	adopts := func(m *member) bool {
+		record, _ := p.group.Hold(&m.Member)
+		runsPods := kinds.Of(m.ref).Stage == kinds.Workloads && m.ref.Kind != "Service"
+		return runsPods && m.wanted != nil && !m.isHook() && m.live.Exists() && record.Origin != adopt.Created
+	}
+	if p.State.isFirstApply() && !slices.ContainsFunc(p.members, adopts) {
+		p.event = helm.Install
+	}
 }
 
 // followRenamedGroups passes on what is known of an object that is now declared in
 // another API group, and so under another key.
-func (r *run) followRenamedGroups() {
+func (p planner) followRenamedGroups() {
 	leaving := map[string]*member{}
-	for _, m := range r.members {
+	for _, m := range p.members {
 		if m.wanted == nil && m.state.UID != "" {
 			leaving[m.state.UID] = m
 		}
 	}
-	for _, m := range r.members {
+	for _, m := range p.members {
 		if m.wanted != nil && m.Found != nil && leaving[m.Found.UID] != nil {
 			m.Known = leaving[m.Found.UID].Known
 		}
 	}
 }
 
-func (r *run) needsWrite(m *member) bool {
-	_, held := r.group.Hold(&m.Member)
+func (p planner) needsWrite(m *member) bool {
+	_, held := p.group.Hold(&m.Member)
 	switch {
 	case !m.changed:
 		return false
-	case m.isHook() && !m.wanted.hook.RunsAt(r.event):
-		return r.State.Imported && held // It must get the new claim.
+	case m.isHook() && !m.wanted.hook.RunsAt(p.event):
+		return p.State.Imported && held // It must get the new claim.
 	}
-	return m.exists() || !r.hasRun(m)
+	return m.live.Exists() || !p.hasRun(m)
 }
 
 // choose says whether each member is created, adopted or changed. It returns those
 // that the server must still be asked about.
-func (r *run) choose(ctx context.Context, members []*member, earlier Plan) (unchecked []*member, err error) {
-	checked := make(map[object.Ref]Step, len(earlier.Steps))
-	for _, step := range earlier.Steps {
-		checked[step.Ref] = step
+func (p planner) choose(ctx context.Context, members []*member, earlier Plan) (unchecked []*member, err error) {
+	checked := make(map[object.Ref]apply.Change, len(earlier.Changes))
+	for _, change := range earlier.Changes {
+		checked[change.Live.Ref] = change
 	}
 	served := map[object.Ref]bool{}
 	for _, m := range members {
-		m.step = r.firstStep(m)
+		m.change = apply.Change{Item: p.wanted(m), Action: p.actionFor(m), Refusal: p.group.Check(&m.Member), Unchecked: m.unreadable}
 		kind := object.Ref{APIVersion: m.ref.APIVersion, Kind: m.ref.Kind}
 		if _, asked := served[kind]; !asked {
-			err := r.retry(ctx, func(ctx context.Context) error { _, err := r.Client.API().ExactKind(ctx, kind); return err })
+			err := p.retry(ctx, func(ctx context.Context) error { _, err := p.Client.API.ExactKind(ctx, kind); return err })
 			if err != nil && !errors.Is(err, api.ErrNotServed) {
 				return nil, err
 			}
 			served[kind] = err == nil
 		}
-		before, wasChecked := checked[m.ref]
-		switch {
-		case !served[kind] && r.crds[kindOf(m.ref)] == nil:
-			m.step.Refusal = ErrUnknownKind
-		case m.step.Refusal != nil, m.unreadable != nil, !served[kind] && !m.exists():
-		case wasChecked && before.version == m.step.version && before.Refusal == nil && before.Unchecked == nil:
-			m.step = before
+		switch before := checked[m.live.Ref]; {
+		case !served[kind] && p.crds[m.ref.GroupKind()] == nil:
+			m.change.Refusal = ErrUnknownKind
+		case m.change.Refusal != nil, m.unreadable != nil, !served[kind] && !m.live.Exists():
+		case before.Action != "" && before.Live.Version() == m.live.Version() && before.Refusal == nil && before.Unchecked == nil:
+			m.change = before
 		default:
-			if err := r.bind(ctx, m, r.asWanted(m)); err != nil {
-				return nil, err
-			}
 			unchecked = append(unchecked, m)
 		}
 	}
 	return unchecked, nil
 }
 
-func (r *run) firstStep(m *member) Step {
-	step := Step{Ref: m.ref, Line: m.wanted.line, Action: Create, Refusal: r.group.Check(&m.Member)}
-	if m.unreadable != nil {
-		step.Action, step.Unchecked = Update, m.unreadable
+func (p planner) actionFor(m *member) apply.Action {
+	switch _, held := p.group.Hold(&m.Member); {
+	case m.unreadable != nil, held && m.live.Exists():
+		return apply.Update
+	case m.live.Exists():
+		return apply.Adopt
 	}
-	if !m.exists() {
-		return step
-	}
-	step.Action, step.UID, step.version = Update, m.Found.UID, m.Found.Value.Object().GetResourceVersion()
-	if _, held := r.group.Hold(&m.Member); !held {
-		step.Action, step.Managers = Adopt, m.Found.Value.Managers()
-		if m.Found.Marker.Claim == "" && m.Found.Value.TerraformWriter() != apply.NoWriter {
-			step.Managers = append(step.Managers, "another Terraform provider (removing its block without a removed block deletes the object)")
-		}
-	}
-	return step
+	return apply.Create
 }
 
-// planTakeOver names the objects of the Helm release that the content lacks.
-func (r *run) planTakeOver(ctx context.Context, p *Plan) error {
-	refs, active, err := r.release(r.Config.HelmRelease).Objects(ctx)
-	if err != nil || !active {
-		return err
-	}
-	p.HelmRelease = r.Config.HelmRelease
-	seen := map[string]bool{}
-	for _, ref := range refs {
-		placed, global := ref, ref
-		placed.Namespace, global.Namespace = cmp.Or(ref.Namespace, r.Namespace), ""
-		m := cmp.Or(r.byKey[placed.Key()], r.byKey[global.Key()])
-		if (m == nil || m.wanted == nil) && !seen[ref.Key()] {
-			p.HelmLeftovers, seen[ref.Key()] = append(p.HelmLeftovers, ref), true
+// check asks the server, by a dry run, what a member's change would do.
+func (p planner) check(ctx context.Context, m *member) error {
+	change, err := wait.Retry(ctx, p.retryLimit, func(ctx context.Context) (apply.Change, error) {
+		change, err := p.Client.Plan(ctx, m.change.Action, m.change.Item)
+		reason := cmp.Or(change.NeedsNewObject(), p.whyRunAgain(m, change))
+		switch {
+		case err != nil || reason == "":
+		case p.mayReplace(m):
+			change, err = p.Client.PlanReplacement(ctx, change, reason)
+		case m.isHook() && change.Refusal == nil:
+			change.Refusal, change.Certain = ErrHookExists, change.Action == apply.Update
 		}
+		return change, apply.MarkWebhook(err)
+	})
+	switch {
+	case ctx.Err() != nil:
+		return err
+	case isWebhookDown(err):
+		m.change.Unchecked = err
+	case err != nil:
+		m.change.Refusal = err
+	case is[*object.InvalidError](change.Refusal) && p.changesCRDOf(m):
+		m.change.Unchecked = change.Refusal
+	default:
+		m.change = change
 	}
 	return nil
+}
+
+func (p planner) refusals(certain bool) error {
+	var refused []*MemberError
+	for _, m := range p.members {
+		if m.change.Refusal != nil && m.change.Certain == certain {
+			refused = append(refused, m.failure(p.withBlockers(m, m.change.Refusal)))
+		}
+	}
+	return membersError(refused, true)
+}
+
+// checkNamespaces names those that a new member needs, and that are neither there nor members.
+func (p planner) checkNamespaces(ctx context.Context) error {
+	absent := map[string]bool{}
+	for _, m := range p.members {
+		name := m.ref.Namespace
+		member := p.byKey[namespaceKey(name)]
+		if _, asked := absent[name]; asked || m.change.Action != apply.Create || m.change.Checked || name == "" || member != nil && member.wanted != nil {
+			continue
+		}
+		live, err := p.Client.Observe(ctx, object.RefOfKey(namespaceKey(name)))
+		absent[name] = err == nil && live.Object == nil
+	}
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(absent)) {
+		if absent[name] {
+			errs = append(errs, fmt.Errorf("the namespace %q does not exist: create it first, or add it to the content", name))
+		}
+	}
+	return errors.Join(errs...)
 }

@@ -92,8 +92,8 @@ func TestPruningANamespaceOrCRDLosesNothing(t *testing.T) {
 	s.expectSteps(s.plan(inside), "release $NS", "release $NS-used", "delete $NS-full", "release volume", "delete widgets.$NS.example.com")
 	s.apply(inside)
 	s.expectUnclaimed(namespace, used, full, crd(), widget("theirs", ""))
-	if len(s.surprises) != 2 {
-		t.Errorf("the apply reports %+v, want the CRD and one Namespace", s.surprises)
+	if len(s.notDeleted) != 2 {
+		t.Errorf("the apply reports %+v, want the CRD and one Namespace", s.notDeleted)
 	}
 }
 
@@ -141,9 +141,9 @@ func TestPruneLater(t *testing.T) {
 	old, stays := configMap("old", ""), configMap("stays", "")
 	s.apply(old, stays)
 	s.config.PruneLater = true
-	s.apply(stays)
+	s.must(s.try(stays))
 	s.expectClaimed(old)
-	s.config.PruneLater = false
+	// The next plan can list it, even if its own content is unknown too.
 	s.expectSteps(s.plan(stays), "delete old")
 	s.apply(stays)
 	s.expectGone(old)

@@ -1,155 +1,163 @@
 package bundle
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes/bundle/internal/order"
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/wait"
 )
 
 // PlanDestroy previews a destroy. It writes nothing.
 func (b Bundle) PlanDestroy(ctx context.Context) (Plan, error) {
-	r, err := b.start(ctx, planRetryLimit)
+	s, err := b.look(ctx, b.roster, planRetryLimit)
 	if err != nil {
 		return Plan{}, err
 	}
-	if err := r.look(ctx); err != nil {
-		return Plan{}, err
-	}
-	r.planRemovals(r.members, r.whatDestroyDoes)
-	err = r.previewRestores(ctx)
-	p := Plan{Steps: r.steps()}
-	if releases := r.releasesToGiveBack(); len(releases) > 0 {
+	r := remover{survey: s}
+	r.plan(s.members)
+	err = r.describe(ctx, s.members)
+	p := Plan{Changes: s.changes()}
+	if releases, stay := s.releasesAtDestroy(); stay && len(releases) > 0 {
 		p.HelmRelease = releases[0]
 	}
 	return p, err
 }
 
-// Destroy deletes, restores or releases every member, in the reverse order of
-// writing, and then deletes the inventory. It can be repeated after an error.
-func (b Bundle) Destroy(ctx context.Context) (Result, error) {
-	r, err := b.start(ctx, applyRetryLimit)
+// Destroy deletes, restores or releases every member, in the reverse order of writing,
+// and then deletes the inventory. It returns the members that it did not delete, and can
+// be repeated after an error.
+func (b Bundle) Destroy(ctx context.Context) (stayed []apply.Change, _ error) {
+	members, err := b.roster(ctx, applyRetryLimit)
 	if err != nil {
-		return Result{}, err
-	}
-	var result Result
-	err = r.open().Destroy(ctx, func() error {
-		if err := r.survey(ctx); err != nil {
-			return err
-		}
-		r.planRemovals(r.members, r.whatDestroyDoes)
-		releases := r.releasesToGiveBack()
-		home := func(m *member) bool { return m.stage == order.Home }
-		result.Surprises, err = r.removeAll(ctx, r.where(func(m *member) bool { return !home(m) }), r.whatDestroyDoes)
-		for _, name := range releases {
-			if err == nil {
-				err = r.retry(ctx, r.release(name).GiveBack)
-			}
-		}
-		if err != nil {
-			return err
-		}
-		surprises, err := r.removeAll(ctx, r.where(home), r.whatDestroyDoes)
-		result.Surprises = append(result.Surprises, surprises...)
-		return err
-	})
-	if err == nil {
-		result.Stayed = slices.DeleteFunc(r.steps(), func(step Step) bool { return step.Action == Delete })
-	}
-	return result, err
-}
-
-// releasesToGiveBack returns none if another resource has taken the members over.
-func (r *run) releasesToGiveBack() []string {
-	taken := func(m *member) bool {
-		record, _ := r.group.Hold(&m.Member)
-		return record.Seen == adopt.Taken
-	}
-	if r.Config.Policy.OnDestroy != adopt.Restore || slices.ContainsFunc(r.members, taken) {
-		return nil
-	}
-	return r.takenReleases()
-}
-
-// prune reads the members again, as the wait before it may have been long.
-func (r *run) prune(ctx context.Context) ([]Step, error) {
-	if err := r.findAll(ctx, r.where(func(m *member) bool { return r.prunes(m) && m.target != nil })); err != nil {
 		return nil, err
 	}
-	return r.removeAll(ctx, r.where(r.prunes), r.prunePolicy())
+	s := b.survey(members, applyRetryLimit)
+	err = s.group.Destroy(ctx, func() error {
+		if err := s.observe(ctx); err != nil {
+			return err
+		}
+		r := remover{survey: s}
+		r.plan(s.members)
+		_, err := r.removeAll(ctx, s.where(func(m *member) bool { return m.stage != kinds.Home }))
+		if err == nil {
+			err = s.endReleases(ctx)
+		}
+		if err == nil {
+			_, err = r.removeAll(ctx, s.where(func(m *member) bool { return m.stage == kinds.Home }))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(s.changes(), func(c apply.Change) bool { return c.Action == apply.Delete }), nil
 }
 
-func (r *run) planRemovals(members []*member, policy removalPolicy) {
+// remover takes members out of a bundle, for a destroy or a prune.
+type remover struct {
+	*survey
+	// remaining is what the members that stay in the bundle are or need: their UIDs, the
+	// keys of their Namespaces, and their kinds. It is nil for a destroy.
+	remaining map[string]bool
+}
+
+func (s *survey) pruner() remover {
+	remaining := map[string]bool{}
+	for _, m := range s.where((*member).isWanted) {
+		remaining[namespaceKey(m.ref.Namespace)], remaining[m.ref.GroupKind().String()] = true, true
+		if m.Found != nil {
+			remaining[m.Found.UID] = true
+		}
+		if m.written != nil {
+			remaining[m.written.Record.UID] = true
+		}
+	}
+	return remover{s, remaining}
+}
+
+func (r remover) plan(members []*member) {
 	for _, m := range members {
-		m.step, _ = r.removalStep(m, policy)
+		m.change, _ = r.decide(m)
 	}
 }
 
-// previewRestores adds to each step that restores a member the fields that it changes.
-func (r *run) previewRestores(ctx context.Context) error {
-	restored := r.where(func(m *member) bool { return m.step.Action == Restore && m.unreadable == nil })
-	return each(ctx, restored, func(m *member) error {
-		p, err := wait.Retry(ctx, r.retryLimit, m.target.PreviewRestore)
-		m.step.Changes, m.step.Restarts, m.step.Unchecked = p.Changes, len(p.Restarts) > 0, err
-		for _, path := range p.Changed {
-			m.step.Notes = append(m.step.Notes, path+" stays, because someone else has changed it")
-		}
-		if p.Refusal != nil {
-			m.step.Notes = append(m.step.Notes, "this will fail: "+p.Refusal.Error())
-		}
-		return nil
-	})
-}
-
-// removalStep returns what is done to a member, and the policy that does it.
-func (r *run) removalStep(m *member, policy removalPolicy) (Step, adopt.OnDestroy) {
-	step := Step{Ref: m.ref, OnDestroy: r.appliedOnDestroy(m), Unchecked: m.unreadable}
+// decide returns what is done to a member, and the policy that does it. The policy is
+// empty if the object is still a member, under another key.
+func (r remover) decide(m *member) (apply.Change, adopt.OnDestroy) {
 	record, held := r.group.Removal(&m.Member)
 	if m.unreadable != nil { // The plan has only the state to go by. Apply reads it first.
 		record, held = adopt.Record{Claim: r.group.Claim, Origin: m.state.Origin}, true
 	}
-	if !held {
-		return Step{}, adopt.Release
-	}
-	onDestroy, reason := policy(m, record)
-	p := adopt.Policy{OnDestroy: onDestroy}
-	step.UID, step.Reason = record.UID, reason
 	switch {
-	case onDestroy == "":
-		return Step{}, ""
-	case record.Seen == adopt.Taken:
-		step.Action, step.Reason = Leave, "another resource has claimed it"
-	case p.Deletes(record):
-		step.Action = Delete
-	case p.Restores(record):
-		step.Action = Restore
-	default:
-		step.Action, step.Reason = Release, cmp.Or(reason, whyNotCreated(m))
+	case !held:
+		return apply.Change{}, adopt.Release
+	case r.remaining[record.UID]:
+		return apply.Change{}, ""
 	}
-	return step, onDestroy
+	facts := removal{last: m.lastOnDestroy, record: record, protected: m.whyProtected()}
+	if r.remaining != nil {
+		facts = r.pruning(m, record)
+		defined, isCRD := kinds.DefinedBy(m.live.Content())
+		if m.stage == kinds.Home {
+			facts.needed = "it holds the bundle's inventory"
+		} else if r.remaining[m.Key] || isCRD && r.remaining[defined.String()] {
+			facts.needed = "other members need it"
+		}
+	}
+	onDestroy, action, reason := facts.decide()
+	if action == apply.Release && reason == "" {
+		reason = "it was adopted"
+		if m.state.Origin == adopt.Created {
+			reason = "its claim label or its entry in the inventory is missing"
+		}
+	}
+	return apply.Change{Item: m.asApplied(r.Config, r.group.Claim), Action: action, Reason: reason, Unchecked: m.unreadable}, onDestroy
 }
 
-func whyNotCreated(m *member) string {
-	if m.state.Origin == adopt.Created {
-		return "its claim label or its entry in the inventory is missing"
-	}
-	return "it was adopted"
+// describe adds to each planned restore the fields that it changes.
+func (r remover) describe(ctx context.Context, members []*member) error {
+	restored := filter(members, func(m *member) bool { return m.change.Action == apply.Restore && m.unreadable == nil })
+	return each(ctx, restored, func(ctx context.Context, m *member) error {
+		change, err := wait.Retry(ctx, r.retryLimit, func(ctx context.Context) (apply.Change, error) {
+			return r.Client.Plan(ctx, apply.Restore, m.change.Item)
+		})
+		if err == nil {
+			change.Reason = m.change.Reason
+			m.change = change
+		}
+		m.change.Unchecked = err
+		return nil
+	})
 }
 
-// removeAll goes through the stages in reverse. A custom resource that a dead webhook
-// holds up is tried again once the webhook's configuration is gone, and while its
-// controller still runs.
-func (r *run) removeAll(ctx context.Context, members []*member, policy removalPolicy) (surprises []Step, err error) {
+// removalStage is the member's stage, unless it must go while its controller still runs.
+func (m *member) removalStage() kinds.Stage {
+	// Kubernetes's own finalizers need no member, and some wait for pods to go.
+	waitsForController := m.Found != nil && slices.ContainsFunc(m.live.Object.GetFinalizers(), func(name string) bool {
+		domain, _, qualified := strings.Cut(name, "/")
+		return qualified && !strings.HasSuffix("."+domain, ".kubernetes.io")
+	})
+	if waitsForController && m.stage > kinds.Definitions && m.stage < kinds.Webhooks {
+		return kinds.Webhooks
+	}
+	return m.stage
+}
+
+// removeAll goes through the stages in reverse. A member that a dead webhook holds up is
+// tried again once the webhook's configuration is gone, and while its controller still
+// runs. It returns the members that stay, though they were to be deleted.
+func (r remover) removeAll(ctx context.Context, members []*member) (kept []apply.Change, err error) {
 	var mu sync.Mutex
 	var refused []*member
-	remove := func(m *member, mayPostpone bool) error {
-		var surprise Step
-		err := r.retry(ctx, func(ctx context.Context) (err error) {
-			surprise, err = r.remove(ctx, m, policy)
+	remove := func(ctx context.Context, m *member, mayPostpone bool) error {
+		planned := m.change.Action
+		err := r.retry(ctx, func(ctx context.Context) error {
+			err := r.remove(ctx, m)
 			if isWebhookDown(err) && !mayPostpone {
 				return wait.Transient(err, 0)
 			}
@@ -157,48 +165,49 @@ func (r *run) removeAll(ctx context.Context, members []*member, policy removalPo
 		})
 		mu.Lock()
 		defer mu.Unlock()
-		if surprise.Action != "" {
-			surprises = append(surprises, surprise)
+		if planned == apply.Delete && m.change.Action != "" && m.change.Action != planned {
+			kept = append(kept, m.change)
 		}
 		if mayPostpone && isWebhookDown(err) {
 			refused, err = append(refused, m), nil
 		}
 		return err
 	}
-	for stage := order.Custom; stage >= order.Home && err == nil; stage-- {
-		batch := slices.DeleteFunc(slices.Clone(members), func(m *member) bool { return m.stage != stage })
+	for stage := kinds.Custom; stage >= kinds.Home && err == nil; stage-- {
+		batch := filter(members, func(m *member) bool { return m.removalStage() == stage })
 		if len(batch) > 0 {
 			r.log("removing %s: %d", stage, len(batch))
 		}
-		err = each(ctx, batch, func(m *member) error { return remove(m, stage == order.Custom) })
-		if stage == order.Webhooks && err == nil {
-			err = each(ctx, refused, func(m *member) error { return remove(m, false) })
+		err = each(ctx, batch, func(ctx context.Context, m *member) error { return remove(ctx, m, stage == kinds.Custom) })
+		if stage == kinds.Webhooks && err == nil {
+			err = each(ctx, refused, func(ctx context.Context, m *member) error { return remove(ctx, m, false) })
 		}
 	}
-	return surprises, err
+	return kept, err
 }
 
-// remove returns a step if the member stays, though it was to be deleted.
-func (r *run) remove(ctx context.Context, m *member, policy removalPolicy) (Step, error) {
-	if err := r.findAgain(ctx, m); err != nil {
-		return Step{}, err
+// remove leaves in the member's change what really happened.
+func (r remover) remove(ctx context.Context, m *member) error {
+	if err := r.readAgain(ctx, m); err != nil {
+		return err
 	}
-	step, onDestroy := r.removalStep(m, policy)
+	change, onDestroy := r.decide(m)
 	if onDestroy == "" {
+		m.change = change
 		r.group.Forget(m.Key, false)
-		return Step{}, nil
+		return nil
 	}
+	r.bind(m, change.Item)
 	outcome, reason, err := r.group.Remove(ctx, &m.Member, onDestroy)
 	if err != nil {
-		return Step{}, err
+		return err
 	}
 	r.log("%s: %s", m.ref, outcome)
-	switch {
-	case step.Action != Delete:
-	case outcome == adopt.Kept:
-		return Step{Ref: m.ref, Action: Release, Reason: reason}, nil
-	case outcome == adopt.LeftTaken:
-		return Step{Ref: m.ref, Action: Leave, Reason: "another resource has claimed it"}, nil
+	switch m.change = change; outcome {
+	case adopt.Kept:
+		m.change.Action, m.change.Reason = apply.Release, reason
+	case adopt.LeftTaken:
+		m.change.Action, m.change.Reason = apply.Leave, takenReason
 	}
-	return Step{}, nil
+	return nil
 }

@@ -21,15 +21,16 @@ func TestRestore(t *testing.T) {
 
 	// The old values outlive an apply that stores no state.
 	expectError(t, s.try(pruned, stays, created, deployment("web", "invalid")), "web (line 4)")
-	s.apply(pruned, stays, created)
+	s.must(s.try(pruned, stays, created))
+	s.apply(pruned, stays, created) // It prunes what the failed apply created.
 	if annotations := s.live(created).GetAnnotations(); len(annotations) > 0 {
 		t.Errorf("a created member has a record: %v", annotations)
 	}
 
 	p := s.plan(stays, created)
 	s.expectSteps(p, "restore pruned")
-	if fmt.Sprint(p.Steps[0].Changes) != "[data.a]" {
-		t.Errorf("the plan restores %v", p.Steps[0].Changes)
+	if fmt.Sprint(p.Changes[0].Fields) != "[data.a]" {
+		t.Errorf("the plan restores %v", p.Changes[0].Fields)
 	}
 	s.apply(stays, created)
 	s.expectField(pruned, "map[a:theirs]", "data")

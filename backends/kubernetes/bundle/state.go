@@ -1,20 +1,31 @@
 package bundle
 
 import (
+	"maps"
+	"slices"
+
 	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes/apply"
 )
 
 // State is what a bundle remembers between runs. It may hold values from the
 // content. Its JSON is read with k8s.io/apimachinery/pkg/util/json, for whole numbers.
 type State struct {
-	// Claim is empty until the first apply finishes, also after an import.
+	// Claim is empty before the first apply, also after an import.
 	Claim    string `json:"claim,omitempty"`
 	Imported bool   `json:"imported,omitempty"`
+	// Installer is set while the first apply has not finished. See [adopt.Group].
+	Installer string `json:"installer,omitempty"`
 	// Pending is why an apply is needed even if no member changes, as a sentence.
 	Pending string `json:"pending,omitempty"`
 	// Members is keyed by [object.Ref.Key].
 	Members map[string]MemberState `json:"members,omitempty"`
+}
+
+func (s State) isFirstApply() bool { return s.Claim == "" && !s.Imported || s.Installer != "" }
+
+// Unlisted returns the keys of the members that wait to be pruned, sorted.
+func (s State) Unlisted() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Members)), func(key string) bool { return s.Members[key].Drift != Unlisted })
 }
 
 // MemberState is what a bundle remembers of one member.
@@ -25,8 +36,10 @@ type MemberState struct {
 	Origin    adopt.Origin    `json:"origin,omitempty"`
 	OnDestroy adopt.OnDestroy `json:"onDestroy,omitempty"` // As last applied: its own, or the bundle's.
 
-	Adjustments   apply.Adjustments `json:"adjustments,omitempty"`
+	Adjustments   map[string]string `json:"adjustments,omitempty"`
 	RestoreRecord string            `json:"restore,omitempty"`
+	// Ran says that it is a Job that has completed as it is now declared.
+	Ran bool `json:"ran,omitempty"`
 
 	// The rest is what the last refresh saw.
 

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
-	"terraform-provider-ensure/backends/kubernetes/bundle/internal/order"
+	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 )
@@ -24,7 +25,7 @@ const (
 
 // writer writes a set of members in stages, and waits until they are ready.
 type writer struct {
-	*run
+	*survey
 	// waiting is the context of the waits in the background.
 	waiting  context.Context
 	waiters  sync.WaitGroup
@@ -37,11 +38,11 @@ type writer struct {
 }
 
 // writeAndWait calls claimed once every member is written.
-func (r *run) writeAndWait(ctx context.Context, members []*member, claimed func() error) error {
+func writeAndWait(ctx context.Context, s *survey, members []*member, claimed func() error) error {
 	waiting, stopWaiting := context.WithCancel(ctx)
 	retrying, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	w := &writer{run: r, waiting: waiting, giveUp: giveUp}
+	w := &writer{survey: s, waiting: waiting, giveUp: giveUp}
 	defer w.waiters.Wait()
 	defer stopWaiting()
 
@@ -70,6 +71,9 @@ func (w *writer) retryRefused(ctx context.Context, pending []*member) error {
 	conf := wait.StateChangeConf[int, bool]{
 		Target: []bool{true}, MaxInterval: webhookPause,
 		Refresh: func(ctx context.Context) (int, bool, error) {
+			if err := w.pruneDeadWebhooks(ctx, slices.Collect(maps.Values(refusals))); err != nil {
+				return 0, false, err
+			}
 			left, err := w.round(ctx, pending)
 			if err == nil {
 				pending, refusals = left, w.refused
@@ -95,17 +99,17 @@ func (w *writer) retryRefused(ctx context.Context, pending []*member) error {
 // A stage in which a member fails is finished, and no later one is started.
 func (w *writer) round(ctx context.Context, members []*member) ([]*member, error) {
 	w.refused = map[*member]error{}
-	writes := slices.DeleteFunc(slices.Clone(members), func(m *member) bool { return m.step.Action == "" })
+	writes := slices.DeleteFunc(slices.Clone(members), func(m *member) bool { return m.change.Action == "" })
 	var barrier *member // A refused member that every later stage needs.
 	for _, stage := range inStages(writes) {
 		w.log("writing %s: %d", stage[0].stage, len(stage))
-		err := each(ctx, stage, func(m *member) error {
+		err := each(ctx, stage, func(ctx context.Context, m *member) error {
 			err := w.blocker(m, barrier)
 			if err == nil {
 				err = w.write(ctx, m)
 			}
 			if !isWebhookDown(err) {
-				return err
+				return w.withBlockers(m, err)
 			}
 			w.log("%s must wait: %v", m.ref, err)
 			w.mu.Lock()
@@ -117,7 +121,7 @@ func (w *writer) round(ctx context.Context, members []*member) ([]*member, error
 			return nil, err
 		}
 		for _, m := range stage {
-			if w.refused[m] != nil && (m.stage == order.HookJobs || m.stage == order.Home && !m.exists()) {
+			if w.refused[m] != nil && (m.stage == kinds.HookJobs || m.stage == kinds.Home && !m.live.Exists()) {
 				barrier = cmp.Or(barrier, m)
 			}
 		}
@@ -128,7 +132,7 @@ func (w *writer) round(ctx context.Context, members []*member) ([]*member, error
 // inStages groups members in the order of writing. Hook Jobs go by their weight.
 func inStages(members []*member) [][]*member {
 	compare := func(a, b *member) int {
-		if a.stage == order.HookJobs && b.stage == order.HookJobs {
+		if a.stage == kinds.HookJobs && b.stage == kinds.HookJobs {
 			return cmp.Compare(a.wanted.hook.Weight, b.wanted.hook.Weight)
 		}
 		return cmp.Compare(a.stage, b.stage)
@@ -148,54 +152,66 @@ func (w *writer) blocker(m, barrier *member) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	namespace := w.byKey[namespaceKey(m.ref.Namespace)]
-	if namespace != nil && namespace.exists() {
+	if namespace != nil && namespace.live.Exists() {
 		namespace = nil
 	}
-	for _, needed := range []*member{barrier, namespace, w.crds[kindOf(m.ref)]} {
+	for _, needed := range []*member{barrier, namespace, w.crds[m.ref.GroupKind()]} {
 		if w.refused[needed] != nil {
-			return &webhookError{fmt.Sprintf("it was not written, because it needs %s", needed.ref)}
+			return &apply.WebhookError{Text: fmt.Sprintf("it was not written, because it needs %s", needed.ref)}
 		}
 	}
 	return nil
 }
 
 func (w *writer) write(ctx context.Context, m *member) error {
-	if err := w.findAgain(ctx, m); err != nil {
+	if err := w.readAgain(ctx, m); err != nil {
 		return err
 	}
-	if err := w.bind(ctx, m, w.asWanted(m)); err != nil {
-		return err
+	backend := w.bind(m, w.wanted(m))
+	if !w.changesCRDOf(m) {
+		backend.Planned = &m.change
 	}
-	if m.step.Action == Recreate && m.Found != nil {
-		err := w.checkCreate(ctx, m)
-		if err == nil {
-			err = w.group.Clear(ctx, &m.Member)
-		}
-		if err != nil {
+	if m.change.Action == apply.Replace && m.Found != nil {
+		if err := w.clear(ctx, m); err != nil {
 			return err
 		}
 	}
-	var result adopt.Result[apply.Live]
-	_, err := wait.Retry(ctx, schemaDelay, func(ctx context.Context) (_ bool, err error) {
-		result, err = w.group.Write(ctx, &m.Member)
+	result, err := wait.Retry(ctx, schemaDelay, func(ctx context.Context) (adopt.Result[apply.Item], error) {
+		result, err := w.group.Write(ctx, &m.Member)
 		if is[*object.InvalidError](err) && w.changesCRDOf(m) {
 			err = wait.Transient(err, 0)
 		}
-		return true, err
+		return result, err
 	})
 	if err != nil {
 		return err
 	}
-	w.log("%s: %s done", m.ref, m.step.Action)
+	w.log("%s: %s done", m.ref, m.change.Action)
+	it, record := result.Object.Value, result.Record
 	m.written = &result
-	m.state.Adjustments, m.state.RestoreRecord = result.Object.Value.Adjustments(), restoreRecord(result.Object.Value, result.Record.Origin)
+	m.state.UID, m.state.Origin, m.state.Taken = record.UID, record.Origin, false
+	m.state.Adjustments, m.state.RestoreRecord = it.Memory.Adjustments, restoreRecord(it.Memory.RestoreRecord, record.Origin)
 
 	switch {
-	case m.stage <= order.Definitions, m.stage == order.HookJobs:
+	case m.stage <= kinds.Definitions, m.stage == kinds.HookJobs:
 		m.awaited = true
-		return w.await(ctx, m)
-	case m.isJob(): // It may be removed as soon as it completes.
+		return w.await(ctx, m, it)
+	case m.ref.IsJob(): // It may be removed as soon as it completes.
 		w.awaitInBackground(m)
 	}
 	return nil
+}
+
+// clear deletes a member that is to be replaced, once the server would create it again.
+// An earlier stage may have brought the role or account that it needs.
+func (w *writer) clear(ctx context.Context, m *member) error {
+	err := w.retry(ctx, func(ctx context.Context) error {
+		change, err := w.Client.PlanReplacement(ctx, m.change, m.change.Reason)
+		return apply.MarkWebhook(cmp.Or(err, change.Refusal, change.Unchecked))
+	})
+	if err != nil {
+		return err
+	}
+	m.state.Ran = false
+	return w.group.Clear(ctx, &m.Member)
 }

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
@@ -72,6 +73,21 @@ func MapsIn(list any) []map[string]any {
 		}
 	}
 	return out
+}
+
+// InNamespace returns content in another namespace or, if that is empty, in none. It
+// copies only what it changes.
+func InNamespace(content map[string]any, namespace string) map[string]any {
+	metadata := maps.Clone(Map(content, "metadata"))
+	if metadata == nil {
+		return content
+	}
+	content = maps.Clone(content)
+	content["metadata"], metadata["namespace"] = metadata, namespace
+	if namespace == "" {
+		delete(metadata, "namespace")
+	}
+	return content
 }
 
 // WithoutItems returns a copy of a list, without the last item that matches each of some others.

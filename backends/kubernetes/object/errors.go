@@ -13,8 +13,8 @@ type InvalidError struct {
 	Partial bool
 	// InUse says that the only problem is an address or port that another object has.
 	InUse bool
-	// Leftovers are the live fields, not declared, that the problems are about.
-	Leftovers []string
+	// Blocking are the live fields, not declared, that the problems are about.
+	Blocking []string
 }
 
 func (e *InvalidError) Error() string {
@@ -22,9 +22,9 @@ func (e *InvalidError) Error() string {
 	switch {
 	case e.Partial:
 		return "it does not exist, and the configuration is not enough to create it: " + problems
-	case len(e.Leftovers) > 0:
+	case len(e.Blocking) > 0:
 		return fmt.Sprintf("the object has %s, which the configuration does not set, and the server refuses the two together: %s",
-			strings.Join(e.Leftovers, " and "), problems)
+			strings.Join(e.Blocking, " and "), problems)
 	}
 	return "the configuration is invalid: " + problems
 }

@@ -3,6 +3,8 @@ package object
 import (
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"terraform-provider-ensure/backends/adopt"
 )
 
@@ -44,9 +46,33 @@ func (m Marks) pick(whole, patchPrefix string) string {
 	return patchPrefix + m.Patch
 }
 
-// Marker reads the resource's marker in an object's labels.
-func (m Marks) Marker(labels map[string]string) adopt.Marker {
-	return adopt.Marker{Owner: labels[m.OwnerLabel()], Claim: labels[m.ClaimLabel()]}
+// UnfinishedLabel holds [adopt.Marker.Unfinished]. A patch has none.
+const UnfinishedLabel = provider + "/unfinished"
+
+// Labels returns each label that holds a part of a marker. An empty one is to be removed.
+func (m Marks) Labels(marker adopt.Marker) map[string]string {
+	labels := map[string]string{m.ClaimLabel(): marker.Claim, m.OwnerLabel(): marker.Owner}
+	if m.Patch == "" {
+		labels[UnfinishedLabel] = string(marker.Unfinished)
+	}
+	return labels
+}
+
+// MarkerOn reads the resource's marker on an object. The unfinished mark counts only if
+// we wrote it there: controllers and backups copy labels to objects that we did not create.
+func (m Marks) MarkerOn(o *unstructured.Unstructured) adopt.Marker {
+	labels := Map(o.Object, "metadata", "labels")
+	marker := adopt.Marker{Owner: String(labels, m.OwnerLabel()), Claim: String(labels, m.ClaimLabel())}
+	if m.Patch != "" || marker.Claim == "" || labels[UnfinishedLabel] == nil {
+		return marker
+	}
+	for _, entry := range MapsIn(Get(o.Object, "metadata", "managedFields")) {
+		marks, ours := MarksOfManager(String(entry, "manager"))
+		if ours && marks == m && Get(entry, "fieldsV1", "f:metadata", "f:labels", "f:"+UnfinishedLabel) != nil {
+			marker.Unfinished = adopt.Origin(String(labels, UnfinishedLabel))
+		}
+	}
+	return marker
 }
 
 // MarksOfManager returns the marks that a field manager belongs to, if it is one of
@@ -80,7 +106,7 @@ func IsMark(key string) bool {
 			return true
 		}
 	}
-	return false
+	return key == UnfinishedLabel
 }
 
 // InventoryLabel is on the object in which a bundle lists its members.

@@ -124,6 +124,11 @@ func Steps(p Path) []Step { return slices.Clone(p.steps) }
 // String returns the path as it was written.
 func (p Path) String() string { return p.text }
 
+// SamePaths reports whether two lists of paths are written alike.
+func SamePaths(a, b []Path) bool {
+	return slices.EqualFunc(a, b, func(x, y Path) bool { return x.text == y.text })
+}
+
 // Pick returns the position of the item that s names in a list, or -1.
 func (s Step) Pick(items []any) int {
 	if s.Match == nil {

@@ -67,10 +67,46 @@ func (r Ref) String() string {
 	return kind + " " + r.Namespace + "/" + r.Name
 }
 
-// Key is "group/kind/namespace/name". It has no version, so it is the same for every
-// API version of an object. The core group is "core", and an empty namespace is left out.
+// Key is the one name by which the provider knows an object: "group/kind/namespace/name".
+// It has no version. The core group is "core", and an empty namespace is left out.
 func (r Ref) Key() string {
 	return path.Join(cmp.Or(r.Group(), "core"), r.Kind, r.Namespace, r.Name)
+}
+
+// RefOfKey reverses [Ref.Key]. A key has no version, so that is a guess.
+func RefOfKey(key string) Ref {
+	group, rest, _ := strings.Cut(key, "/")
+	kind, rest, _ := strings.Cut(rest, "/")
+	ref := Ref{APIVersion: strings.TrimPrefix(group+"/v1", "core/"), Kind: kind, Name: rest}
+	if namespace, name, ok := strings.Cut(rest, "/"); ok {
+		ref.Namespace, ref.Name = namespace, name
+	}
+	return ref
+}
+
+// ID is what users see and import: "apiVersion/kind/namespace/name", without an empty namespace.
+func (r Ref) ID() string {
+	if r.Namespace == "" {
+		return r.APIVersion + "/" + r.Kind + "/" + r.Name
+	}
+	return r.APIVersion + "/" + r.Kind + "/" + r.Namespace + "/" + r.Name
+}
+
+// Scoped returns the name with a namespace exactly if its kind has one.
+func (r Ref) Scoped(namespaced bool) Ref {
+	r.Namespace = cmp.Or(r.Namespace, "default")
+	if !namespaced {
+		r.Namespace = ""
+	}
+	return r
+}
+
+// GroupKind names the object's kind in all its versions.
+func (r Ref) GroupKind() schema.GroupKind { return schema.GroupKind{Group: r.Group(), Kind: r.Kind} }
+
+// Stub returns content that has nothing but the name.
+func (r Ref) Stub() map[string]any {
+	return InNamespace(map[string]any{"apiVersion": r.APIVersion, "kind": r.Kind, "metadata": map[string]any{"name": r.Name}}, r.Namespace)
 }
 
 // Is reports whether the object is of the kind, in the group.
@@ -78,6 +114,15 @@ func (r Ref) Is(group, kind string) bool { return r.Kind == kind && r.Group() ==
 
 // IsDeployment reports whether the object is a Deployment.
 func (r Ref) IsDeployment() bool { return r.Is("apps", "Deployment") }
+
+// IsJob reports whether the object is a Job.
+func (r Ref) IsJob() bool { return r.Is("batch", "Job") }
+
+// IsNamespace reports whether the object is a Namespace.
+func (r Ref) IsNamespace() bool { return r.Is("", "Namespace") }
+
+// IsCRD reports whether the object is a CustomResourceDefinition.
+func (r Ref) IsCRD() bool { return r.Is("apiextensions.k8s.io", "CustomResourceDefinition") }
 
 // IsSecret reports whether the object is a Secret.
 func (r Ref) IsSecret() bool { return r.Is("", "Secret") }

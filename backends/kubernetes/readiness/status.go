@@ -42,6 +42,9 @@ var rules = map[schema.GroupKind]func(*unstructured.Unstructured) Status{
 	{Group: "apiregistration.k8s.io", Kind: "APIService"}:             apiServiceStatus,
 }
 
+// MayWait reports whether an object of this kind can exist and not be ready.
+func MayWait(ref object.Ref) bool { return rules[ref.GroupKind()] != nil || ref.IsCustom() }
+
 // Compute judges an object. The goal's condition replaces the rule for its kind.
 // The goal's fields must match as well.
 func Compute(o *unstructured.Unstructured, goal Goal) Status {

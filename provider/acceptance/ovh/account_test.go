@@ -129,7 +129,7 @@ func (a account) attachElsewhere(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Cleanup(func() {
-			if _, err := r.Destroy(context.Background(), result.Record); err != nil {
+			if _, _, err := r.Destroy(context.Background(), result.Record); err != nil {
 				t.Error(err)
 			}
 		})

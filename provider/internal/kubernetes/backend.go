@@ -21,10 +21,10 @@ func Backend() lifecycle.Backend {
 	return lifecycle.Backend{
 		Name: common.BlockName, Block: common.Block(), Connect: common.Configure,
 		Resources: []*lifecycle.Registration{
-			bundle.Resource(),
-			deployment.Resource().Register(),
-			manifest.Resource().Register(),
-			patch.Resource().Register(),
+			bundle.Register(),
+			deployment.Register(),
+			manifest.Register(),
+			patch.Register(),
 			absent.Register(),
 		},
 		EphemeralResources: map[string]*lifecycle.Ephemeral{"ensure_kubernetes_object": object.Ephemeral()},

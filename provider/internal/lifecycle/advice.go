@@ -1,9 +1,11 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -13,43 +15,71 @@ import (
 	"terraform-provider-ensure/provider/internal/report"
 )
 
+var verbs = map[Operation]string{OpPlan: "plan", OpRead: "read", OpUpdate: "update", OpDelete: "destroy"}
+
 // summarized is an error that is not the failure of an operation, and has a better title.
 type summarized interface {
 	error
 	Summary() string
 }
 
+// manyErrors is the error of several objects.
+type manyErrors interface {
+	error
+	Causes() []error
+}
+
 // diagnose says what was being done, to which object, why it failed and what to do.
-func (rt *ResourceType[T]) diagnose(op Operation, subject string, err error) diag.Diagnostic {
-	a := rt.adviceFor(op, err)
-	summary := fmt.Sprintf("Cannot %s %s", verbs[op], subject)
-	if rt.Patches && op == OpCreate {
-		summary = "Cannot patch " + subject
+func (def *Definition) diagnose(op Operation, subject string, err error) diag.Diagnostic {
+	if conflict, ok := errors.AsType[*adopt.ConflictError](err); ok {
+		return diagnoseConflict(conflict)
 	}
-	if own, ok := errors.AsType[summarized](err); ok {
+	summary := fmt.Sprintf("Cannot %s %s", cmp.Or(verbs[op], def.CreateVerb), subject)
+	if own, ok := errors.AsType[summarized](err); ok && !report.Is[manyErrors](err) {
 		summary = own.Summary() + ": " + subject
 	}
+	advice := def.AdviceFor(err)
+	switch noted, hasNote := errors.AsType[*report.NotedError](err); {
+	case hasNote:
+		advice.Text += "\n\n" + noted.Note
+	case op == OpRead:
+		advice.Text = "The state is kept as it was. " + advice.Text
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		advice.Text = "Apply again to continue. " + advice.Text
+	}
 	return diag.Diagnostic{
-		Severity:      diag.Error,
-		Summary:       summary,
-		Detail:        strings.TrimSpace(report.Sentence(err.Error()) + "\n\n" + a.Text),
-		AttributePath: a.Path,
+		Severity: diag.Error, Summary: summary, AttributePath: advice.Path,
+		Detail: strings.TrimSpace(report.Sentence(err.Error()) + "\n\n" + strings.TrimSpace(advice.Text)),
 	}
 }
 
-func (rt *ResourceType[T]) adviceFor(op Operation, err error) report.Advice {
-	if p, ok := errors.AsType[*report.ConfigError](err); ok {
-		return p.Advice
+// AdviceFor says what to do about an error, or about each cause in that of several objects.
+func (def *Definition) AdviceFor(err error) report.Advice {
+	many, isMany := errors.AsType[manyErrors](err)
+	if !isMany {
+		return def.adviceForOne(err)
 	}
-	if rt.Advise != nil {
-		if a := rt.Advise(err); a.Text != "" || a.Path != nil {
+	var all []string
+	for _, cause := range many.Causes() {
+		if text := def.adviceForOne(cause).Text; text != "" && !slices.Contains(all, text) {
+			all = append(all, text)
+		}
+	}
+	return report.Advice{Text: strings.Join(all, "\n\n")}
+}
+
+func (def *Definition) adviceForOne(err error) report.Advice {
+	if config, ok := errors.AsType[*report.ConfigError](err); ok {
+		return config.Advice
+	}
+	if def.Advise != nil {
+		if a := def.Advise(err); a.Text != "" || a.Path != nil {
 			return a
 		}
 	}
 	ifExists := cty.GetAttrPath("if_exists")
-	_, owned := errors.AsType[*adopt.OwnerError](err)
 	switch {
-	case owned:
+	case report.Is[*adopt.OwnerError](err):
 		return report.Advice{Path: ifExists, Text: report.Choices(
 			"If that owner is this configuration, set the provider's owner to that name.",
 			`To take the object from its owner, set if_exists = "take_over".`)}
@@ -57,7 +87,7 @@ func (rt *ResourceType[T]) adviceFor(op Operation, err error) report.Advice {
 		return report.Advice{Path: ifExists, Text: `if_exists is "fail". ` + report.Choices(
 			`To manage the existing object, set if_exists = "adopt", or import it.`,
 			"To create a new object, use another name.")}
-	case errors.Is(err, adopt.ErrDuplicate):
+	case errors.Is(err, adopt.ErrDuplicate), errors.Is(err, adopt.ErrTaken):
 		return report.Advice{Text: "Two resources describe one object. " + report.Choices(
 			"Remove one of the resources.", "Give the objects different names.")}
 	case errors.Is(err, adopt.ErrWanted):
@@ -65,39 +95,40 @@ func (rt *ResourceType[T]) adviceFor(op Operation, err error) report.Advice {
 			"If you renamed the block, add a moved block from the old name to the new one.",
 			"To delete and recreate the object, first destroy this resource with -target.")}
 	case errors.Is(err, adopt.ErrGone):
-		return report.Advice{Text: "Nothing was written. Plan and apply again to create or adopt it."}
+		return report.Advice{Text: "It was not written. Plan and apply again to create or adopt it."}
 	case errors.Is(err, context.DeadlineExceeded):
-		return report.Advice{Text: "Apply again to continue. " + moreTime, Path: cty.GetAttrPath("timeouts")}
+		return report.Advice{Text: "To wait longer, raise the limit in the timeouts block.", Path: cty.GetAttrPath("timeouts")}
 	case errors.Is(err, context.Canceled):
-		return report.Advice{Text: "Apply again to continue."}
-	case op == OpRead:
-		return report.Advice{Text: "The state is kept as it was. Fix the problem and try again."}
+		return report.Advice{}
 	}
 	return report.Advice{Text: "Fix the problem and try again."}
 }
 
-const moreTime = "To wait longer, raise the limit in the timeouts block."
+// diagnoseConflict gives the ways forward that work for one pair of resources.
+func diagnoseConflict(c *adopt.ConflictError) diag.Diagnostic {
+	const forDestroy = "If you are running `terraform destroy`, add -refresh=false."
+	cause, old, next := report.Sentence(c.Error()), c.Other, c.Present
+	if old.Want != adopt.WantDeleted {
+		return diag.Diagnostic{Severity: diag.Error, Summary: "Two resources disagree about " + next.Subject, Detail: fmt.Sprintf(
+			"%s They are an %s and an %s. Nothing was changed.\n\n%s", cause, next.Type, old.Type,
+			report.Choices("Remove one of the blocks, or take the object out of its content.", "Give the objects different names.", forDestroy))}
+	}
+	var ways []string
+	if !old.Member && !next.Member && old.Type == next.Type {
+		ways = append(ways, "To keep the object, tell Terraform that the resource has moved:\n\n"+MovedBlock(old.Type, next.Type)+"\n")
+	} else {
+		ways = append(ways, "To keep the object, use two applies. In the first, declare it alike in both resources. In the second, take it out of the old one.")
+	}
+	if !old.Member {
+		ways = append(ways, "To keep the object in one apply, make Terraform forget the old resource, with a removed block that has destroy = false.")
+	}
+	ways = append(ways, `To delete and recreate it, undo the edit, apply on_destroy = "delete", and then make the edit again.`, forDestroy)
+	return diag.Diagnostic{Severity: diag.Error, Summary: "This plan would delete and recreate " + old.Subject, Detail: cause +
+		" This happens when a block is renamed, its for_each key or count index changes, or an object moves to another resource. " +
+		"Nothing was changed.\n\n" + report.Choices(ways...)}
+}
 
-// tainted gives its own advice to the error of a create that is stored all the same.
-// Terraform taints such a resource, so applying again does not simply continue.
-func (rt *ResourceType[T]) tainted(err error, deletes bool) error {
-	advice := rt.adviceFor(OpCreate, err)
-	advice.Text = "The object was created, and Terraform has marked the resource as tainted. "
-	switch {
-	case rt.Patches:
-		advice.Text = "The patch was written, and Terraform has marked the resource as tainted. " + report.Choices(
-			"Fix the problem and apply again. Terraform then destroys the patch and applies it again.",
-			"To only wait again, run `terraform untaint ADDRESS` with this resource's address, and apply.",
-			`Remove the block and apply. Unless on_destroy is "release", that puts the old values back.`)
-	case deletes:
-		advice.Text += "The next apply will delete the object and recreate it. " + report.Choices(
-			"To keep the object, run `terraform untaint ADDRESS` with this resource's address. The next apply then waits for it again.",
-			"To start again with a new object, fix the problem and apply again.")
-	default:
-		advice.Text += `Because on_destroy is "release", the next apply will not delete the object: it will adopt it and wait again.`
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		advice.Text += "\n\n" + moreTime
-	}
-	return &report.ConfigError{Err: err, Advice: advice}
+// MovedBlock returns a moved block for a user to fill in.
+func MovedBlock(fromType, toType string) string {
+	return fmt.Sprintf("  moved {\n    from = %s.<old name>\n    to   = %s.<new name>\n  }", fromType, toType)
 }

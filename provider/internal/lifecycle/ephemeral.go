@@ -23,9 +23,6 @@ type Ephemeral struct {
 // NotePlannedChange records that this run has planned a create or an update.
 func (s *Session) NotePlannedChange() { s.plannedChange.Store(true) }
 
-// NoteApply records that this run has begun to apply a change.
-func (s *Session) NoteApply() { s.applying.Store(true) }
-
 // HasPendingChanges reports whether this run has planned changes and applied none.
 // For what depends on such a change, that tells a plan from an apply.
-func (s *Session) HasPendingChanges() bool { return s.plannedChange.Load() && !s.applying.Load() }
+func (s *Session) HasPendingChanges() bool { return s.plannedChange.Load() && !s.ledger.IsApplying() }

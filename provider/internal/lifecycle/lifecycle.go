@@ -1,189 +1,160 @@
+// Package lifecycle is plan, create, read, update and destroy, written once for
+// every resource. It names no backend.
+//
+// A [Definition] is any resource. A [ResourceType] is the usual one, which adopts or
+// creates one object, and supplies a Definition's steps from a backend's verbs.
 package lifecycle
 
 import (
 	"context"
 	"errors"
-	"fmt"
+	"time"
 
+	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/report"
+	"terraform-provider-ensure/provider/internal/verbatim"
 )
 
-var verbs = map[Operation]string{
-	OpPlan: "plan", OpCreate: "create or adopt", OpRead: "read", OpUpdate: "update", OpDelete: "destroy",
+// Operation is why a resource is being called.
+type Operation int
+
+// The values of [Operation].
+const (
+	OpPlan Operation = iota
+	OpCreate
+	OpRead
+	OpUpdate
+	OpDelete
+)
+
+// Writes reports whether the operation goes by the configuration, and not by the state.
+func (op Operation) Writes() bool { return op != OpRead && op != OpDelete }
+
+// Definition is a resource's schema and steps. The lifecycle adds what surrounds each
+// step: diagnostics, timeouts, import, and what the resources of a run know of one another.
+type Definition struct {
+	Name, Description string
+	Schema            map[string]*schema.Schema
+	// Upgraders bring older states up to date. Their number is the schema version.
+	Upgraders  []schema.StateUpgrader
+	Addressing Addressing
+	Timeout    time.Duration // The default for create, update and delete.
+
+	// Plan adjusts every plan but a destroy's, and PlanDestroy gives that one's warnings.
+	Plan        func(context.Context, Plan) error
+	PlanDestroy func(context.Context, Destruction) error // Optional.
+	// Read returns wait.ErrNotFound to take the resource out of the state. Update may be nil.
+	Create, Read, Update, Delete func(context.Context, *Call) error
+
+	// CreateVerb completes "Cannot" in the error of a create.
+	CreateVerb string
+	// Subject names the resource in a raw configuration or state, for a message.
+	Subject func(resource cty.Value) string
+
+	// The rest is optional.
+
+	// Key is the ledger's key for a raw configuration or state, or "". It contacts nothing.
+	Key func(resource cty.Value) string
+	// Advise says what to do about an error of the backend, and where.
+	Advise func(error) report.Advice
+	// Server identifies what the provider is connected to. A state belongs to one.
+	Server func(context.Context, *Session) (Server, error)
+
+	Verbatim *verbatim.Block
+	// AsWritten names a block with no computed values, which is stored exactly as it is
+	// configured. The SDK would put zero values where it has nulls.
+	AsWritten string
+	// AfterUpdate returns an attribute as a planned update will leave it. It is for
+	// what Plan cannot set: the ID, and computed values within a block.
+	AfterUpdate func(prior, planned cty.Value) (name string, value cty.Value)
 }
 
-// run binds a resource to its backend, takes one step of the lifecycle, and
-// reports what went wrong.
-func (rt *ResourceType[T]) run(
-	op Operation, step func(context.Context, *schema.ResourceData, adopt.Resource[T]) error,
-) func(context.Context, *schema.ResourceData, any) diag.Diagnostics {
+// Registration is a Definition as the protocol server needs it.
+type Registration struct {
+	*Definition
+	Resource *schema.Resource
+}
+
+// Register adds the lifecycle to a definition.
+func (def *Definition) Register() *Registration {
+	r := &schema.Resource{
+		Description: def.Description, Schema: def.Schema, SchemaVersion: len(def.Upgraders), StateUpgraders: def.Upgraders,
+		CustomizeDiff: def.plan,
+		CreateContext: def.run(OpCreate, def.Create), ReadContext: def.run(OpRead, def.Read), DeleteContext: def.run(OpDelete, def.Delete),
+		Timeouts: &schema.ResourceTimeout{Create: &def.Timeout, Read: schema.DefaultTimeout(5 * time.Minute)},
+	}
+	if def.Update != nil {
+		r.UpdateContext, r.Timeouts.Update, r.Timeouts.Delete = def.run(OpUpdate, def.Update), &def.Timeout, &def.Timeout
+	}
+	if def.Addressing.Identity != nil {
+		r.Identity = def.Addressing.IdentitySchema()
+		r.Importer = &schema.ResourceImporter{StateContext: def.Addressing.ImportState}
+	}
+	return &Registration{def, r}
+}
+
+// Call is one create, read, update or delete. After an error, an update keeps the old
+// state unless it has called Partial(false), and a create stores one only if it has an ID.
+type Call struct {
+	*schema.ResourceData
+	Session *Session
+	// Subject names the resource in messages. A step may find a better name.
+	Subject string
+	// Successor is set in the delete of a replacement.
+	Successor *Successor
+}
+
+func (def *Definition) run(op Operation, step func(context.Context, *Call) error) func(context.Context, *schema.ResourceData, any) diag.Diagnostics {
 	return func(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 		s, _ := meta.(*Session)
 		ctx, notes := report.Collect(ctx)
-		// The SDK stores planned values even after a failed update, unless told not to.
-		d.Partial(op == OpUpdate)
-
-		subject := rt.subject(d)
-		backend, err := rt.bindToApply(ctx, s, d, op)
-		switch {
-		case op == OpRead && errors.Is(err, ErrUnknown):
-			report.Warn(ctx, "Not refreshed: "+subject, report.Sentence(err.Error())+
-				" Nothing was contacted, and the state is kept. So this plan cannot show changes made outside Terraform.")
-			err = rt.Addressing.SetID(d, d.Id())
-		case err == nil:
-			subject = backend.Key()
-			err = step(ctx, d, adopt.Resource[T]{
-				Backend: backend, Traits: rt.Traits, Policy: rt.policyOf(s, d), Ledger: s.Ledger(),
-			})
+		resource := d.GetRawState()
+		if op == OpCreate {
+			resource = d.GetRawConfig()
 		}
-		if err != nil {
-			notes.Add(rt.diagnose(op, subject, err))
+		call := &Call{ResourceData: d, Session: s, Subject: def.Subject(resource), Successor: privateOf(ctx).Successor}
+		d.Partial(op == OpUpdate) // The SDK stores planned values even after a failed update, unless told not to.
+
+		var err error
+		if op == OpRead || op == OpUpdate { // Even a call that fails must return the identity.
+			err = def.Addressing.SetID(d, attr.KnownString(resource.GetAttr("id")))
+		}
+		if err == nil {
+			err = def.checkServer(ctx, s)
+		}
+		if err == nil {
+			err = step(ctx, call)
+		}
+		switch {
+		case err == nil:
+		case op == OpRead && errors.Is(err, ErrUnknown):
+			report.Warn(ctx, "Not refreshed: "+call.Subject, report.Sentence(err.Error())+
+				" Nothing was contacted, and the state is kept. So this plan cannot show changes made outside Terraform.")
+		case op == OpRead && errors.Is(err, wait.ErrNotFound):
+			d.SetId("")
+		default:
+			notes.Add(def.diagnose(op, call.Subject, err))
 		}
 		return notes.All()
 	}
 }
 
-// bindToApply is Bind, and stops the delete of a rename whose new block has failed.
-func (rt *ResourceType[T]) bindToApply(ctx context.Context, s *Session, d attr.Values, op Operation) (adopt.Backend[T], error) {
-	if prior := PriorOf(d); op == OpDelete && (prior.Deletes() || prior.Restores()) {
-		if _, failed := s.failed.Load(rt.objectName(d.GetRawState())); failed {
-			return nil, adopt.ErrWanted
-		}
+func (def *Definition) keyOf(resource cty.Value) string {
+	if def.Key == nil || resource.IsNull() {
+		return ""
 	}
-	backend, err := rt.Bind(ctx, s, d, op)
-	if err != nil && op == OpCreate {
-		rt.noteFailure(s, d.GetRawConfig())
-	}
-	return backend, err
+	return def.Key(resource)
 }
 
-// subject names a resource's object before there is a backend to do so.
-func (rt *ResourceType[T]) subject(d attr.Values) string {
-	if d.Id() == "" {
-		return rt.Name
+// NoteFailure records that a new resource has failed, perhaps before it reached its object.
+// Apply validates and plans each resource again, while others are being destroyed.
+func (def *Definition) NoteFailure(s *Session, config cty.Value) {
+	if key := def.keyOf(config); key != "" {
+		s.Ledger().NoteFailure(key)
 	}
-	return fmt.Sprintf("%s %q", rt.Name, d.Id())
-}
-
-func (rt *ResourceType[T]) create(ctx context.Context, d *schema.ResourceData, r adopt.Resource[T]) error {
-	result, err := r.Create(ctx)
-	if !result.Keep {
-		return err
-	}
-	if err != nil {
-		err = rt.tainted(err, r.Policy.Deletes(result.Record))
-	}
-	return errors.Join(err, d.Set("on_destroy", string(r.Policy.OnDestroy)), rt.store(ctx, d, result, OpCreate))
-}
-
-func (rt *ResourceType[T]) read(ctx context.Context, d *schema.ResourceData, r adopt.Resource[T]) error {
-	result, err := r.Read(ctx, PriorOf(d).Record)
-	finished := func() bool { return rt.Finished != nil && rt.Finished(d) }
-	if errors.Is(err, wait.ErrNotFound) && finished() {
-		return errors.Join(d.Set("claim_status", string(Removed)), rt.Addressing.SetID(d, d.Id()))
-	}
-	if errors.Is(err, wait.ErrNotFound) {
-		d.SetId("")
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	if result.Standing == adopt.Taken {
-		warnOfOtherClaim(ctx, r.Backend.Key(), result.Object.Marker)
-	}
-	err = rt.store(ctx, d, result, OpRead)
-	if err == nil && result.Standing == adopt.Deleting && finished() {
-		return d.Set("claim_status", string(Removed))
-	}
-	return err
-}
-
-func (rt *ResourceType[T]) update(ctx context.Context, d *schema.ResourceData, r adopt.Resource[T]) error {
-	if PriorOf(d).Record.Seen == Removed {
-		d.Partial(false)
-		return rt.Addressing.SetID(d, attr.KnownString(d.GetRawState().GetAttr("id")))
-	}
-	result, err := r.Update(ctx, PriorOf(d).Record)
-	if !result.Keep {
-		return err
-	}
-	d.Partial(false)
-	return errors.Join(err, rt.store(ctx, d, result, OpUpdate))
-}
-
-// leaver is a backend that must hear of an object that stays, though it has no claim to release.
-type leaver interface{ Leave(context.Context) }
-
-type saidStaysKey struct{}
-
-// WithSaidStays tells a destroy that its plan has already said that the object stays.
-func WithSaidStays(ctx context.Context) context.Context {
-	return context.WithValue(ctx, saidStaysKey{}, true)
-}
-
-// SaidStays reports whether the context is from [WithSaidStays].
-func SaidStays(ctx context.Context) bool { return ctx.Value(saidStaysKey{}) != nil }
-
-func (rt *ResourceType[T]) destroy(ctx context.Context, d *schema.ResourceData, r adopt.Resource[T]) error {
-	prior := PriorOf(d)
-	if backend, ok := r.Backend.(leaver); ok && prior.Record.Claim == "" {
-		backend.Leave(ctx)
-	}
-	outcome, reason, err := r.DestroyWithReason(ctx, prior.Record)
-	if err != nil {
-		return err
-	}
-	asPlanned := outcome == adopt.Released || outcome == adopt.Restored || outcome == adopt.LeftTaken && prior.Record.Seen == adopt.Taken
-	if asPlanned && SaidStays(ctx) {
-		return nil
-	}
-	const released = "Terraform no longer manages it. It was not deleted, because "
-	summary := "Left in place: " + r.Backend.Key()
-	switch outcome {
-	case adopt.Released:
-		report.Warn(ctx, summary, released+whyReleased(prior)+".")
-	case adopt.Kept:
-		report.Warn(ctx, summary, report.Sentence(released+reason))
-	case adopt.Restored:
-		report.Warn(ctx, summary, `Terraform no longer manages it. It was restored, not deleted, because on_destroy is "restore".`)
-	case adopt.LeftTaken:
-		report.Warn(ctx, summary, "Another resource has claimed it, so it was not deleted or changed.")
-	case adopt.LeftUnknown:
-		report.Warn(ctx, summary, "The object that this resource managed is gone. This is another of the same name, so it was not deleted or changed.")
-	case adopt.Deleted, adopt.AlreadyGone, adopt.Going:
-	}
-	return nil
-}
-
-func (rt *ResourceType[T]) store(ctx context.Context, d *schema.ResourceData, result adopt.Result[T], op Operation) error {
-	shared := map[string]any{
-		"claim":        result.Record.Claim,
-		"origin":       string(result.Record.Origin),
-		"claim_status": string(result.Standing),
-	}
-	if !rt.Traits.Markerless {
-		shared["uid"] = result.Record.UID
-	}
-	return errors.Join(
-		rt.Save(ctx, d, result.Object.Value, op),
-		rt.Addressing.SetID(d, rt.ID(result.Object.Value)),
-		attr.SetAll(d, shared),
-	)
-}
-
-func warnOfOtherClaim(ctx context.Context, subject string, m adopt.Marker) {
-	owner := ""
-	if m.Owner != "" {
-		owner = fmt.Sprintf(" Its current owner is %q.", m.Owner)
-	}
-	report.Warn(ctx, "Claimed by another resource: "+subject, "Another resource claimed it after this one did."+owner+
-		" Destroying this resource will not delete it. Updating this resource claims it again, unless it has another owner."+
-		"\n\nIf two blocks describe this object, remove one.")
 }

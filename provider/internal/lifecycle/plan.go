@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -22,49 +21,64 @@ const (
 	PreviewTimeout    = 30 * time.Second
 )
 
-type replacementKey struct{}
-
-// replacement marks the plan of the create half of a replacement.
-type replacement struct {
-	// The rest is set only in the provider's own preview of that half.
-	priorClaim string
-	firstHalf  *report.Collector
-}
-
-// WithReplacement marks Terraform's plan of the create half of a replacement.
-func WithReplacement(ctx context.Context) context.Context {
-	return context.WithValue(ctx, replacementKey{}, &replacement{})
-}
-
-// WithSuccessor marks the provider's own preview of that half, which it makes
-// while it plans the destroy of prior.
-func WithSuccessor(ctx context.Context, prior attr.Values) context.Context {
-	return context.WithValue(ctx, replacementKey{}, &replacement{PriorOf(prior).Record.Claim, report.CollectorOf(ctx)})
-}
-
-// ReplacedClaim returns the claim of the instance that a previewed create replaces, or "".
-func ReplacedClaim(ctx context.Context) string {
-	return cmp.Or(replacementOf(ctx), &replacement{}).priorClaim
-}
-
-func replacementOf(ctx context.Context) *replacement {
-	r, _ := ctx.Value(replacementKey{}).(*replacement)
-	return r
-}
-
 // Plan is one resource's plan, while it is being made.
 type Plan struct {
 	*schema.ResourceDiff
 	Session *Session
 	Prior   PriorInstance // Zero on a create.
-	// Replacing says that this is the create half of a replacement. That of a
-	// tainted resource cannot be told from a plain create.
-	Replacing bool
+	// Replaces is set in the create half of a replacement. That of a tainted resource
+	// cannot be told from a plain create.
+	Replaces *PriorInstance
+	// Successor is set on a create. It tells the delete of any instance that this one replaces.
+	Successor *Successor
+
+	def     *Definition
+	subject *string
 }
+
+// plan is every resource's CustomizeDiff.
+func (def *Definition) plan(ctx context.Context, d *schema.ResourceDiff, meta any) error {
+	s, _ := meta.(*Session)
+	p := Plan{ResourceDiff: d, Session: s, Prior: PriorOf(d), def: def, subject: new(def.Subject(d.GetRawConfig()))}
+	if private := privateOf(ctx); d.Id() == "" {
+		p.Replaces, p.Successor = private.Replaces, &Successor{}
+		p.Successor.addKey(def.keyOf(d.GetRawConfig()))
+		private.Replaces, private.Successor = nil, p.Successor
+	} else {
+		p.SetSubject(def.Subject(d.GetRawState()))
+		private.Replaces = &p.Prior
+	}
+	if err := def.Plan(ctx, p); err != nil { // Through the collector, since CustomizeDiff's error has no detail or attribute.
+		report.CollectorOf(ctx).Add(def.diagnose(OpPlan, *p.subject, err))
+	}
+	return nil
+}
+
+// Subject names the resource in messages.
+func (p Plan) Subject() string { return *p.subject }
+
+// SetSubject gives the resource a better name.
+func (p Plan) SetSubject(subject string) { *p.subject = subject }
+
+// AdviceFor says what to do about an error that the plan only warns of.
+func (p Plan) AdviceFor(err error) string { return p.def.AdviceFor(err).Text }
 
 // Changes reports whether the plan, as it stands, does anything.
 func (p Plan) Changes() bool {
 	return len(p.GetChangedKeysPrefix("")) > 0 || len(p.UpdatedKeys()) > 0
+}
+
+// Intend tells the run's other resources what this one wants of the object that has
+// these keys. It returns an [adopt.ConflictError] if they would work against each other.
+func (p Plan) Intend(intent adopt.Intent, keys ...string) error {
+	intent.Type, intent.Claim = p.def.Name, cmp.Or(p.Replaces, &p.Prior).Record.Claim
+	return p.Session.Ledger().Intend(intent, keys...)
+}
+
+// Replaced returns the instance that this create replaces, if it has this ID.
+func (p Plan) Replaced(id string) (PriorInstance, bool) {
+	old := cmp.Or(p.Replaces, &PriorInstance{})
+	return *old, old.ID == id
 }
 
 // ReplaceInPlace plans a replacement by an object of the same name, for an edit
@@ -87,57 +101,9 @@ func (p Plan) BlockedReplacement(attribute, change string, otherWays ...string) 
 	}
 }
 
-// plan is every resource's CustomizeDiff.
-func (rt *ResourceType[T]) plan(ctx context.Context, d *schema.ResourceDiff, meta any) error {
-	s, _ := meta.(*Session)
-	ctx, cancel := context.WithTimeout(ctx, PreviewTimeout)
-	defer cancel()
-	p := Plan{ResourceDiff: d, Session: s, Prior: PriorOf(d), Replacing: replacementOf(ctx) != nil}
-
-	var err error
-	if !rt.Patches {
-		err = PlanOnDestroy(p)
-	}
-	if err == nil && d.Id() != "" {
-		s.instances.Store(rt.Name+" "+d.Id(), p.Prior)
-		err = planClaim(p)
-	}
-	if err == nil && rt.Customize != nil && p.Prior.Record.Seen != adopt.Deleting {
-		err = rt.Customize(ctx, p)
-	}
-	if err == nil && p.Prior.Record.Seen == adopt.Taken && p.Changes() {
-		err = d.SetNew("claim_status", string(adopt.Held))
-	}
-	if err == nil && rt.Traits.Markerless && d.Id() != "" && !p.Changes() {
-		err = rt.retain(ctx, p)
-	}
-	subject := rt.subject(d)
-	if err == nil && d.Id() != "" && p.Prior.Record.Claim == "" { // An import, which the first apply claims.
-		s.PlanCreate(ctx, rt.namesInState(d), rt.Name)
-	}
-	if err == nil && d.Id() == "" {
-		subject, err = rt.warnIfExists(ctx, p)
-	}
-	if err != nil { // Through the collector, since CustomizeDiff's error has no detail or attribute.
-		report.CollectorOf(ctx).Add(rt.diagnose(OpPlan, subject, err))
-	}
-	return nil
-}
-
-// retain tells the ledger of an instance that stays as it is. That counts under
-// Pulumi, which plans every resource in the process that goes on to delete.
-func (rt *ResourceType[T]) retain(ctx context.Context, p Plan) error {
-	backend, err := rt.Bind(ctx, p.Session, p, OpRead)
-	if err != nil {
-		return nil // What cannot be bound cannot be deleted either.
-	}
-	r := adopt.Resource[T]{Backend: backend, Traits: rt.Traits, Policy: rt.policyOf(p.Session, p), Ledger: p.Session.Ledger()}
-	return r.Retain(ctx, p.Prior.Record)
-}
-
 // PlanOnDestroy puts the provider's default in the plan, so that a new default
 // shows as a change, and counts only once it is applied.
-func PlanOnDestroy(p Plan) error {
+func (p Plan) PlanOnDestroy() error {
 	switch fallback := p.Session.Defaults.OnDestroy; {
 	case !p.GetRawConfig().GetAttr("on_destroy").IsNull():
 		return nil
@@ -149,17 +115,32 @@ func PlanOnDestroy(p Plan) error {
 	return nil
 }
 
-// planClaim plans the update that writes a missing marker, or the replacement of
-// an object that is being deleted.
-func planClaim(p Plan) error {
-	if p.Prior.Record.Seen == adopt.Deleting {
-		return errors.Join(p.SetNew("claim_status", string(adopt.Held)), p.ForceNew("claim_status"))
+// Destruction is the plan to destroy one resource, alone or in a replacement.
+type Destruction struct {
+	attr.Values // The state.
+	Session     *Session
+	Prior       PriorInstance
+	// Configured is the resource's on_destroy or, with its block gone, the provider's.
+	Configured adopt.OnDestroy
+	// Successor is set in a replacement.
+	Successor *Successor
+
+	typeName string
+}
+
+// Destroying plans a destroy, for which the SDK calls nothing.
+func (def *Definition) Destroying(ctx context.Context, d Destruction) {
+	if def.PlanDestroy == nil {
+		return
 	}
-	if p.Prior.Record.Claim == "" && p.Prior.Record.Seen != Removed {
-		return errors.Join(p.SetNewComputed("claim"), p.SetNew("claim_status", string(adopt.Held)))
+	d.Prior, d.typeName = PriorOf(d), def.Name
+	if err := def.PlanDestroy(ctx, d); err != nil {
+		report.CollectorOf(ctx).Add(def.diagnose(OpPlan, def.Subject(d.GetRawState()), err))
 	}
-	if p.Prior.Record.Seen == adopt.Missing {
-		return p.SetNew("claim_status", string(adopt.Held))
-	}
-	return nil
+}
+
+// IntendDelete is [Plan.Intend] for an object that the destroy deletes unasked.
+func (d Destruction) IntendDelete(intent adopt.Intent, keys ...string) error {
+	intent.Want, intent.Type, intent.Claim = adopt.WantDeleted, d.typeName, d.Prior.Record.Claim
+	return d.Session.Ledger().Intend(intent, keys...)
 }

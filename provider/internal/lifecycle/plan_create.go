@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"terraform-provider-ensure/backends/adopt"
@@ -18,90 +19,120 @@ type CreatePreview[T any] struct {
 	Notes []string // Sentences for the warning: who manages it, and what would change.
 	// Refusal is why the backend would refuse to adopt it, if it would.
 	Refusal error
+	// NeedsNewObject completes "it cannot be updated, because", if it cannot.
+	NeedsNewObject string
 	// Announced says that the resource has given its own warning, so none follows.
 	Announced bool
 }
 
-// Replaced returns the instance that this create replaces, if it has this ID.
-func (p Plan) Replaced(typeName, id string) (PriorInstance, bool) {
-	stored, _ := p.Session.instances.Load(typeName + " " + id)
-	old, ok := stored.(PriorInstance)
-	return old, ok && p.Replacing
-}
-
-// MayRecreate reports whether an object that a planned create has found may be
-// deleted before the create. Its claim may be that of a tainted resource, or of
-// one that this plan destroys. A provider is not told of either.
+// MayRecreate reports whether an object that a planned create has found may be deleted
+// before the create. Its claim may be that of a tainted resource, which a provider is not told of.
 func (p Plan) MayRecreate(m adopt.Marker) bool {
 	sameOwner := m.Owner == "" || m.Owner == p.Session.Defaults.Owner || !p.Session.Knows("owner")
-	return m.Claim != "" && sameOwner && !p.Replacing
+	return m.Claim != "" && sameOwner && p.Replaces == nil
 }
 
-// warnIfExists warns if a planned create would adopt. The decision is Create's, so
+// planCreate warns if a planned create would adopt. The decision is Create's, so
 // no planned value depends on it, and a request that fails does not fail the plan.
-func (rt *ResourceType[T]) warnIfExists(ctx context.Context, p Plan) (subject string, err error) {
-	subject, preview, err := rt.previewCreate(ctx, p)
-	names := []string{rt.objectName(p.GetRawConfig())}
+func (rt *ResourceType[T]) planCreate(ctx context.Context, p Plan) error {
+	preview, err := rt.previewCreate(ctx, p)
+	keys, subject := p.Successor.Keys, p.Subject()
 	if err == nil && !rt.Patches {
-		names = append(names, rt.foundName(preview.Found))
+		keys = append(slices.Clip(keys), preview.Found.UID)
 	}
-	overlap := p.Session.PlanCreate(ctx, names, rt.Name)
-
-	_, isConfigError := errors.AsType[*report.ConfigError](err)
+	if conflict := rt.intend(p, keys); conflict != nil {
+		return conflict
+	}
 	switch {
-	case isConfigError:
-		return subject, err
-	case overlap == LosesData, errors.Is(err, wait.ErrNotFound), errors.Is(err, ErrUnknown):
+	case report.Is[*report.ConfigError](err):
+		return err
+	case errors.Is(err, wait.ErrNotFound), errors.Is(err, ErrUnknown):
 	case err != nil:
 		report.Warn(ctx, "Cannot tell whether it exists: "+subject, report.Sentence(err.Error())+
 			"\n\nApply will check again, and then adopt or create it.")
 	case preview.Announced:
 	case preview.Found.Deleting:
 		report.Warn(ctx, "Being deleted: "+subject, "Apply will wait until it is gone, and then create it.")
+	case rt.Continues(p, preview.Found.Marker):
+		warnOfContinuing(ctx, p, preview)
 	default:
-		old, replaced := p.Replaced(rt.Name, rt.ID(preview.Found.Value))
-		if !replaced || !old.Deletes() {
-			rt.warnOfAdoption(ctx, p, subject, preview, overlap == Recreates)
+		if old, replaced := p.Replaced(rt.ID(preview.Found.Value)); !replaced || !old.Deletes() {
+			rt.warnOfAdoption(ctx, p, preview)
 		}
 	}
-	return subject, nil
+	return nil
 }
 
-func (rt *ResourceType[T]) previewCreate(ctx context.Context, p Plan) (subject string, _ CreatePreview[T], _ error) {
+// Continues reports whether a planned create would go on with an unfinished object.
+func (rt *ResourceType[T]) Continues(p Plan, m adopt.Marker) bool {
+	return rt.Traits.Resumable && rt.plannedPolicy(p, m).Continues(m)
+}
+
+// plannedPolicy supposes that an owner that is not yet known is the object's.
+func (rt *ResourceType[T]) plannedPolicy(p Plan, m adopt.Marker) adopt.Policy {
+	policy := rt.policyOf(p.Session, p)
+	if !p.Session.Knows("owner") {
+		policy.Owner = m.Owner
+	}
+	return policy
+}
+
+func warnOfContinuing[T any](ctx context.Context, p Plan, preview CreatePreview[T]) {
+	origin := preview.Found.Marker.Unfinished
+	earlier := fmt.Sprintf("An earlier apply %s it, and did not see it become ready.", origin)
+	switch {
+	case preview.NeedsNewObject != "" && origin == adopt.Created:
+		p.Successor.NeedsNewObject = true
+		report.Warn(ctx, "Will replace "+p.Subject(), earlier+" It needs a new object, because "+preview.NeedsNewObject+
+			". If the plan shows this resource as tainted, apply deletes and recreates it. If not, apply fails.")
+	case preview.Refusal != nil:
+		warnOfRefusal(ctx, p, preview.Refusal)
+	default:
+		report.Warn(ctx, "Will continue with "+p.Subject(), strings.Join(append([]string{fmt.Sprintf(
+			"%s Apply will continue with this object, which still counts as %s. It will not be deleted, even if the plan shows a replacement.", earlier, origin),
+		}, preview.Notes...), "\n"))
+	}
+}
+
+func warnOfRefusal(ctx context.Context, p Plan, err error) {
+	report.Warn(ctx, "Apply will refuse "+p.Subject(), report.Sentence(err.Error())+
+		" If it still exists at apply, apply will fail and will not change it.\n\n"+p.AdviceFor(err))
+}
+
+func (rt *ResourceType[T]) previewCreate(ctx context.Context, p Plan) (CreatePreview[T], error) {
 	backend, err := rt.Bind(ctx, p.Session, p, OpPlan)
 	if err != nil {
-		return rt.Name, CreatePreview[T]{}, err
+		return CreatePreview[T]{}, err
 	}
-	preview, err := wait.Retry(ctx, PreviewRetryLimit, func(ctx context.Context) (CreatePreview[T], error) {
+	p.SetSubject(backend.String())
+	p.Successor.addKey(backend.Key())
+	return wait.Retry(ctx, PreviewRetryLimit, func(ctx context.Context) (CreatePreview[T], error) {
 		if rt.PreviewCreate != nil {
 			return rt.PreviewCreate(ctx, p, backend)
 		}
 		found, err := backend.Find(ctx)
 		return CreatePreview[T]{Found: found}, err
 	})
-	return backend.Key(), preview, err
 }
 
-func (rt *ResourceType[T]) warnOfAdoption(ctx context.Context, p Plan, subject string, preview CreatePreview[T], alsoDeleted bool) {
-	policy, marker := rt.policyOf(p.Session, p), preview.Found.Marker
-	if !p.Session.Knows("owner") {
-		policy.Owner = marker.Owner
-	}
-	summary, opening := "Will adopt "+subject, "It already exists, so apply will adopt it instead of creating it."
-	var risk string
-	if rt.Patches {
-		summary, opening = "Will patch "+subject, "Apply will change only the fields of this patch."
-	} else if alsoDeleted || p.MayRecreate(marker) {
-		summary, opening = summary+", or recreate it", "If it is not deleted first, apply will adopt it."
-		risk = recreationRisk(rt.Name, alsoDeleted) + "\n\n"
-	}
+func (rt *ResourceType[T]) warnOfAdoption(ctx context.Context, p Plan, preview CreatePreview[T]) {
+	marker := preview.Found.Marker
+	policy := rt.plannedPolicy(p, marker)
 	if err := cmp.Or(policy.Admit(marker), preview.Refusal); err != nil {
-		report.Warn(ctx, "Apply will refuse "+subject, risk+report.Sentence(err.Error())+
-			" If it still exists at apply, apply will fail and will not change it.\n\n"+rt.adviceFor(OpCreate, err).Text)
+		warnOfRefusal(ctx, p, err)
 		return
 	}
-
-	lines := []string{risk + opening}
+	summary := "Will adopt " + p.Subject()
+	opening := "It already exists, so apply will adopt it instead of creating it."
+	if rt.Patches {
+		summary = "Will patch " + p.Subject()
+		opening = "Apply will change only the fields of this patch."
+	} else if p.MayRecreate(marker) {
+		summary += ", or recreate it"
+		opening = "A resource of this provider has claimed it. If that resource is tainted, or this plan destroys it with " +
+			`on_destroy = "delete", the object may be deleted and recreated. Otherwise apply will adopt it.`
+	}
+	lines := []string{opening}
 	if marker.Owner != "" {
 		lines = append(lines, fmt.Sprintf("Its current owner is %q.", marker.Owner))
 	}
@@ -115,21 +146,4 @@ func (rt *ResourceType[T]) warnOfAdoption(ctx context.Context, p Plan, subject s
 		lines = append(lines, "Destroy will leave it in place.")
 	}
 	report.Warn(ctx, summary, strings.Join(lines, "\n"))
-}
-
-// recreationRisk says why an object may be deleted before a create can adopt it.
-func recreationRisk(typeName string, alsoDeleted bool) string {
-	moved := "If you renamed the block or changed its key, add this before you apply:\n\n" + MovedBlock(typeName, typeName)
-	if alsoDeleted {
-		return "It may be deleted and recreated. This plan also destroys the resource that manages it now, and " +
-			"Terraform may delete the object before it adopts it. " + moved
-	}
-	return "It may be deleted and recreated. A resource of this provider already manages it. If that resource is " +
-		"tainted, or this plan destroys it, Terraform may delete the object before it adopts it. " +
-		report.Choices("If the plan shows it as tainted and you want to keep it, run `terraform untaint ADDRESS`.", moved)
-}
-
-// MovedBlock returns a moved block for a user to fill in.
-func MovedBlock(fromType, toType string) string {
-	return fmt.Sprintf("  moved {\n    from = %s.<old name>\n    to   = %s.<new name>\n  }", fromType, toType)
 }

@@ -1,11 +1,10 @@
-// Package lifecycle is plan, create, read, update and destroy, written once for
-// every resource. It names no backend.
 package lifecycle
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
-	"time"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -13,37 +12,13 @@ import (
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/provider/internal/attr"
-	"terraform-provider-ensure/provider/internal/report"
-	"terraform-provider-ensure/provider/internal/verbatim"
 )
 
-// Operation is why a resource is being bound to its backend.
-type Operation int
-
-// The values of [Operation].
-const (
-	OpPlan Operation = iota
-	OpCreate
-	OpRead
-	OpUpdate
-	OpDelete
-)
-
-// Removed is the claim_status of a finished object that is gone.
-const Removed adopt.Standing = "removed"
-
-// ResourceType is all that a resource file supplies: a schema, and conversions
-// to and from a backend whose objects are T.
+// ResourceType is a resource that adopts or creates one object, in a backend whose
+// objects are T.
 type ResourceType[T any] struct {
-	Name        string
-	Description string
-	// Schema holds the resource's own attributes. Those that every resource has
-	// are added to it.
-	Schema   map[string]*schema.Schema
-	Verbatim *verbatim.Block // Optional.
-	// Upgraders bring older states up to date. Their number is the schema version.
-	Upgraders []schema.StateUpgrader
-	Timeout   time.Duration // The default for create, update and delete.
+	// Definition needs no steps, and only the resource's own attributes.
+	Definition
 
 	Traits adopt.Traits
 	// Patches says that the resource changes a part of an object that others own. It
@@ -52,8 +27,9 @@ type ResourceType[T any] struct {
 	// OwnTakeOver says that take_over is so dangerous that it counts only on the
 	// resource itself. As the provider's default it means adopt.
 	OwnTakeOver bool
-
-	Addressing Addressing
+	// KeepsReplaced says that an object outlives its replacement by one of another name,
+	// unless on_destroy is "delete".
+	KeepsReplaced bool
 
 	// Bind returns the verbs for the object that d describes. It returns
 	// ErrUnknown if which object that is, or how to reach it, is not yet known.
@@ -61,15 +37,14 @@ type ResourceType[T any] struct {
 	// ID returns an object's ID.
 	ID func(T) string
 	// Save puts an object in the resource's own attributes, after op.
-	Save func(ctx context.Context, d *schema.ResourceData, object T, op Operation) error
+	Save func(ctx context.Context, call *Call, object T, op Operation) error
 
 	// The rest is optional.
 
 	// Customize adjusts the plan. It runs on every plan but a destroy's.
 	Customize func(context.Context, Plan) error
-	// AfterUpdate returns an attribute as a planned update will leave it. It is for
-	// what Customize cannot set: the ID, and computed values within a block.
-	AfterUpdate func(prior, planned cty.Value) (name string, value cty.Value)
+	// Content returns what a raw plan declares, or nil, for a comparison with other resources.
+	Content func(resource cty.Value) adopt.Content
 	// PreviewCreate looks at what a planned create would meet, in place of a plain Find.
 	// A missing object is wait.ErrNotFound. Only a ConfigError fails the plan.
 	PreviewCreate func(context.Context, Plan, adopt.Backend[T]) (CreatePreview[T], error)
@@ -83,64 +58,26 @@ type ResourceType[T any] struct {
 	// removal is not drift. Its claim_status is then [Removed], an update writes
 	// nothing, and Customize must plan a replacement if it is needed again.
 	Finished func(d attr.Values) bool
-	// HoldsData reports whether deleting the object in state loses data.
-	HoldsData func(d attr.Values) bool
-	// ObjectName names the object in a raw configuration or state, or returns "". It
-	// contacts nothing, and gives one object one name under every resource type. It
-	// is needed where Bind can fail for one resource and work for another.
-	ObjectName func(resource cty.Value) string
-	// Advise says what to do about an error of the backend, and where.
-	Advise func(error) report.Advice
 }
 
-// Registration is a ResourceType as the protocol server needs it.
-type Registration struct {
-	Name        string
-	Resource    *schema.Resource
-	Verbatim    *verbatim.Block
-	Addressing  Addressing
-	AfterUpdate func(prior, planned cty.Value) (name string, value cty.Value)
-	// AsWritten, if set, names a block with no computed values, which is stored exactly
-	// as it is configured. The SDK would put zero values where it has nulls.
-	AsWritten string
-	// PlanDestroy, if set, gives the warnings of a destroy, and says whether one was that the object stays.
-	PlanDestroy func(ctx context.Context, s *Session, prior attr.Values, configured adopt.OnDestroy) (saidStays bool)
-	// NoteFailure, if set, records that this configuration failed to validate or plan.
-	NoteFailure func(s *Session, config cty.Value)
-}
-
-// Register adds the lifecycle to a resource type.
+// Register adds the steps, and the attributes that every such resource has.
 func (rt *ResourceType[T]) Register() *Registration {
-	attributes := sharedAttributes(rt.Traits)
-	maps.Copy(attributes, rt.Schema)
-	r := &Registration{
-		Name:        rt.Name,
-		Verbatim:    rt.Verbatim,
-		Addressing:  rt.Addressing,
-		AfterUpdate: rt.AfterUpdate,
-		PlanDestroy: rt.planDestroy,
-		NoteFailure: rt.noteFailure,
-		Resource: &schema.Resource{
-			Description:    rt.Description,
-			Schema:         attributes,
-			SchemaVersion:  len(rt.Upgraders),
-			StateUpgraders: rt.Upgraders,
-			CustomizeDiff:  rt.plan,
-			CreateContext:  rt.run(OpCreate, rt.create),
-			ReadContext:    rt.run(OpRead, rt.read),
-			UpdateContext:  rt.run(OpUpdate, rt.update),
-			DeleteContext:  rt.run(OpDelete, rt.destroy),
-			Timeouts: &schema.ResourceTimeout{
-				Create: &rt.Timeout, Update: &rt.Timeout, Delete: &rt.Timeout,
-				Read: schema.DefaultTimeout(5 * time.Minute),
-			},
-		},
+	def := &rt.Definition
+	own := def.Schema
+	def.Schema = sharedAttributes(rt.Traits)
+	maps.Copy(def.Schema, own)
+	def.Plan, def.PlanDestroy = rt.planObject, rt.planDestroy
+	def.Create, def.Read, def.Update, def.Delete = rt.create, rt.read, rt.update, rt.destroy
+	def.CreateVerb, def.Subject = cmp.Or(def.CreateVerb, "create or adopt"), rt.subject
+	return def.Register()
+}
+
+// subject names a resource's object before there is a backend to do so.
+func (rt *ResourceType[T]) subject(resource cty.Value) string {
+	if id := attr.KnownString(attr.At(resource, "id")); id != "" {
+		return fmt.Sprintf("%s %q", rt.Name, id)
 	}
-	if rt.Addressing.Identity != nil {
-		r.Resource.Identity = rt.Addressing.IdentitySchema()
-		r.Resource.Importer = &schema.ResourceImporter{StateContext: rt.Addressing.ImportState}
-	}
-	return r
+	return rt.Name
 }
 
 func sharedAttributes(traits adopt.Traits) map[string]*schema.Schema {
@@ -196,36 +133,6 @@ func (rt *ResourceType[T]) policyOf(s *Session, d attr.Values) adopt.Policy {
 		IfExists:  adopt.IfExists(attr.StringOr(d, "if_exists", string(ifExists))),
 		OnDestroy: adopt.OnDestroy(attr.StringOr(d, "on_destroy", string(onDestroy))),
 	}
-}
-
-// PriorInstance is what the prior state says of how a resource holds its object.
-type PriorInstance struct {
-	Record    adopt.Record
-	OnDestroy adopt.OnDestroy
-}
-
-// PriorOf reads the prior state.
-func PriorOf(d attr.Values) PriorInstance {
-	return PriorInstance{
-		Record: adopt.Record{
-			Claim:  attr.GetPrior[string](d, "claim"),
-			Origin: adopt.Origin(attr.GetPrior[string](d, "origin")),
-			UID:    attr.GetPrior[string](d, "uid"),
-			Seen:   adopt.Standing(attr.GetPrior[string](d, "claim_status")),
-		},
-		OnDestroy: adopt.OnDestroy(attr.GetPrior[string](d, "on_destroy")),
-	}
-}
-
-// Deletes reports whether destroying the instance deletes its object.
-func (p PriorInstance) Deletes() bool {
-	return adopt.Policy{OnDestroy: p.OnDestroy}.Deletes(p.Record)
-}
-
-// Restores reports whether destroying the instance restores its object, if its
-// backend can.
-func (p PriorInstance) Restores() bool {
-	return adopt.Policy{OnDestroy: p.OnDestroy}.Restores(p.Record)
 }
 
 // The validators of if_exists and on_destroy.

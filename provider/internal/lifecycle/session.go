@@ -42,16 +42,11 @@ type Session struct {
 	// ShowValues is the default for whether a plan lists values beside field names.
 	ShowValues bool
 
-	ledger adopt.Ledger
-	// instances holds the PriorInstance of each resource planned so far, by type
-	// and ID. The create half of a replacement is planned with no prior state, and
-	// finds its other half here.
-	instances sync.Map
-	overlaps  overlaps
-	// failed holds the ObjectName of each resource that failed before it was bound.
-	failed                  sync.Map
-	plannedChange, applying atomic.Bool
-	connections             map[string]Dial
+	ledger      adopt.Ledger
+	handovers   sync.Map
+	connections map[string]Dial
+
+	plannedChange, saidRebuilt atomic.Bool
 }
 
 // Configure lets each backend read its block.
@@ -62,7 +57,7 @@ func (s *Session) Configure(d attr.Values, backends []Backend) {
 	}
 }
 
-// Ledger returns what this run has claimed.
+// Ledger returns what the resources of this run know of one another.
 func (s *Session) Ledger() *adopt.Ledger { return &s.ledger }
 
 // Knows reports whether the provider's argument or block is wholly known.

@@ -48,21 +48,20 @@ func vrackMemberAttribute(kind ovh.Kind) string {
 
 func vrackAttachment() *lifecycle.ResourceType[ovh.Membership] {
 	return &lifecycle.ResourceType[ovh.Membership]{
-		Name: vrackAttachmentType,
-		Description: "Makes sure that a service is in an OVHcloud vRack. It adopts the attachment if it exists, " +
-			"and attaches the service if not. Then it waits until the service is in the vRack.",
-		Schema:         vrackAttachmentSchema(),
-		Timeout:        time.Hour,
+		Definition: lifecycle.Definition{
+			Name: vrackAttachmentType,
+			Description: "Makes sure that a service is in an OVHcloud vRack. It adopts the attachment if it exists, " +
+				"and attaches the service if not. Then it waits until the service is in the vRack.",
+			Schema: vrackAttachmentSchema(), Timeout: time.Hour, Addressing: vrackAttachmentAddressing(), Advise: adviseVRackAttachment,
+		},
 		Traits:         adopt.Traits{Markerless: true},
 		OwnTakeOver:    true,
-		Addressing:     vrackAttachmentAddressing(),
 		Bind:           bindVRackAttachment,
 		ID:             func(m ovh.Membership) string { return m.Ref.ID() },
 		Save:           saveVRackAttachment,
 		Customize:      planVRackAttachment,
 		PreviewCreate:  previewVRackAttachment,
 		PreviewDestroy: previewRestore,
-		Advise:         adviseVRackAttachment,
 	}
 }
 
@@ -159,7 +158,8 @@ func bindVRackAttachment(_ context.Context, s *lifecycle.Session, d attr.Values,
 	return attachment, nil
 }
 
-func saveVRackAttachment(ctx context.Context, d *schema.ResourceData, m ovh.Membership, _ lifecycle.Operation) error {
+func saveVRackAttachment(ctx context.Context, call *lifecycle.Call, m ovh.Membership, _ lifecycle.Operation) error {
+	d := call.ResourceData
 	if err := saveRestore(ctx, d, m); err != nil || m.Detached {
 		return err
 	}

@@ -52,7 +52,7 @@ func previewVRackAttachment(ctx context.Context, p lifecycle.Plan, backend adopt
 // holderAtCreate returns the vRack that a member is in once the destroy half of
 // a replacement, if there is one, has run. That is "" for none.
 func (c *connection) holderAtCreate(p lifecycle.Plan, now ovh.Ref) string {
-	old, replaced := p.Replaced(vrackAttachmentType, now.ID())
+	old, replaced := p.Replaced(now.ID())
 	stored, _ := c.restoresTo.Load(now.ID())
 	previous, restores := stored.(string)
 	switch {

@@ -80,7 +80,7 @@ func (s *server) invoke(ctx context.Context, a *lifecycle.Action, config cty.Val
 	ctx, notes := report.Collect(ctx)
 	err := lifecycle.ErrUnknown
 	if session, configured := s.provider.Meta().(*lifecycle.Session); configured && config.IsWhollyKnown() {
-		session.NoteApply()
+		session.Ledger().NoteApply()
 		err = a.Run(wait.WithProgress(ctx, say), session, config, say)
 	}
 	if err != nil {

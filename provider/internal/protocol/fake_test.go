@@ -20,8 +20,8 @@ import (
 	"terraform-provider-ensure/provider/internal/protocol"
 )
 
-// thing is an object of a fake API. Its name says how it behaves: "data" holds
-// data, "slow" never gets ready, "full" is kept by Delete, and "job" finishes.
+// thing is an object of a fake API. Its name says how it behaves: "slow" never
+// gets ready, "full" is kept by Delete, and "job" finishes.
 type thing struct {
 	name, uid string
 	marker    adopt.Marker
@@ -32,9 +32,9 @@ type found = adopt.Object[thing]
 
 // api holds things by name, and lists its writes.
 type api struct {
-	things     map[string]thing
-	writes     []string
-	markerless bool
+	things                    map[string]thing
+	writes                    []string
+	markerless, keepsReplaced bool
 }
 
 func newAPI(names ...string) *api {
@@ -50,7 +50,8 @@ type verbs struct {
 	name string
 }
 
-func (v verbs) Key() string { return "thing " + v.name }
+func (v verbs) Key() string    { return "things/" + v.name }
+func (v verbs) String() string { return "thing " + v.name }
 
 func (v verbs) Find(context.Context) (found, error) {
 	t, ok := v.things[v.name]
@@ -84,6 +85,10 @@ func (v verbs) Update(ctx context.Context, f found, m adopt.Marker) (found, erro
 func (v verbs) Ready(_ context.Context, f found) (found, error) {
 	if v.name == "slow" {
 		return f, fmt.Errorf("it is not ready: %w", context.DeadlineExceeded)
+	}
+	if t, exists := v.things[v.name]; exists {
+		t.marker.Unfinished = ""
+		v.things[v.name] = t
 	}
 	return f, nil
 }
@@ -119,16 +124,19 @@ func (a *api) resourceType() *lifecycle.ResourceType[thing] {
 		return nil
 	}
 	rt := &lifecycle.ResourceType[thing]{
-		Name: typeName, Timeout: time.Minute, Traits: adopt.Traits{Markerless: a.markerless, RecordUnready: true},
-		Schema: map[string]*schema.Schema{
-			"name": {Type: schema.TypeString, Required: true, ForceNew: true},
-			"size": {Type: schema.TypeString, Optional: true, ForceNew: true},
-			"fail": {Type: schema.TypeString, Optional: true, ValidateFunc: attr.ValidateWith(func(s string) error { return failAt("validate", s) })},
-		},
-		Addressing: lifecycle.Addressing{
-			Identity: map[string]*schema.Schema{"name": {Type: schema.TypeString, RequiredForImport: true}},
-			Parse: func(id string) (lifecycle.Address, error) {
-				return lifecycle.Address{ID: id, Identity: map[string]string{"name": id}, Attributes: map[string]any{"name": id}}, nil
+		Traits: adopt.Traits{Markerless: a.markerless, RecordUnready: true, Resumable: !a.markerless}, KeepsReplaced: a.keepsReplaced,
+		Definition: lifecycle.Definition{
+			Name: typeName, Timeout: time.Minute,
+			Schema: map[string]*schema.Schema{
+				"name": {Type: schema.TypeString, Required: true, ForceNew: true},
+				"size": {Type: schema.TypeString, Optional: true, ForceNew: true},
+				"fail": {Type: schema.TypeString, Optional: true, ValidateFunc: attr.ValidateWith(func(s string) error { return failAt("validate", s) })},
+			},
+			Addressing: lifecycle.Addressing{
+				Identity: map[string]*schema.Schema{"name": {Type: schema.TypeString, RequiredForImport: true}},
+				Parse: func(id string) (lifecycle.Address, error) {
+					return lifecycle.Address{ID: id, Identity: map[string]string{"name": id}, Attributes: map[string]any{"name": id}}, nil
+				},
 			},
 		},
 		Bind: func(_ context.Context, _ *lifecycle.Session, d attr.Values, _ lifecycle.Operation) (adopt.Backend[thing], error) {
@@ -136,19 +144,18 @@ func (a *api) resourceType() *lifecycle.ResourceType[thing] {
 		},
 		Customize: func(_ context.Context, p lifecycle.Plan) error { return failAt("plan", attr.Get[string](p, "fail")) },
 		ID:        func(t thing) string { return t.name },
-		Save:      func(context.Context, *schema.ResourceData, thing, lifecycle.Operation) error { return nil },
+		Save:      func(context.Context, *lifecycle.Call, thing, lifecycle.Operation) error { return nil },
 		Finished:  func(d attr.Values) bool { return d.Id() == "job" },
-		HoldsData: func(d attr.Values) bool { return strings.HasPrefix(d.Id(), "data") },
 		PreviewDestroy: func(_ context.Context, p lifecycle.DestroyPlan[thing]) ([]string, error) {
 			backend, err := p.Bind()
 			if err != nil || !p.Prior.Restores() || p.Id() == "unchanged" {
 				return nil, err
 			}
-			return []string{"The colour of " + backend.Key() + " will go back."}, nil
+			return []string{"The colour of " + backend.String() + " will go back."}, nil
 		},
 	}
 	if !a.markerless {
-		rt.ObjectName = func(resource cty.Value) string { return attr.KnownString(resource.GetAttr("name")) }
+		rt.Key = func(resource cty.Value) string { return "things/" + attr.KnownString(resource.GetAttr("name")) }
 	}
 	return rt
 }
@@ -221,7 +228,7 @@ func (r *run) plan(prior instance, block string) instance {
 	r.must(err)
 	r.said = append(r.said, resp.Diagnostics...)
 	planned := instance{resp.PlannedState, resp.PlannedPrivate}
-	if prior.value == none.value || len(resp.RequiresReplace) == 0 {
+	if prior.value == none.value || len(resp.RequiresReplace) == 0 || strings.Contains(r.summaries(), "!") {
 		return planned
 	}
 	second := *r
@@ -274,6 +281,9 @@ func (r *run) expect(summaries string, details ...string) {
 		r.Fatalf("got the messages %q, want %q", got, summaries)
 	}
 	for _, want := range details {
+		if want == "" {
+			continue
+		}
 		if got := r.said[len(r.said)-1].Detail; !strings.Contains(got, want) {
 			r.Errorf("want %q in:\n%s", want, got)
 		}

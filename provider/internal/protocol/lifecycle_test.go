@@ -2,56 +2,66 @@ package protocol_test
 
 import (
 	"bytes"
-	"strings"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 )
 
-func TestADestroyGivesOneMessage(t *testing.T) {
-	for block, want := range map[string]struct{ plan, apply, detail, writes string }{
+func TestADestroySaysWhatStays(t *testing.T) {
+	const left = "Left in place: thing "
+	for block, want := range map[string]struct{ plan, planDetail, apply, applyDetail, writes string }{
 		"new":                          {writes: "create delete"},
 		"new on_destroy=restore":       {writes: "create delete"},
-		"new on_destroy=release":       {`Will stay: ensure_thing "new"`, "", `on_destroy is "release"`, "create release"},
-		"old":                          {`Will stay: ensure_thing "old"`, "", `apply on_destroy = "delete"`, "adopt release"},
-		"old on_destroy=restore":       {`Will restore ensure_thing "old"`, "", "The colour of thing old", "adopt restore"},
-		"unchanged on_destroy=restore": {`Will stay: ensure_thing "unchanged"`, "", "it was adopted", "adopt restore"},
-		"full":                         {"", "Left in place: thing full", "not deleted, because it holds a volume.", "create release"},
+		"new on_destroy=release":       {`Will stay: ensure_thing "new"`, `on_destroy is "release"`, left + "new", `on_destroy is "release"`, "create release"},
+		"old":                          {`Will stay: ensure_thing "old"`, `apply on_destroy = "delete"`, left + "old", "it was adopted", "adopt release"},
+		"old on_destroy=restore":       {`Will restore ensure_thing "old"`, "The colour of thing old", left + "old", "It was restored", "adopt restore"},
+		"unchanged on_destroy=restore": {`Will stay: ensure_thing "unchanged"`, "it was adopted", left + "unchanged", "It was restored", "adopt restore"},
+		"full":                         {"", "", left + "full", "not deleted, because it holds a volume.", "create release"},
 	} {
 		t.Run(block, func(t *testing.T) {
 			a := newAPI("old", "unchanged")
-			state := a.run(t).create(block)
-			r := a.run(t)
+			state, r := a.run(t).create(block), a.run(t)
 			planned := r.plan(state, "")
-			if got := r.summaries(); got != want.plan {
-				t.Errorf("the plan says %q, want %q", got, want.plan)
-			}
+			r.expect(want.plan, want.planDetail)
 			r.apply(state, planned, "")
-			r.expect(want.plan+want.apply, strings.FieldsFunc(want.detail, func(c rune) bool { return c == '\n' })...)
+			r.expect(want.apply, want.applyDetail)
 			a.expectWrites(t, want.writes)
 		})
 	}
 }
 
-func TestApplySaysWhatThePlanCouldNot(t *testing.T) {
-	a := newAPI("old", "other")
-	released, restored := a.run(t).create("old"), a.run(t).create("other on_destroy=restore")
-	r := a.run(t)
-	r.apply(released, none, "")
-	r.expect("Left in place: thing old", "it was adopted")
-	r.apply(restored, none, "")
-	r.expect("Left in place: thing other", "It was restored")
+// replace applies both halves of a replacement. A tainted resource is planned with no prior state.
+func (r *run) replace(prior, planFrom instance, block string) instance {
+	planned := r.plan(planFrom, block)
+	r.apply(prior, instance{none.value, planned.private}, "")
+	return r.apply(none, planned, block)
 }
 
-func TestAReplacementSaysOnceThatTheOldObjectStays(t *testing.T) {
-	a := newAPI("old")
-	state, r := a.run(t).create("old"), a.run(t)
-	planned := r.plan(state, "new")
-	r.apply(state, instance{none.value, planned.private}, "")
-	next := r.apply(none, planned, "new")
-	r.expect(`Will stay: ensure_thing "old"`)
-	if bytes.Contains(next.private, []byte("said")) {
-		t.Errorf("the new state has the private data %s", next.private)
+func TestAStateKeepsNothingOfItsPlan(t *testing.T) {
+	a := newAPI()
+	state := a.run(t).create("web")
+	for _, state := range []instance{state, a.run(t).replace(state, state, "db")} {
+		if bytes.Contains(state.private, []byte("ensure")) {
+			t.Errorf("a state has the private data %s", state.private)
+		}
+	}
+}
+
+func TestWhatOutlivesItsReplacement(t *testing.T) {
+	for name, row := range map[string]struct{ old, next, plan, writes string }{
+		"another name":  {"one", "two", `Will stay: ensure_thing "one"`, "create release create"},
+		"the same name": {"one", "one size=large", "", "create delete create"},
+		"delete":        {"one on_destroy=delete", "two", "", "create delete create"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newAPI()
+			a.keepsReplaced = true
+			state, r := a.run(t).create(row.old), a.run(t)
+			r.plan(state, row.next)
+			r.expect(row.plan)
+			a.run(t).replace(state, state, row.next)
+			a.expectWrites(t, row.writes)
+		})
 	}
 }
 
@@ -62,45 +72,45 @@ func TestOnDestroyCountsOnceApplied(t *testing.T) {
 	r.expect(`Will delete, not restore, ensure_thing "old"`, `first apply on_destroy = "restore"`)
 }
 
-func TestAFailedCreateSaysThatItIsTainted(t *testing.T) {
+func TestAFailedCreateIsContinued(t *testing.T) {
 	a := newAPI()
 	r := a.run(t)
-	r.create("slow")
-	r.expect("!Cannot create or adopt thing slow", "tainted", "will delete the object and recreate it", "terraform untaint", "timeouts")
+	tainted := r.create("slow")
+	r.expect("!Cannot create or adopt thing slow", "tainted", "continues with this object", "timeouts")
 
 	r = a.run(t)
-	r.plan(none, "slow") // How Terraform plans a tainted resource.
-	if detail := r.said[0].Detail; !strings.HasPrefix(detail, "It may be deleted and recreated.") {
-		t.Errorf("the plan says %q", detail)
-	}
-	r.expect("Will adopt thing slow, or recreate it", "terraform untaint")
+	r.plan(none, "slow if_exists=fail")
+	r.expect("Will continue with thing slow", "still counts as created")
+	tainted = a.run(t).replace(tainted, none, "slow if_exists=fail")
+	a.expectWrites(t, "create update")
+	a.run(t).replace(tainted, none, "other")
+	a.expectWrites(t, "create update delete create")
 
-	r = newAPI().run(t)
-	r.create("slow on_destroy=release")
-	r.expect("!Cannot create or adopt thing slow", "tainted", "will not delete the object")
-
-	r = newAPI("slow").run(t)
+	a = newAPI("slow")
+	r = a.run(t)
 	r.create("slow")
 	r.expect("Will adopt thing slow; !Cannot create or adopt thing slow", "Apply again to continue")
+	r = a.run(t)
+	r.plan(none, "slow")
+	r.expect("Will continue with thing slow", "still counts as adopted")
 }
 
 func TestARenameInEitherOrder(t *testing.T) {
-	const refused, maybe = `!This plan would delete and recreate ensure_thing "data"`, "Will adopt thing data, or recreate it"
-	const stays = `Will stay: ensure_thing "data"`
+	const refused, maybe = `!This plan would delete and recreate ensure_thing "web"`, "Will adopt thing web, or recreate it"
+	const stays = `Will stay: ensure_thing "web"`
 	for name, row := range map[string]struct {
 		old, renamed              string
 		markerless                bool
 		destroyFirst, createFirst string
 	}{
-		"data":       {"data", "data", false, refused, maybe + "; " + refused},
-		"restore":    {"data on_destroy=restore", "data", false, refused, maybe + "; " + refused},
-		"fail":       {"data", "data if_exists=fail", false, refused, "Apply will refuse thing data; " + refused},
-		"unreadable": {"data", "data fail=bind", false, refused, "Cannot tell whether it exists: ensure_thing; " + refused},
-		"delete":     {"data on_destroy=delete", "data", false, maybe, maybe},
-		"release":    {"data on_destroy=release", "data", false, stays + "; " + maybe, maybe + "; " + stays},
-		"another":    {"data", "data2", false, "", ""},
-		"no data":    {"web", "web", false, "Will adopt thing web, or recreate it", "Will adopt thing web, or recreate it"},
-		"no marker":  {"web", "web", true, "Will adopt thing web, or recreate it", `Will adopt thing web; May recreate ensure_thing "web"`},
+		"defaults":   {"web", "web", false, refused, maybe + "; " + refused},
+		"restore":    {"web on_destroy=restore", "web", false, refused, maybe + "; " + refused},
+		"fail":       {"web", "web if_exists=fail", false, refused, "Apply will refuse thing web; " + refused},
+		"unreadable": {"web", "web fail=bind", false, refused, "Cannot tell whether it exists: ensure_thing; " + refused},
+		"delete":     {"web on_destroy=delete", "web", false, maybe, maybe},
+		"release":    {"web on_destroy=release", "web", false, stays + "; " + maybe, maybe + "; " + stays},
+		"another":    {"web", "web2", false, "", ""},
+		"no marker":  {"web", "web", true, refused, "Will adopt thing web; " + refused},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newAPI()
@@ -133,7 +143,7 @@ func TestReplacementsThatMeetAtOneObject(t *testing.T) {
 	r = a.run(t)
 	r.plan(second, "")
 	r.plan(first, "data2")
-	r.expect(refused, "moved {", `on_destroy = "release"`, `on_destroy = "delete"`)
+	r.expect(refused, "moved {", "removed block", `on_destroy = "delete"`)
 
 	r = a.run(t)
 	r.plan(first, "data2")

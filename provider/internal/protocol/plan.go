@@ -28,26 +28,21 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 	}
 	creating, destroying := verbatim.IsNull(req.PriorState), verbatim.IsNull(req.ProposedNewState)
 	ctx, notes := report.Collect(ctx)
-	if creating && len(req.PriorPrivate) > 0 { // Only the create half of a replacement inherits private state.
-		ctx = lifecycle.WithReplacement(ctx)
-	}
-	var saidStays bool
-	inner.PriorPrivate, saidStays = takeSaidStays(req.PriorPrivate)
+	var private *lifecycle.Private
+	private, inner.PriorPrivate = takePrivate(req.PriorPrivate)
 
-	resp, err := s.GRPCProviderServer.PlanResourceChange(ctx, &inner)
+	resp, err := s.GRPCProviderServer.PlanResourceChange(lifecycle.WithPrivate(ctx, private), &inner)
 	switch {
-	case err != nil, creating, t.PlanDestroy == nil:
+	case err != nil, creating:
 	case destroying || len(resp.RequiresReplace) > 0:
-		saidStays, err = s.planDestroy(ctx, t, inner, resp.PlannedState)
+		err = s.planDestroy(ctx, t, inner, resp.PlannedState)
 	case resp.PlannedState != inner.PriorState:
 		err = errors.Join(t.correctUpdate(inner.PriorState, &resp.PlannedState), t.copyAsWritten(inner.Config, &resp.PlannedState))
 	}
 	if err != nil {
 		return nil, err
 	}
-	if saidStays {
-		resp.PlannedPrivate = withSaidStays(resp.PlannedPrivate)
-	}
+	resp.PlannedPrivate = joinPrivate(*private, resp.PlannedPrivate)
 	resp.Diagnostics = append(resp.Diagnostics, protoDiagnostics(notes.All())...)
 	if creating {
 		s.noteFailure(t, inner.Config, resp.Diagnostics)
@@ -60,50 +55,51 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 }
 
 // planDestroy plans a destroy or, if there is a planned state, a replacement.
-func (s *server) planDestroy(
-	ctx context.Context, t *registration, req tfprotov5.PlanResourceChangeRequest, planned *tfprotov5.DynamicValue,
-) (saidStays bool, err error) {
+func (s *server) planDestroy(ctx context.Context, t *registration, req tfprotov5.PlanResourceChangeRequest, planned *tfprotov5.DynamicValue) error {
 	session, configured := s.provider.Meta().(*lifecycle.Session)
 	prior, err := t.data(req.PriorState)
 	if err != nil || !configured {
-		return false, err
+		return err
 	}
+	destruction := lifecycle.Destruction{Values: prior, Session: session, Configured: session.Defaults.OnDestroy}
 	if verbatim.IsNull(planned) {
-		return t.PlanDestroy(ctx, session, prior, session.Defaults.OnDestroy), nil
+		t.Destroying(ctx, destruction)
+		return nil
 	}
-	successor, err := t.value(planned)
+	next, err := t.value(planned)
 	if err != nil {
-		return false, err
+		return err
 	}
-	saidStays = t.PlanDestroy(ctx, session, prior, adopt.OnDestroy(attr.KnownString(successor.GetAttr("on_destroy"))))
-	return saidStays, s.previewSuccessor(lifecycle.WithSuccessor(ctx, prior), req)
-}
+	if next.Type().HasAttribute("on_destroy") {
+		destruction.Configured = adopt.OnDestroy(attr.KnownString(next.GetAttr("on_destroy")))
+	}
 
-// noteFailure tells the lifecycle of a configuration that got an error. Apply
-// validates and plans each resource again, while others are being destroyed.
-func (s *server) noteFailure(t *registration, config *tfprotov5.DynamicValue, diagnostics []*tfprotov5.Diagnostic) {
-	session, configured := s.provider.Meta().(*lifecycle.Session)
-	if t == nil || t.NoteFailure == nil || !configured || !hasError(diagnostics) {
-		return
-	}
-	if value, err := t.value(config); err == nil {
-		t.NoteFailure(session, value)
-	}
-}
-
-// previewSuccessor adds the warnings about the create half of a replacement.
-// Terraform plans that half in a second call, of which it shows only the errors.
-func (s *server) previewSuccessor(ctx context.Context, req tfprotov5.PlanResourceChangeRequest) error {
+	// Terraform plans the create half in a second call, of which it shows only the errors.
+	// So its warnings come from a preview.
 	const msgpackNull = 0xc0
 	req.PriorState, req.PriorIdentity, req.ProposedNewState = &tfprotov5.DynamicValue{MsgPack: []byte{msgpackNull}}, nil, req.Config
-	successor, notes := report.Collect(ctx)
-	_, err := s.GRPCProviderServer.PlanResourceChange(successor, &req)
+	private := &lifecycle.Private{Replaces: new(lifecycle.PriorOf(prior))}
+	previewing, notes := report.Collect(lifecycle.WithPrivate(ctx, private))
+	_, err = s.GRPCProviderServer.PlanResourceChange(previewing, &req)
+	destruction.Successor = private.Successor
+	t.Destroying(ctx, destruction)
 	for _, d := range notes.All() {
 		if d.Severity == diag.Warning {
 			report.CollectorOf(ctx).Add(d)
 		}
 	}
 	return err
+}
+
+// noteFailure tells the lifecycle of a configuration that got an error.
+func (s *server) noteFailure(t *registration, config *tfprotov5.DynamicValue, diagnostics []*tfprotov5.Diagnostic) {
+	session, configured := s.provider.Meta().(*lifecycle.Session)
+	if t == nil || !configured || !hasError(diagnostics) {
+		return
+	}
+	if value, err := t.value(config); err == nil {
+		t.NoteFailure(session, value)
+	}
 }
 
 // data opens a state as the SDK would hand it to Delete.

@@ -1,34 +1,41 @@
 package protocol
 
-import "encoding/json"
+import (
+	"encoding/json"
 
-// saidStaysKey is a key in a plan's private data, which is the SDK's JSON object.
-// It tells apply that the plan has said that a destroyed resource's object stays.
-// Where the plan could not say so, as before Terraform 1.3, apply does.
-const saidStaysKey = "ensure_said_stays"
+	"terraform-provider-ensure/provider/internal/lifecycle"
+)
 
-func privateKeys(private []byte) map[string]json.RawMessage {
+// privateKey holds the lifecycle's part of the private data, which is the SDK's JSON object.
+const privateKey = "ensure"
+
+// takePrivate separates the lifecycle's part from the SDK's.
+func takePrivate(data []byte) (own *lifecycle.Private, sdks []byte) {
+	own = &lifecycle.Private{}
 	var keys map[string]json.RawMessage
-	if json.Unmarshal(private, &keys) != nil || keys == nil {
-		return map[string]json.RawMessage{}
+	if json.Unmarshal(data, &keys) != nil || json.Unmarshal(keys[privateKey], own) != nil {
+		return own, data
 	}
-	return keys
+	delete(keys, privateKey)
+	sdks, _ = json.Marshal(keys) // It holds valid JSON only.
+	return own, sdks
 }
 
-func withSaidStays(private []byte) []byte {
-	keys := privateKeys(private)
-	keys[saidStaysKey] = json.RawMessage("true")
-	private, _ = json.Marshal(keys) // It holds valid JSON only.
-	return private
+// joinPrivate reverses takePrivate.
+func joinPrivate(own lifecycle.Private, sdks []byte) []byte {
+	if own == (lifecycle.Private{}) {
+		return sdks
+	}
+	var keys map[string]any
+	if keys, _ = decodeJSONObject(sdks); keys == nil { // The SDK may have none.
+		keys = map[string]any{}
+	}
+	keys[privateKey] = own
+	data, _ := json.Marshal(keys)
+	return data
 }
 
-// takeSaidStays removes the key, so that it never reaches a state.
-func takeSaidStays(private []byte) (rest []byte, found bool) {
-	keys := privateKeys(private)
-	if keys[saidStaysKey] == nil {
-		return private, false
-	}
-	delete(keys, saidStaysKey)
-	rest, _ = json.Marshal(keys)
-	return rest, true
+// stored is joinPrivate for a state, which keeps nothing of a plan.
+func stored(own *lifecycle.Private, sdks []byte) []byte {
+	return joinPrivate(lifecycle.Private{Server: own.Server}, sdks)
 }

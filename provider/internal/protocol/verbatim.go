@@ -42,10 +42,12 @@ func (s *server) ReadResource(ctx context.Context, req *tfprotov5.ReadResourceRe
 	if err := v.Pack(&inner.CurrentState); err != nil {
 		return nil, err
 	}
-	resp, err := s.GRPCProviderServer.ReadResource(ctx, &inner)
+	private, sdks := takePrivate(req.Private)
+	resp, err := s.GRPCProviderServer.ReadResource(lifecycle.WithPrivate(ctx, private), &inner)
 	if err != nil {
 		return nil, err
 	}
+	resp.Private = stored(private, sdks)
 	t := s.types[req.TypeName]
 	return resp, errors.Join(t.keepNulls(inner.CurrentState, &resp.NewState), t.copyAsWritten(inner.CurrentState, &resp.NewState), v.Unpack(&resp.NewState))
 }
@@ -56,17 +58,15 @@ func (s *server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyRe
 		return nil, err
 	}
 	if session, ok := s.provider.Meta().(*lifecycle.Session); ok {
-		session.NoteApply()
+		session.Ledger().NoteApply()
 	}
-	var saidStays bool
-	inner.PlannedPrivate, saidStays = takeSaidStays(req.PlannedPrivate)
-	if saidStays {
-		ctx = lifecycle.WithSaidStays(ctx)
-	}
-	resp, err := s.GRPCProviderServer.ApplyResourceChange(ctx, &inner)
+	var private *lifecycle.Private
+	private, inner.PlannedPrivate = takePrivate(req.PlannedPrivate)
+	resp, err := s.GRPCProviderServer.ApplyResourceChange(lifecycle.WithPrivate(ctx, private), &inner)
 	if err != nil {
 		return nil, err
 	}
+	resp.Private = stored(private, resp.Private)
 	t, written := s.types[req.TypeName], inner.PlannedState
 	if hasError(resp.Diagnostics) { // A resource with such a block keeps its state when it fails.
 		written = inner.PriorState

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/rancher"
 	"terraform-provider-ensure/provider/internal/attr"
@@ -18,19 +16,18 @@ const etcdBackupType = "ensure_rancher_etcd_backup"
 
 func etcdBackup() *lifecycle.ResourceType[rancher.Backup] {
 	return &lifecycle.ResourceType[rancher.Backup]{
-		Name: etcdBackupType,
-		Description: "Makes sure that a Rancher cluster has a finished etcd backup with a given name. It adopts the " +
-			"backup if it exists, and takes it if not. Then it waits until every etcd node has a good file.",
-		Schema:        etcdBackupSchema(),
-		Timeout:       30 * time.Minute,
-		Addressing:    etcdBackupAddressing(),
+		Definition: lifecycle.Definition{
+			Name: etcdBackupType,
+			Description: "Makes sure that a Rancher cluster has a finished etcd backup with a given name. It adopts the " +
+				"backup if it exists, and takes it if not. Then it waits until every etcd node has a good file.",
+			Schema: etcdBackupSchema(), Timeout: 30 * time.Minute, Addressing: etcdBackupAddressing(), Advise: adviseEtcdBackup,
+		},
+		KeepsReplaced: true,
 		Bind:          bindEtcdBackup,
 		ID:            func(b rancher.Backup) string { return b.Ref.ID() },
 		Save:          saveEtcdBackup,
 		PreviewCreate: previewEtcdBackup,
 		DeleteWarning: etcdBackupDeleteWarning,
-		HoldsData:     func(attr.Values) bool { return true },
-		Advise:        adviseEtcdBackup,
 	}
 }
 
@@ -84,7 +81,8 @@ func priorEtcdBackup(d attr.Values) rancher.Prior {
 	return prior
 }
 
-func saveEtcdBackup(ctx context.Context, d *schema.ResourceData, b rancher.Backup, op lifecycle.Operation) error {
+func saveEtcdBackup(ctx context.Context, call *lifecycle.Call, b rancher.Backup, op lifecycle.Operation) error {
+	d := call.ResourceData
 	warnOfLosses(ctx, b)
 	files := make([]any, len(b.Files))
 	for i, f := range b.Files {

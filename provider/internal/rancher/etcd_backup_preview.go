@@ -23,7 +23,7 @@ type preview = lifecycle.CreatePreview[rancher.Backup]
 func previewEtcdBackup(ctx context.Context, p lifecycle.Plan, backend adopt.Backend[rancher.Backup]) (preview, error) {
 	found, err := backend.Find(ctx)
 	if errors.Is(err, wait.ErrNotFound) {
-		warnOfNewBackup(ctx, p.Session, attr.Get[string](p, "cluster_id"), backend.Key())
+		warnOfNewBackup(ctx, p.Session, attr.Get[string](p, "cluster_id"), backend.String())
 		return preview{}, err
 	}
 	b := found.Value
@@ -33,7 +33,7 @@ func previewEtcdBackup(ctx context.Context, p lifecycle.Plan, backend adopt.Back
 	}
 	switch b.Progress {
 	case rancher.Failed:
-		report.Warn(ctx, "Will try again: "+backend.Key(), "A backup of this name failed: "+b.Detail+
+		report.Warn(ctx, "Will try again: "+backend.String(), "A backup of this name failed: "+b.Detail+
 			"\n\nApply will delete it and take a new one, because retry_failed is true. It does so only if if_exists allows it to adopt the backup.")
 		f.Announced = true
 	case rancher.Running:

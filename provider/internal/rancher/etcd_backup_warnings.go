@@ -33,7 +33,7 @@ func (n finishedOnlyBackend) Find(ctx context.Context) (adopt.Object[rancher.Bac
 		return found, err
 	case absent, found.Deleting, n.priorUID != "" && n.priorUID != found.UID:
 		if n.priorUID != "" {
-			report.Warn(ctx, "Backup is gone: "+n.Key(), "It was deleted outside Terraform, so it is removed from the state. If the "+
+			report.Warn(ctx, "Backup is gone: "+n.String(), "It was deleted outside Terraform, so it is removed from the state. If the "+
 				"configuration still has it, apply will take or adopt a backup with the same name. That backup holds newer data.")
 		}
 		return found, wait.ErrNotFound
@@ -58,7 +58,7 @@ func (n finishedOnlyBackend) Delete(ctx context.Context, found adopt.Object[ranc
 		for _, f := range b.Files {
 			locations = append(locations, f.Location)
 		}
-		report.Warn(ctx, "The files remain: "+n.Key(), filesStay+"\n"+report.Lines(locations))
+		report.Warn(ctx, "The files remain: "+n.String(), filesStay+"\n"+report.Lines(locations))
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package report
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,6 +30,21 @@ type ConfigError struct {
 
 func (p *ConfigError) Error() string { return p.Err.Error() }
 func (p *ConfigError) Unwrap() error { return p.Err }
+
+// NotedError is an error with a paragraph to follow its advice, which says how things now stand.
+type NotedError struct {
+	Err  error
+	Note string
+}
+
+func (e *NotedError) Error() string { return e.Err.Error() }
+func (e *NotedError) Unwrap() error { return e.Err }
+
+// Is reports whether err is, or wraps, an E.
+func Is[E error](err error) bool {
+	_, found := errors.AsType[E](err)
+	return found
+}
 
 // Sentence turns an error's text into prose.
 func Sentence(text string) string {

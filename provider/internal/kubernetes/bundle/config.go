@@ -100,7 +100,14 @@ func namespaceOf(v cty.Value) string { return cmp.Or(stringAt(v, "namespace"), "
 
 func idOf(v cty.Value) string { return namespaceOf(v) + "/" + stringAt(v, "name") }
 
-func isNamed(v cty.Value) bool { return stringAt(v, "name") != "" && v.GetAttr("namespace").IsKnown() }
+func isNamed(v cty.Value) bool { return stringAt(v, "name") != "" && attr.At(v, "namespace").IsKnown() }
+
+func keyOf(v cty.Value) string {
+	if !isNamed(v) {
+		return ""
+	}
+	return bundle.Key(namespaceOf(v), stringAt(v, "name"))
+}
 
 func subjectOf(v cty.Value) string {
 	if !isNamed(v) {

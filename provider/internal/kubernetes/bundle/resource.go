@@ -1,5 +1,4 @@
-// Package bundle is ensure_kubernetes_bundle. It manages many objects, so it does not
-// use lifecycle.ResourceType; the backend's package bundle is its lifecycle.
+// Package bundle is ensure_kubernetes_bundle.
 package bundle
 
 import (
@@ -15,33 +14,34 @@ import (
 	k8svalidation "k8s.io/apimachinery/pkg/util/validation"
 
 	"terraform-provider-ensure/backends/kubernetes/bundle"
-	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/lifecycle"
+	"terraform-provider-ensure/provider/internal/report"
 )
 
-const typeName = "ensure_kubernetes_bundle"
+// resource is what the bundles of one provider process share.
+type resource struct{ contents contentCache }
 
-// Resource returns ensure_kubernetes_bundle.
-func Resource() *lifecycle.Registration {
-	r, timeout := &resource{}, 10*time.Minute
-	return &lifecycle.Registration{
-		Name: typeName, Addressing: addressing(), AsWritten: "member", PlanDestroy: r.planDestroy, NoteFailure: r.noteFailure,
-		Resource: &schema.Resource{
-			Description: "Installs, upgrades and removes many Kubernetes objects as one unit, such as an add-on's " +
-				"install file or a rendered chart. Each object is adopted if it is there, and created if it is not.",
-			Schema:        attributes(),
-			Identity:      addressing().IdentitySchema(),
-			Importer:      &schema.ResourceImporter{StateContext: addressing().ImportState},
-			CustomizeDiff: r.plan,
-			CreateContext: step("install", r.apply),
-			ReadContext:   step("read", r.read),
-			UpdateContext: step("update", r.apply),
-			DeleteContext: step("destroy", r.destroy),
-			Timeouts:      &schema.ResourceTimeout{Create: &timeout, Update: &timeout, Delete: &timeout, Read: schema.DefaultTimeout(5 * time.Minute)},
-		},
+// Register returns ensure_kubernetes_bundle.
+func Register() *lifecycle.Registration {
+	r := &resource{}
+	return (&lifecycle.Definition{
+		Name: "ensure_kubernetes_bundle",
+		Description: "Installs, upgrades and removes many Kubernetes objects as one unit, such as an add-on's " +
+			"install file or a rendered chart. Each object is adopted if it is there, and created if it is not.",
+		Schema: attributes(), Addressing: addressing(), AsWritten: "member", Timeout: 10 * time.Minute,
+		CreateVerb: "install", Subject: subjectOf, Key: keyOf, Advise: advise, Server: common.Cluster,
+		Plan: r.plan, PlanDestroy: r.planDestroy, Create: r.apply, Read: r.read, Update: r.apply, Delete: r.destroy,
+	}).Register()
+}
+
+// advise never points at content, since Terraform would quote that.
+func advise(err error) report.Advice {
+	if config, ok := errors.AsType[*bundle.ConfigError](err); ok && config.Settings >= 0 {
+		return report.Advice{Text: "Fix the member block.", Path: cty.GetAttrPath("member").IndexInt(config.Settings).GetAttr("name")}
 	}
+	return common.Advise(common.Member, nil, err)
 }
 
 func attributes() map[string]*schema.Schema {
@@ -88,7 +88,7 @@ func attributes() map[string]*schema.Schema {
 		"helm_release": {
 			Type: schema.TypeString, Optional: true, ValidateFunc: attr.ValidateWith(checkReleaseName),
 			Description: "The name of a Helm release in `namespace` to take over. Once every member is claimed, Helm no " +
-				"longer finds the release. Destroy with `on_destroy = \"restore\"` gives it back.",
+				"longer finds the release. Destroy gives it back, unless it deletes the members.",
 		},
 		"wait_for_rollout": {
 			Type: schema.TypeBool, Optional: true, Default: true,
@@ -133,10 +133,7 @@ func memberAttributes() map[string]*schema.Schema {
 			Type: schema.TypeString, Optional: true,
 			Description: "The object's namespace. It is needed only if several members have this kind and name.",
 		},
-		"create_only": {
-			Type: schema.TypeList, Optional: true, Elem: &schema.Schema{Type: schema.TypeString, ValidateFunc: attr.ValidateWith(checkPath)},
-			Description: "Paths of fields, such as `spec.replicas`, that are written only where the object has no value yet.",
-		},
+		"create_only": common.Paths("Paths of fields, such as `spec.replicas`, that are written only where the object has no value yet."),
 		"on_destroy": {
 			Type: schema.TypeString, Optional: true, ValidateFunc: lifecycle.ValidateOnDestroy,
 			Description: "The bundle's `on_destroy`, for this member.",
@@ -173,11 +170,6 @@ func checkReleaseName(name string) error {
 		return fmt.Errorf("%q is not the name of a Helm release", name)
 	}
 	return nil
-}
-
-func checkPath(text string) error {
-	_, err := object.ParsePath(text)
-	return err
 }
 
 func addressing() lifecycle.Addressing {

@@ -20,8 +20,8 @@ import (
 // the file is reported.
 type unplannedNote string
 
-func noteFor(state, config cty.Value) unplannedNote {
-	name := sha256.Sum256([]byte(cmp.Or(stringAt(state, "claim"), stringAt(state, "id"), idOf(config))))
+func noteFor(state cty.Value) unplannedNote {
+	name := sha256.Sum256([]byte(cmp.Or(stringAt(state, "claim"), stringAt(state, "id"))))
 	return unplannedNote(filepath.Join(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), "ensure", fmt.Sprintf("prune-later-%x", name[:8])))
 }
 

@@ -60,6 +60,11 @@ func Block() *schema.Schema {
 			Type: schema.TypeBool, Optional: true,
 			Description: "Whether to use the cluster and service account of the pod that Terraform runs in.",
 		},
+		"accept_cluster": {
+			Type: schema.TypeString, Optional: true,
+			Description: "The UID of the namespace `kube-system` of a cluster to move the state to. Without it, a state that was " +
+				"last used with another cluster is an error, unless this one was created since.",
+		},
 		"qps": {
 			Type: schema.TypeFloat, Optional: true, ValidateFunc: validation.FloatAtLeast(0.1),
 			Description: fmt.Sprintf("The limit on requests per second. Short bursts may be twice as large. Defaults to %d.", api.DefaultQPS),

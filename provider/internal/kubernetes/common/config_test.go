@@ -36,7 +36,7 @@ func TestTheBlocksCredentialsWinOverVariables(t *testing.T) {
 		if err != nil || !ok {
 			t.Fatalf("%s: %v", want, err)
 		}
-		_, _ = client.PreferredVersion(t.Context(), "apps", "Deployment")
+		_, _ = client.API.PreferredVersion(t.Context(), "apps", "Deployment")
 		if sent := server.Requests(); len(sent) != 1 || sent[0].Header.Get("Authorization") != want {
 			t.Errorf("want %s, got %#v", want, sent)
 		}

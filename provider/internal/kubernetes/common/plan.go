@@ -16,99 +16,31 @@ import (
 	"terraform-provider-ensure/provider/internal/report"
 )
 
-// planner previews the writes of a Kubernetes resource at plan.
-type planner struct {
-	Resource
-	typeName string
-	id       func(apply.Live) string
+// PlanComputed plans the shared computed attributes of a resource that exists. It
+// reports whether the plan does anything.
+func PlanComputed(p lifecycle.Plan) (changes bool, err error) {
+	err = p.Clear("restore_record") // The SDK plans a computed value that is null as unknown.
+	waits := attr.Get[bool](p, "wait_for_rollout")
+	if waits && !attr.GetPrior[bool](p, "ready") {
+		err = errors.Join(err, p.SetNew("ready", true))
+	}
+	if err != nil || !p.Changes() {
+		return false, err
+	}
+	err = p.SetNewComputed("server_adjustments")
+	if recordsOldValues(p) || attr.GetPrior[string](p, "restore_record") != "" || !p.NewValueKnown("on_destroy") {
+		err = errors.Join(err, p.SetNewComputed("restore_record"))
+	}
+	if !waits {
+		err = errors.Join(err, p.SetNewComputed("ready"))
+	}
+	return true, err
 }
 
-// previewCreate previews a create, which may turn out to be an adoption.
-func (k planner) previewCreate(ctx context.Context, p lifecycle.Plan, backend adopt.Backend[apply.Live]) (lifecycle.CreatePreview[apply.Live], error) {
-	target, _ := backend.(*apply.Target)
-	preview, err := target.PreviewCreate(ctx)
-	f := lifecycle.CreatePreview[apply.Live]{Found: preview.Found}
-	warnOfDryRun(ctx, target.Key(), preview)
-	if k.advise(err).Text != "" {
-		f.Announced = true
-		return f, k.refuseCreate(ctx, p, target.Key(), err)
-	}
-	if content, _ := k.Content(p.GetRawPlan(), lifecycle.OpPlan); object.RefOf(content).Name == "" {
-		report.Warn(ctx, "Will create "+k.typeName+" with a generated name", "If Terraform is killed before it saves the state, "+
-			"the next apply cannot find this object, and creates a second one. To avoid that, set name.")
-	}
-	if err != nil || f.Found.Deleting {
-		return f, err
-	}
-	if old, ok := p.Replaced(k.typeName, k.id(f.Found.Value)); ok && old.Deletes() {
-		return f, refuseReplacement(p, preview.RunsPods)
-	}
-	if _, restarts := errors.AsType[*object.RestartError](preview.Refusal); restarts {
-		return f, &report.ConfigError{Err: preview.Refusal, Advice: k.advise(preview.Refusal)}
-	}
-
-	if managers := f.Found.Value.Managers(); len(managers) > 0 {
-		f.Notes = append(f.Notes, "It is managed by "+strings.Join(managers, " and ")+", which may undo changes or delete it.")
-	}
-	if preview.Refusal != nil {
-		f.Refusal = preview.Refusal
-		return f, nil
-	}
-	if k.patches {
-		preview.Leftovers = nil
-	}
-	f.Notes = append(f.Notes, describeWrite(preview, !p.MayRecreate(f.Found.Marker))...)
-	if k.patches && len(preview.NoEffect) > 0 {
-		f.Notes = append(f.Notes, "These remove nothing now:"+report.Lines(preview.NoEffect))
-	}
-	if writer := f.Found.Value.TerraformWriter(); !k.patches && writer != apply.NoWriter && f.Found.Marker.Claim == "" {
-		way := "Make Terraform forget that resource instead, with a removed block that has destroy = false."
-		if from := k.Writers[writer]; from != "" {
-			way = "Move the resource instead:\n\n" + lifecycle.MovedBlock(from, k.typeName) + "\n"
-		}
-		f.Notes = append(f.Notes, "Another Terraform provider wrote it. If that provider's resource is still in a state, "+
-			"removing its block deletes the object. "+way)
-	}
-	return f, nil
-}
-
-// refuseCreate fails the plan of a create that the server refuses. If the same
-// apply may remove the cause, it only warns.
-func (k planner) refuseCreate(ctx context.Context, p lifecycle.Plan, subject string, err error) error {
-	content, _ := k.Content(p.GetRawPlan(), lifecycle.OpPlan)
-	invalid, isInvalid := errors.AsType[*object.InvalidError](err)
-	switch {
-	case isInvalid && invalid.InUse && p.Replacing: // The object that it replaces has the port.
-	case isInvalid && invalid.InUse:
-		report.Warn(ctx, "Apply may refuse "+subject, report.Sentence(err.Error())+" Apply will fail, unless that address or port is free by then.")
-	case isInvalid && invalid.Partial:
-		report.Warn(ctx, "Apply may refuse "+subject, report.Sentence(err.Error())+" Apply will fail, unless it exists by then.")
-	case !warnIfCRDMayChange(ctx, content, err):
-		return &report.ConfigError{Err: err, Advice: k.advise(err)}
-	}
-	return nil
-}
-
-// warnOfDryRun passes on what the server said of a dry run that it did not refuse outright.
-func warnOfDryRun(ctx context.Context, subject string, p apply.Preview) {
-	if len(p.Warnings) > 0 {
-		report.Warn(ctx, "Kubernetes warns about "+subject, strings.Join(p.Warnings, "\n"))
-	}
-	if p.Unchecked != nil {
-		report.Warn(ctx, "The dry run failed for "+subject, report.Sentence(p.Unchecked.Error())+
-			"\n\nThe server has not checked this change. Apply will fail in the same way, unless the problem is fixed by then.")
-	}
-}
-
-// warnIfCRDMayChange turns the server's refusal of a custom resource into a warning, and
-// reports whether it did. An error would block the apply that upgrades its CRD.
-func warnIfCRDMayChange(ctx context.Context, content map[string]any, err error) bool {
-	ref := object.RefOf(content)
-	if _, invalid := errors.AsType[*object.InvalidError](err); !invalid || !ref.IsCustom() {
-		return false
-	}
-	report.Warn(ctx, "Apply may refuse "+ref.String(), report.Sentence(err.Error())+" Apply will fail, unless its CRD has changed by then.")
-	return true
+// CheckRename is for a plan that replaces the resource by one for another object.
+func (r Resource) CheckRename(p lifecycle.Plan) error {
+	ref, _ := r.Name(p.GetRawState())
+	return refuseReplacement(p, p.Prior.Deletes() && ref.IsWorkload())
 }
 
 func refuseReplacement(p lifecycle.Plan, runsPods bool) error {
@@ -121,139 +53,137 @@ func refuseReplacement(p lifecycle.Plan, runsPods bool) error {
 	}
 }
 
-// describeWrite lists what a write changes. Unless the write is certain to be all
-// that happens to the object, it does not promise that anything stays the same.
-func describeWrite(p apply.Preview, certain bool) []string {
-	var notes []string
+// PlanUpdate returns the change that a planned update makes. That has no Action if it
+// cannot be known yet.
+func (r Resource) PlanUpdate(ctx context.Context, p lifecycle.Plan) (apply.Change, error) {
+	it, err := r.item(p.Session, p, lifecycle.OpPlan)
+	it.Live.Ref = object.RefOf(it.Spec.Content)
+	if immutable := it.Spec.CheckImmutable(it.Memory.Content); err == nil && immutable != nil {
+		return apply.Change{Item: it, Action: apply.Update, Refusal: immutable, Certain: true}, nil
+	}
+	var b *apply.Backend
+	if err == nil {
+		b, err = Bind(ctx, p.Session, it, lifecycle.OpPlan)
+	}
+	var change apply.Change
+	if err == nil {
+		p.SetSubject(b.String())
+		change, err = wait.Retry(ctx, lifecycle.PreviewRetryLimit, func(ctx context.Context) (apply.Change, error) {
+			found, err := b.Find(ctx)
+			if err != nil || found.Deleting {
+				return apply.Change{}, err
+			}
+			return b.Client.Plan(ctx, apply.Update, found.Value)
+		})
+	}
 	switch {
-	case len(p.Changes) > 0:
-		notes = append(notes, "These fields will change:"+report.AllLines(p.Changes))
-	case certain && !p.Incomplete:
-		notes = append(notes, "No field will change, apart from the marker labels.")
+	case err == nil:
+		handOver(p.Session, change.Live)
+		return change, nil
+	case report.Is[*report.ConfigError](err):
+		return apply.Change{}, err
+	case !errors.Is(err, lifecycle.ErrUnknown) && !errors.Is(err, wait.ErrNotFound):
+		report.Warn(ctx, "Cannot check the change to "+p.Subject(), report.Sentence(err.Error())+"\n\nApply will check it.")
 	}
-	notes = append(notes, describeRestart(p, certain && !p.Incomplete)...)
-	if p.Incomplete {
-		notes = append(notes, "Values that are not yet known may change it further, and restart any pods.")
-	}
-	if len(p.Leftovers) > 0 {
-		notes = append(notes, "These are not in the configuration, and will stay (see prune_on_adopt):"+report.Lines(p.Leftovers))
-	}
-	return notes
+	return apply.Change{}, nil
 }
 
-func describeRestart(p apply.Preview, certain bool) []string {
+// AnnounceUpdate says what Terraform's own diff of an update does not show, and fails
+// the plan of one that cannot work.
+func (r Resource) AnnounceUpdate(ctx context.Context, p lifecycle.Plan, change apply.Change) error {
+	warnOfDryRun(ctx, p.Subject(), change)
+	if recordsOldValues(p) && p.Prior.OnDestroy != adopt.Restore {
+		report.Warn(ctx, "Restore starts now for "+p.Subject(), "Destroy will put back only the changes that are made from "+
+			"this apply on. Earlier changes were not recorded.")
+	}
+	immutable, isImmutable := errors.AsType[*object.ImmutableError](change.Refusal)
 	switch {
-	case len(p.Restarts) > 0:
-		return []string{"Its pods will restart."}
-	case certain && p.RunsPods:
-		return []string{"Its pods will not restart."}
-	}
-	return nil
-}
-
-// adjust checks the declaration, and previews an update.
-func (k planner) adjust(ctx context.Context, p lifecycle.Plan) error {
-	if p.Id() == "" {
-		return nil // previewCreate handles it.
-	}
-	if err := p.Clear("restore_record"); err != nil { // The SDK plans a computed value that is null as unknown.
-		return err
-	}
-	waits := attr.Get[bool](p, "wait_for_rollout")
-	if waits && !attr.GetPrior[bool](p, "ready") {
-		if err := p.SetNew("ready", true); err != nil {
-			return err
-		}
-	}
-	if !p.Changes() {
-		return nil
-	}
-	err := p.SetNewComputed("server_adjustments")
-	if mayChangeRecord(p) {
-		err = errors.Join(err, p.SetNewComputed("restore_record"))
-	}
-	if !waits {
-		err = errors.Join(err, p.SetNewComputed("ready"))
-	}
-	renamed, customizeErr := k.Customize(ctx, p)
-	err = errors.Join(err, customizeErr)
-	if err != nil {
-		return err
-	}
-	if renamed {
-		prior, err := k.Content(p.GetRawState(), lifecycle.OpRead)
-		return errors.Join(err, refuseReplacement(p, p.Prior.Deletes() && object.RefOf(prior).IsWorkload()))
-	}
-	return k.previewUpdate(ctx, p)
-}
-
-func (k planner) previewUpdate(ctx context.Context, p lifecycle.Plan) error {
-	want, err := k.desired(ctx, p.Session, p, lifecycle.OpPlan)
-	var preview apply.Preview
-	if err == nil {
-		err = want.HideSelector(apply.CheckSelector(want.Prior, want.Content, want.CreateOnly))
-	}
-	var target *apply.Target
-	if err == nil {
-		target, err = Target(ctx, p.Session, want, lifecycle.OpPlan)
-	}
-	if err == nil {
-		preview, err = wait.Retry(ctx, lifecycle.PreviewRetryLimit, target.PreviewUpdate)
-	}
-
-	immutable, isImmutable := errors.AsType[*object.ImmutableError](err)
-	_, isConfigError := errors.AsType[*report.ConfigError](err)
-	subject := object.RefOf(want.Content).String()
-	if target != nil {
-		subject = target.Key()
-	}
-	warnOfDryRun(ctx, subject, preview)
-	warnOfLateRestore(ctx, p, subject)
-	switch {
-	case isImmutable && k.patches:
-		return err
-	case isImmutable && (!p.Prior.Deletes() || immutable.Field == "spec.selector"):
-		return p.ReplaceInPlace(k.Attribute, immutable.Error())
-	case isImmutable && attr.Get[string](p, "if_immutable") == "replace":
-		return k.Replace(ctx, p, target, immutable)
-	case isImmutable:
+	case change.Action == "":
+	case isImmutable && r.Style != Patch && (!p.Prior.Deletes() || immutable.Field == "spec.selector"):
+		return p.ReplaceInPlace(r.Attribute, immutable.Error())
+	case isImmutable && r.Style != Patch:
 		// Not an error, which would fail the very plan that -replace asks for.
-		report.Warn(ctx, "Cannot update "+subject+" in place", report.Sentence(err.Error())+
+		report.Warn(ctx, "Cannot update "+p.Subject()+" in place", report.Sentence(immutable.Error())+
 			" Apply will refuse this change, unless the plan replaces the resource. "+
 			report.Choices("Undo the edit.", "Plan with -replace, which deletes the object and recreates it."))
-	case warnIfCRDMayChange(ctx, want.Content, err):
-	case isConfigError, k.advise(err).Text != "":
-		return err
-	case errors.Is(err, lifecycle.ErrUnknown), errors.Is(err, wait.ErrNotFound):
-	case err != nil:
-		report.Warn(ctx, "Cannot check the change to "+subject, report.Sentence(err.Error())+"\n\nApply will check it.")
-	case p.Prior.Record.Claim == "" && !preview.Found.Deleting:
-		report.Warn(ctx, "First apply to "+subject, strings.Join(append([]string{
+	case change.Refusal != nil:
+		return r.announceRefusal(ctx, p, change)
+	case p.Prior.Record.Claim == "":
+		report.Warn(ctx, "First apply to "+p.Subject(), strings.Join(append([]string{
 			"It was imported or moved, so the plan compares the configuration with the whole object. " +
 				"Only the fields that are listed here will change.",
-		}, describeWrite(preview, true)...), "\n"))
+		}, Describe(change, true)...), "\n"))
 	default:
-		warnOfUpdate(ctx, subject, preview, want.ShowValues)
+		if notes := describeBeyondDiff(change); len(notes) > 0 {
+			report.Warn(ctx, "Will update "+p.Subject(), strings.Join(notes, "\n"))
+		}
 	}
 	return nil
 }
 
-// warnOfUpdate says what Terraform's own diff of an update does not show.
-func warnOfUpdate(ctx context.Context, subject string, p apply.Preview, showValues bool) {
-	var notes []string
+// announceRefusal fails the plan of a change that is refused. If the same apply may
+// remove the cause, it only warns.
+func (r Resource) announceRefusal(ctx context.Context, p lifecycle.Plan, change apply.Change) error {
+	if change.Certain {
+		return &report.ConfigError{Err: change.Refusal, Advice: r.advise(change.Refusal)}
+	}
+	if change.Refusal != nil {
+		report.Warn(ctx, "Apply may refuse "+p.Subject(), report.Sentence(change.Refusal.Error())+" Apply will fail, unless "+wayOut(change)+" by then.")
+	}
+	return nil
+}
+
+// wayOut completes "unless", for a refusal that is not certain.
+func wayOut(change apply.Change) string {
+	switch invalid, isInvalid := errors.AsType[*object.InvalidError](change.Refusal); {
+	case !isInvalid:
+		return "the other resource has given the field up"
+	case invalid.InUse:
+		return "that address or port is free"
+	case invalid.Partial:
+		return "it exists"
+	}
+	return "its CRD has changed"
+}
+
+// warnOfDryRun passes on what the server said of a dry run that it did not refuse outright.
+func warnOfDryRun(ctx context.Context, subject string, change apply.Change) {
+	if len(change.Warnings) > 0 {
+		report.Warn(ctx, "Kubernetes warns about "+subject, strings.Join(change.Warnings, "\n"))
+	}
+	if change.Unchecked != nil {
+		report.Warn(ctx, "The dry run failed for "+subject, report.Sentence(change.Unchecked.Error())+
+			"\n\nThe server has not checked this change. Apply will fail in the same way, unless the problem is fixed by then.")
+	}
+}
+
+// previewDestroy lists what a destroy puts back, or asks whether the contents of a
+// Namespace or CRD would stop its delete.
+func previewDestroy(ctx context.Context, p lifecycle.DestroyPlan[apply.Item]) ([]string, error) {
+	action := apply.Restore
+	if p.Prior.Deletes() {
+		action = apply.Delete
+	} else if !p.Prior.Restores() {
+		return nil, nil
+	}
+	backend, err := p.Bind()
+	if err != nil {
+		return nil, err
+	}
+	b, _ := backend.(*apply.Backend)
+	change := apply.Change{Item: b.Item, Action: action}
+	if ref := b.Item.Live.Ref; action == apply.Delete && (!ref.IsNamespace() && !ref.IsCRD() || b.Item.Spec.DeleteContents) {
+		return Describe(change, true), nil
+	}
+	found, err := b.Find(ctx)
+	if err == nil {
+		change, err = b.Client.Plan(ctx, action, found.Value)
+	}
 	switch {
-	case showValues && len(p.Changes) > 0:
-		notes = append(notes, "These fields will change:"+report.AllLines(p.Changes))
-	case len(p.SideEffects) > 0:
-		notes = append(notes, "These fields will change too, or in another way than the diff shows:"+report.AllLines(p.SideEffects))
+	case err != nil:
+		return nil, err
+	case change.Action == apply.Release:
+		return nil, &adopt.KeptError{Reason: change.Reason}
 	}
-	if len(p.Stays) > 0 {
-		notes = append(notes, "These fields are no longer in the configuration, but keep their values:"+report.Lines(p.Stays))
-	}
-	if len(notes) > 0 && len(p.Restarts) > 0 {
-		notes = append(notes, "Its pods will restart.")
-	}
-	if len(notes) > 0 {
-		report.Warn(ctx, "Will update "+subject, strings.Join(notes, "\n"))
-	}
+	return Describe(change, true), nil
 }

@@ -1,8 +1,9 @@
 // Package common is what the Kubernetes resources share: the connection, the
-// arguments, and how a write is previewed.
+// arguments, the plan of one object, and the words for changes and errors.
 package common
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
@@ -21,55 +21,63 @@ import (
 	"terraform-provider-ensure/provider/internal/report"
 )
 
-const defaultGrace = 60 * time.Second
-
-// Resource is how one of the Kubernetes resources describes an object. All
-// else that they do is the same, and is here.
+// Resource is how a Kubernetes resource describes its one object. Its methods are the
+// shared parts of that resource's steps.
 type Resource struct {
 	// Attribute holds the content, and is where errors in it point.
 	Attribute string
+	Style     Style
+	// Name returns the object that a raw configuration, plan or state names, and the name
+	// of the patch if it is one. It has no Name if that is unknown or generated.
+	Name func(resource cty.Value) (ref object.Ref, patch string)
 	// Content returns the object that a raw state or plan declares, with
 	// object.Unknown for what is unknown, or ErrUnknown if its name is.
 	Content func(resource cty.Value, op lifecycle.Operation) (map[string]any, error)
-	// SetContent puts content that was found on the server in the resource's attributes.
-	SetContent func(d *schema.ResourceData, content map[string]any) error
-	// NoteDrift, if set, puts drift in any other arguments.
-	NoteDrift func(d *schema.ResourceData, drift apply.Drift) error
-	// Outputs sets the resource's own computed attributes.
-	Outputs func(d *schema.ResourceData, live apply.Live) error
-	// Customize adjusts the plan of an existing resource. It says whether that is
-	// now a replacement under another name.
-	Customize func(ctx context.Context, p lifecycle.Plan) (renamed bool, err error)
-	// Line, if set, returns the line on which a raw plan declares a field, or 0.
-	Line func(resource cty.Value, path string) int
-	// Amend, if set, adds what the resource's own arguments ask for.
-	Amend func(d attr.Values, op lifecycle.Operation, want *apply.Desired) error
-	// Replace plans if_immutable = "replace", for a resource that has that argument.
-	Replace func(context.Context, lifecycle.Plan, *apply.Target, *object.ImmutableError) error
-	// ShowSelector says that messages may always quote a selector.
-	ShowSelector bool
+	// Amend adds what the resource's own arguments ask for.
+	Amend func(d attr.Values, op lifecycle.Operation, it *apply.Item) error
 	// Writers names, for the moved block in a warning, other providers' types.
 	Writers map[apply.Writer]string
-
-	patches bool
 }
 
-// Build adds to a resource type what the Kubernetes resources share.
-func (f Resource) Build(rt lifecycle.ResourceType[apply.Live]) *lifecycle.ResourceType[apply.Live] {
-	f.patches = rt.Patches
-	maps.Copy(rt.Schema, attributes())
-	rt.Timeout, rt.Traits = 10*time.Minute, adopt.Traits{RecordUnready: true, RecordUnreadyAdoption: rt.Patches}
-	rt.Bind, rt.Save, rt.Advise = f.bind, f.save, f.advise
-	rt.ObjectName = f.objectName
-	plan := planner{Resource: f, typeName: rt.Name, id: rt.ID}
-	rt.Customize, rt.PreviewCreate = plan.adjust, plan.previewCreate
-	rt.PreviewDestroy = previewRestore
-	return &rt
+// Register adds to a resource type all that needs no knowledge of its own arguments.
+func (r Resource) Register(rt lifecycle.ResourceType[apply.Item]) *lifecycle.Registration {
+	own := rt.Schema
+	rt.Schema, rt.Patches = attributes(r.Style), r.Style == Patch
+	maps.Copy(rt.Schema, own)
+	rt.Traits = adopt.Traits{RecordUnready: true, RecordUnreadyAdoption: rt.Patches, Resumable: !rt.Patches}
+	rt.Timeout, rt.Server, rt.Advise = 10*time.Minute, Cluster, r.advise
+	rt.Key, rt.Content, rt.Bind = r.key, r.declared, r.bind
+	rt.PreviewCreate, rt.PreviewDestroy = creator{r, &rt}.preview, previewDestroy
+	return rt.Register()
 }
 
-func (f Resource) objectName(resource cty.Value) string {
-	content, _ := f.Content(resource, lifecycle.OpPlan) // An error elsewhere in the content leaves the name.
-	return ObjectName(object.RefOf(content))
+func (r Resource) advise(err error) report.Advice {
+	return Advise(r.Style, cty.GetAttrPath(r.Attribute), err)
+}
+
+func (r Resource) key(resource cty.Value) string {
+	ref, patch := r.Name(resource)
+	if ref.Name == "" {
+		return ""
+	}
+	return apply.Key(ref, patch)
+}
+
+func (r Resource) declared(resource cty.Value) adopt.Content {
+	return Declared(func() map[string]any {
+		content, _ := r.Content(resource, lifecycle.OpPlan) // The plan has reported any error.
+		return content
+	})
+}
+
+// Declared is an [adopt.Content] that is read only if another resource names its object too.
+type Declared func() map[string]any
+
+// Same implements [adopt.Content]. What is not known may be the same.
+func (d Declared) Same(other adopt.Content) bool {
+	read, _ := other.(Declared)
+	a, b := object.InNamespace(d(), ""), object.InNamespace(read(), "")
+	return a == nil || b == nil || object.ContainsUnknown(a) || object.ContainsUnknown(b) || apply.Equivalent(a, b, nil)
 }
 
 // CreateOnlyPaths reads create_only from a raw state or plan.
@@ -94,77 +102,75 @@ func PathsAt(resource cty.Value, name string) ([]object.Path, error) {
 	return paths, nil
 }
 
-// desired reads what a resource wants: its plan or, where there is none, its state.
-func (f Resource) desired(ctx context.Context, s *lifecycle.Session, d attr.Values, op lifecycle.Operation) (apply.Desired, error) {
-	resource := d.GetRawPlan()
-	if op == lifecycle.OpRead || op == lifecycle.OpDelete {
-		resource = d.GetRawState()
+// Wanted returns the raw value that an operation goes by: the plan, or the state.
+func Wanted(d attr.Values, op lifecycle.Operation) cty.Value {
+	if op.Writes() {
+		return d.GetRawPlan()
 	}
-	want := apply.Desired{
-		Adjustments:    attr.StringMap(attr.GetPrior[map[string]any](d, "server_adjustments")),
-		Claim:          lifecycle.PriorOf(d).Record.Claim,
-		ShowValues:     ShowsValues(s, resource),
-		ShowSelector:   f.ShowSelector,
-		DeleteContents: lifecycle.PriorOf(d).OnDestroy == adopt.Delete,
-		Restore:        recordsOldValues(d),
-		RestoreRecord:  attr.GetPrior[string](d, "restore_record"),
-		Prune:          attr.Get[bool](d, "prune_on_adopt"),
-		PreventRestart: attr.Get[bool](d, "prevent_restart"),
-		Wait:           attr.Get[bool](d, "wait_for_rollout"),
-		WaitFor:        attr.Get[string](d, "wait_for"),
-		Grace:          defaultGrace,
-		Hurried:        op != lifecycle.OpRead && op != lifecycle.OpDelete,
-		Warn:           func(summary, detail string) { report.Warn(ctx, summary, detail) },
+	return d.GetRawState()
+}
+
+// item reads a resource's spec and memory.
+func (r Resource) item(s *lifecycle.Session, d attr.Values, op lifecycle.Operation) (it apply.Item, err error) {
+	resource, prior := Wanted(d, op), lifecycle.PriorOf(d)
+	grace, err := time.ParseDuration(attr.Get[string](d, "backoff_grace"))
+	if err != nil { // It is not set.
+		grace = apply.DefaultGrace
 	}
-	if f.Line != nil {
-		want.Line = func(path string) int { return f.Line(resource, path) }
+	it.Spec = apply.Spec{
+		PruneOnAdopt: attr.Get[bool](d, "prune_on_adopt"), PreventRestart: attr.Get[bool](d, "prevent_restart"),
+		Restore: recordsOldValues(d), DeleteContents: prior.OnDestroy == adopt.Delete, ShowValues: ShowsValues(s, resource),
+		Goal: apply.Goal{Wait: attr.Get[bool](d, "wait_for_rollout"), Grace: grace},
 	}
-	want.WasReady = attr.GetPrior[bool](d, "ready") && attr.GetPrior[string](d, "wait_for") == want.WaitFor
-	if grace, err := time.ParseDuration(attr.Get[string](d, "backoff_grace")); err == nil {
-		want.Grace = grace
+	it.Memory = apply.Memory{
+		Claim: prior.Record.Claim, Adjustments: attr.StringMap(attr.GetPrior[map[string]any](d, "server_adjustments")),
+		RestoreRecord: attr.GetPrior[string](d, "restore_record"), Ready: attr.GetPrior[bool](d, "ready"),
 	}
-	var err error
-	want.Content, err = f.Content(resource, op)
-	if err != nil {
-		return want, err
-	}
-	want.CreateOnly, err = CreateOnlyPaths(resource)
-	if err != nil {
-		return want, err
-	}
-	writes := op != lifecycle.OpRead && op != lifecycle.OpDelete
+	it.Spec.Content, it.Spec.CreateOnly, err = r.declaration(resource, op)
 	// Until its first apply, an import's state is the whole object, not a declaration.
-	if writes && lifecycle.PriorOf(d).Record.Claim != "" {
-		want.Prior, err = f.Content(d.GetRawState(), lifecycle.OpRead)
-		if err == nil {
-			want.PriorCreateOnly, err = CreateOnlyPaths(d.GetRawState())
-		}
+	if err == nil && op.Writes() && prior.Record.Claim != "" {
+		it.Memory.Content, it.Memory.CreateOnly, err = r.declaration(d.GetRawState(), lifecycle.OpRead)
 	}
-	if err == nil && f.Amend != nil {
-		err = f.Amend(d, op, &want)
+	if err == nil {
+		err = r.Amend(d, op, &it)
 	}
-	if err != nil || !writes {
-		return want, err
+	if err != nil || !op.Writes() {
+		return it, err
 	}
-	if err := apply.CheckCreateOnly(want.Content, want.CreateOnly); err != nil {
-		return want, &report.ConfigError{Err: err, Advice: report.Advice{
+	if err := apply.CheckCreateOnly(it.Spec.Content, it.Spec.CreateOnly); err != nil {
+		return it, &report.ConfigError{Err: err, Advice: report.Advice{
 			Text: "Use the API's field names (containers, not container), and set a value at that path.", Path: cty.GetAttrPath("create_only"),
 		}}
 	}
-	return want, nil
+	return it, nil
 }
 
-func (f Resource) bind(ctx context.Context, s *lifecycle.Session, d attr.Values, op lifecycle.Operation) (adopt.Backend[apply.Live], error) {
-	want, err := f.desired(ctx, s, d, op)
+func (r Resource) declaration(resource cty.Value, op lifecycle.Operation) (map[string]any, []object.Path, error) {
+	content, err := r.Content(resource, op)
+	createOnly, pathErr := CreateOnlyPaths(resource)
+	return content, createOnly, cmp.Or(err, pathErr)
+}
+
+// recordsOldValues reports whether a write is to record what it replaces. Destroy
+// deletes what was created or imported, so only an adoption needs that.
+func recordsOldValues(d attr.Values) bool {
+	record := lifecycle.PriorOf(d).Record
+	adopted := record.Origin == "" || record.Origin == adopt.Adopted || record.Seen == adopt.Taken
+	return adopted && attr.Get[string](d, "on_destroy") == string(adopt.Restore)
+}
+
+func (r Resource) bind(ctx context.Context, s *lifecycle.Session, d attr.Values, op lifecycle.Operation) (adopt.Backend[apply.Item], error) {
+	it, err := r.item(s, d, op)
 	if err != nil {
 		return nil, err
 	}
-	return Target(ctx, s, want, op)
+	return Bind(ctx, s, it, op)
 }
 
-// Target binds a desired object to the cluster.
-func Target(ctx context.Context, s *lifecycle.Session, want apply.Desired, op lifecycle.Operation) (*apply.Target, error) {
-	if err := object.RefOf(want.Content).Validate(); err != nil {
+// Bind gives an item, which needs no Live yet, the verbs of the cluster.
+func Bind(ctx context.Context, s *lifecycle.Session, it apply.Item, op lifecycle.Operation) (*apply.Backend, error) {
+	ref := object.RefOf(it.Spec.Content)
+	if err := ref.Validate(); err != nil {
 		return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Fix the name."}}
 	}
 	client, err := Client(s)
@@ -175,32 +181,48 @@ func Target(ctx context.Context, s *lifecycle.Session, want apply.Desired, op li
 	if op == lifecycle.OpPlan {
 		retryLimit = lifecycle.PreviewRetryLimit
 	}
-	return wait.Retry(ctx, retryLimit, func(ctx context.Context) (*apply.Target, error) { return client.Target(ctx, want) })
+	it.Live.Ref, err = wait.Retry(ctx, retryLimit, func(ctx context.Context) (object.Ref, error) { return client.Locate(ctx, ref) })
+	if err != nil {
+		return nil, err
+	}
+	b := &apply.Backend{Client: client, Item: it, Warn: func(w apply.Warning) { report.Warn(ctx, w.Summary, w.Detail) }}
+	if live, ok := lifecycle.Take[apply.Live](s, it.Live.Ref.ID()); ok && op.Writes() {
+		b.Observed = &live
+	}
+	b.ExpectAbsent = op == lifecycle.OpCreate && b.Observed == nil && skipsPreview(s, it)
+	return b, nil
 }
 
-func (f Resource) save(_ context.Context, d *schema.ResourceData, live apply.Live, op lifecycle.Operation) error {
-	ready := live.Ready
+// handOver saves the resource's next step a read.
+func handOver(s *lifecycle.Session, live apply.Live) {
+	if live.Ref.Name != "" {
+		lifecycle.Hand(s, live.Ref.ID(), live)
+	}
+}
+
+// Save puts an item in the attributes that the resources share. After a refresh, it calls
+// setContent with the declaration as the object has it, if that differs.
+func Save(call *lifecycle.Call, it apply.Item, op lifecycle.Operation, setContent func(apply.Drift) error) error {
+	memory := it.Memory
 	var err error
-	switch {
-	case op != lifecycle.OpRead:
-		err = d.Set("server_adjustments", map[string]string(live.Adjustments()))
-	case lifecycle.PriorOf(d).Record.Claim == "":
-		err = errors.Join(f.SetContent(d, live.Declaration()), d.Set("server_adjustments", map[string]string{}))
-	default:
-		drift := live.Drift()
-		if f.NoteDrift != nil {
-			err = f.NoteDrift(d, drift)
+	if op == lifecycle.OpRead {
+		handOver(call.Session, it.Live)
+		var drift apply.Drift
+		if memory.Claim == "" {
+			drift = apply.Drift{Content: it.Live.Declaration(), Changed: true}
+		} else {
+			drift = it.Drift()
 		}
 		if drift.Changed {
-			err = errors.Join(err, f.SetContent(d, drift.Content))
+			err = setContent(drift)
 		}
-		err = errors.Join(err, d.Set("server_adjustments", map[string]string(drift.Adjustments)))
 		// Pods that become unhealthy after a rollout do not cause a diff. But if a
 		// killed run wrote a change, nobody has seen that one roll out.
-		ready = ready || attr.Get[bool](d, "ready") && !drift.ByProvider
+		memory.Ready = it.IsReady() || memory.Ready && memory.Claim != "" && !drift.ByProvider
+		memory.Adjustments, memory.RestoreRecord = drift.Adjustments, it.RestoreRecord()
 	}
-	if record := live.RestoreRecord(); record != attr.Get[string](d, "restore_record") {
-		err = errors.Join(err, d.Set("restore_record", record))
+	if memory.RestoreRecord != attr.Get[string](call, "restore_record") { // Otherwise null stays null.
+		err = errors.Join(err, call.Set("restore_record", memory.RestoreRecord))
 	}
-	return errors.Join(err, d.Set("ready", ready), f.Outputs(d, live))
+	return errors.Join(err, call.Set("server_adjustments", memory.Adjustments), call.Set("ready", memory.Ready))
 }

@@ -13,8 +13,8 @@ import (
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
-func attributes() map[string]*schema.Schema {
-	return map[string]*schema.Schema{
+func attributes(style Style) map[string]*schema.Schema {
+	all := map[string]*schema.Schema{
 		"create_only": Paths("Paths of fields that are written only where the object has no value yet, such as " +
 			"`spec.template.spec.containers[name=app].image`. Unlike `ignore_changes`, this also applies when the object is adopted."),
 		"prune_on_adopt": {
@@ -24,8 +24,7 @@ func attributes() map[string]*schema.Schema {
 		},
 		"prevent_restart": {
 			Type: schema.TypeBool, Optional: true,
-			Description: "Whether to refuse an adoption, update or replacement that would restart running pods. " +
-				"It cannot stop the replacement of a tainted resource.",
+			Description: "Whether to refuse an adoption, update or replacement that would restart running pods.",
 		},
 		"show_values": ShowValues(),
 		"wait_for_rollout": {
@@ -51,6 +50,11 @@ func attributes() map[string]*schema.Schema {
 				"Each value is `absent`, or a digest of what the server stored.",
 		},
 	}
+	if style == Patch {
+		delete(all, "prune_on_adopt")
+		all["prevent_restart"].Description = "Whether to refuse a change that would restart running pods. It does not stop a destroy."
+	}
+	return all
 }
 
 // Paths returns the schema of a list of paths.

@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
-	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/readiness"
 	"terraform-provider-ensure/provider/internal/attr"
 )
 
@@ -17,7 +17,7 @@ import (
 func WaitFor(description string) *schema.Schema {
 	return &schema.Schema{
 		Type: schema.TypeString, Optional: true, Description: description,
-		ValidateFunc: validation.All(validation.StringIsNotWhiteSpace, attr.ValidateWith(apply.CheckWaitFor)),
+		ValidateFunc: validation.All(validation.StringIsNotWhiteSpace, attr.ValidateWith(readiness.CheckCondition)),
 	}
 }
 
@@ -42,7 +42,7 @@ func validateFields(value any, key string) (_ []string, errs []error) {
 	entries, _ := value.(map[string]any)
 	patterns := attr.StringMap(entries)
 	for _, path := range slices.Sorted(maps.Keys(patterns)) {
-		if err := apply.CheckWaitForField(path, patterns[path]); err != nil {
+		if _, err := readiness.ParseGoal("", map[string]string{path: patterns[path]}); err != nil {
 			errs = append(errs, fmt.Errorf("invalid %s: %w", key, err))
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/kubernetes/deployment/spec"
@@ -27,33 +28,70 @@ var deploymentSpec = &verbatim.Block{
 	ReplaceAt: cty.GetAttrPath("spec").IndexInt(0).GetAttr("selector"),
 }
 
-// Resource returns ensure_kubernetes_deployment.
-func Resource() *lifecycle.ResourceType[apply.Live] {
-	return common.Resource{
-		Attribute: "spec", ShowSelector: true, Content: deploymentContent, SetContent: showDeployment, Outputs: deploymentOutputs,
-		Customize: func(_ context.Context, p lifecycle.Plan) (bool, error) {
-			// Unlike HasChange, this leaves out a suppressed diff. The first prefix covers the namespace.
-			return len(p.GetChangedKeysPrefix("metadata.0.name"))+len(p.GetChangedKeysPrefix("metadata.0.generate_name")) > 0, nil
+var resource = common.Resource{
+	Attribute: "spec", Content: deploymentContent,
+	Name: func(resource cty.Value) (object.Ref, string) {
+		name, namespace := attr.At(resource, "metadata", "name"), attr.At(resource, "metadata", "namespace")
+		if !namespace.IsKnown() {
+			return object.Ref{}, ""
+		}
+		return deploymentRef(attr.KnownString(namespace), attr.KnownString(name)).Scoped(true), ""
+	},
+	Amend: func(_ attr.Values, _ lifecycle.Operation, it *apply.Item) error {
+		it.Spec.ShowSelector = true
+		return nil
+	},
+	Writers: map[apply.Writer]string{
+		apply.TypedWriter:    "kubernetes_deployment_v1",
+		apply.ManifestWriter: "kubernetes_manifest",
+		apply.KubectlWriter:  "kubectl_manifest",
+	},
+}
+
+// Register returns ensure_kubernetes_deployment.
+func Register() *lifecycle.Registration {
+	return resource.Register(lifecycle.ResourceType[apply.Item]{
+		Definition: lifecycle.Definition{
+			Name: "ensure_kubernetes_deployment",
+			Description: "Makes sure that a Deployment exists and has rolled out: adopts it if it is there, " +
+				"and creates it if it is not.",
+			Schema: map[string]*schema.Schema{
+				"metadata": deploymentMetadata(),
+				"spec":     {Type: schema.TypeString, Optional: true, ValidateDiagFunc: validateSpec, DiffSuppressFunc: sameSpec},
+			},
+			Verbatim: deploymentSpec, Upgraders: common.Upgraders(), AfterUpdate: metadataAfterUpdate, Addressing: deploymentAddressing(),
 		},
-		Writers: map[apply.Writer]string{
-			apply.TypedWriter:    "kubernetes_deployment_v1",
-			apply.ManifestWriter: "kubernetes_manifest",
-			apply.KubectlWriter:  "kubectl_manifest",
-		},
-	}.Build(lifecycle.ResourceType[apply.Live]{
-		Name: "ensure_kubernetes_deployment",
-		Description: "Makes sure that a Deployment exists and has rolled out: adopts it if it is there, " +
-			"and creates it if it is not.",
-		Schema: map[string]*schema.Schema{
-			"metadata": deploymentMetadata(),
-			"spec":     {Type: schema.TypeString, Optional: true, ValidateDiagFunc: validateSpec, DiffSuppressFunc: sameSpec},
-		},
-		Verbatim:    deploymentSpec,
-		Upgraders:   common.Upgraders(),
-		AfterUpdate: metadataAfterUpdate,
-		Addressing:  deploymentAddressing(),
-		ID:          func(l apply.Live) string { return deploymentID(l.Ref()) },
+		ID:        func(it apply.Item) string { return deploymentID(object.RefOf(it.Live.Content())) },
+		Customize: plan, Save: save,
 	})
+}
+
+func plan(ctx context.Context, p lifecycle.Plan) error {
+	if p.Id() == "" {
+		return nil
+	}
+	if changes, err := common.PlanComputed(p); err != nil || !changes {
+		return err
+	}
+	// Unlike HasChange, this leaves out a suppressed diff. The first prefix covers the namespace.
+	if len(p.GetChangedKeysPrefix("metadata.0.name"))+len(p.GetChangedKeysPrefix("metadata.0.generate_name")) > 0 {
+		return resource.CheckRename(p)
+	}
+	change, err := resource.PlanUpdate(ctx, p)
+	if err != nil {
+		return err
+	}
+	return resource.AnnounceUpdate(ctx, p, change)
+}
+
+func save(_ context.Context, call *lifecycle.Call, it apply.Item, op lifecycle.Operation) error {
+	o := it.Live.Object
+	return errors.Join(
+		common.Save(call, it, op, func(drift apply.Drift) error { return showDeployment(call.ResourceData, drift.Content) }),
+		setMetadata(call.ResourceData, map[string]any{
+			"name": o.GetName(), "namespace": o.GetNamespace(), "uid": string(o.GetUID()),
+			"generation": int(o.GetGeneration()), "resource_version": o.GetResourceVersion(),
+		}))
 }
 
 func deploymentMetadata() *schema.Schema {
@@ -205,14 +243,6 @@ func showDeployment(d *schema.ResourceData, content map[string]any) error {
 	metadata, _ := content["metadata"].(map[string]any)
 	return errors.Join(err, d.Set("spec", packed),
 		setMetadata(d, map[string]any{"labels": metadata["labels"], "annotations": metadata["annotations"]}))
-}
-
-func deploymentOutputs(d *schema.ResourceData, live apply.Live) error {
-	o := live.Object()
-	return setMetadata(d, map[string]any{
-		"name": o.GetName(), "namespace": o.GetNamespace(), "uid": string(o.GetUID()),
-		"generation": int(o.GetGeneration()), "resource_version": o.GetResourceVersion(),
-	})
 }
 
 // setMetadata sets some fields of the block, which the SDK can only set whole.

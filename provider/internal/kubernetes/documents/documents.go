@@ -8,8 +8,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"maps"
-	"path"
 	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -63,11 +61,11 @@ func read(_ context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
 		return diag.Diagnostics{aboutContent(diag.Error, "Cannot split the documents", report.Sentence(err.Error()))}
 	}
 	var warnings diag.Diagnostics
-	clusterScoped := clusterScopedKinds(documents)
+	clusterScoped := hasNoNamespace(documents)
 	manifests, objects, ids := map[string]string{}, map[string]string{}, make([]string, len(documents))
 	for i, document := range documents {
 		key := document.Ref
-		if clusterScoped[kindOf(key)] {
+		if clusterScoped(key) {
 			key.Namespace = ""
 		} else {
 			document = inNamespace(document, namespace)
@@ -78,8 +76,7 @@ func read(_ context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
 				"This kind has no namespace, so the object on line %d is the same as an earlier one. "+
 					"Only the later one is in objects. Remove one of them.", document.Line)))
 		}
-		ref := document.Ref
-		ids[i] = path.Join(ref.APIVersion, ref.Kind, ref.Namespace, ref.Name)
+		ids[i] = document.Ref.ID()
 		manifests[ids[i]], objects[key.Key()] = document.Text, document.Text
 	}
 	digest := sha256.Sum256([]byte(strings.Join(ids, "\n")))
@@ -96,9 +93,7 @@ func inNamespace(d text.Document, namespace string) text.Document {
 	if d.Ref.Namespace != "" || namespace == "" {
 		return d
 	}
-	metadata, _ := d.Content["metadata"].(map[string]any)
-	d.Content, metadata = maps.Clone(d.Content), maps.Clone(metadata)
-	d.Content["metadata"], metadata["namespace"] = metadata, namespace
+	d.Content = object.InNamespace(d.Content, namespace)
 	d.Ref.Namespace, d.Text = namespace, text.Revise(d.Text, d.Content)
 	return d
 }

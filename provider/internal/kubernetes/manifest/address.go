@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/kubernetes/text"
 	"terraform-provider-ensure/backends/wait"
@@ -21,12 +22,8 @@ import (
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
-func manifestID(ref object.Ref) string {
-	if ref.Namespace == "" {
-		return ref.APIVersion + "/" + ref.Kind + "/" + ref.Name
-	}
-	return ref.APIVersion + "/" + ref.Kind + "/" + ref.Namespace + "/" + ref.Name
-}
+// ID returns the ID of a resource whose object is its manifest.
+func ID(it apply.Item) string { return object.RefOf(it.Live.Content()).ID() }
 
 // namesObject reports whether a manifest names the object that a resource holds.
 // That one has a namespace exactly if its kind does, so no cluster need be asked.
@@ -35,15 +32,15 @@ func namesObject(declared, held object.Ref) bool {
 		(held.Namespace == "" || held.Namespace == cmp.Or(declared.Namespace, "default"))
 }
 
-// manifestIDAfterUpdate follows the API version, the one part that an update can change.
-func manifestIDAfterUpdate(_, planned cty.Value) (string, cty.Value) {
-	content, contentErr := manifestContent(planned, lifecycle.OpPlan)
+// IDAfterUpdate follows the API version, the one part that an update can change.
+func IDAfterUpdate(_, planned cty.Value) (string, cty.Value) {
+	content, contentErr := Content(planned, lifecycle.OpPlan)
 	ref, idErr := manifestRef(attr.KnownString(planned.GetAttr("id")))
 	if contentErr != nil || idErr != nil {
 		return "id", cty.UnknownVal(cty.String)
 	}
 	ref.APIVersion = object.RefOf(content).APIVersion
-	return "id", cty.StringVal(manifestID(ref))
+	return "id", cty.StringVal(ref.ID())
 }
 
 func manifestAddressing() lifecycle.Addressing {
@@ -66,7 +63,7 @@ func manifestAddressing() lifecycle.Addressing {
 		ListFilters: filters,
 		List: func(ctx context.Context, s *lifecycle.Session, filters cty.Value) ([]string, error) {
 			of := object.Ref{APIVersion: attr.FilterString(filters, "api_version"), Kind: attr.FilterString(filters, "kind")}
-			return common.List(ctx, s, of, filters, manifestID)
+			return common.List(ctx, s, of, filters, object.Ref.ID)
 		},
 	}
 }
@@ -82,9 +79,9 @@ func manifestIDOf(ctx context.Context, s *lifecycle.Session, identity map[string
 		return "", err
 	}
 	ref.APIVersion, err = wait.Retry(ctx, lifecycle.PreviewTimeout, func(ctx context.Context) (string, error) {
-		return client.PreferredVersion(ctx, identity["group"], ref.Kind)
+		return client.API.PreferredVersion(ctx, identity["group"], ref.Kind)
 	})
-	return manifestID(ref), err
+	return ref.ID(), err
 }
 
 func parseManifestID(id string) (lifecycle.Address, error) {
@@ -97,7 +94,7 @@ func parseManifestID(id string) (lifecycle.Address, error) {
 		metadata["namespace"] = ref.Namespace
 	}
 	return lifecycle.Address{
-		ID:       manifestID(ref),
+		ID:       ref.ID(),
 		Identity: map[string]string{"group": ref.Group(), "kind": ref.Kind, "namespace": ref.Namespace, "name": ref.Name},
 		Attributes: map[string]any{
 			"manifest":         text.Render(map[string]any{"apiVersion": ref.APIVersion, "kind": ref.Kind, "metadata": metadata}),

@@ -61,7 +61,7 @@ func FuzzManifestID(f *testing.F) {
 		expectCanonical(t, parseManifestID, parsed)
 		source, _ := parsed.Attributes["manifest"].(string)
 		content, err := text.Parse(source)
-		if got := manifestID(object.RefOf(content)); got != parsed.ID && !errors.Is(err, text.ErrSeveral) {
+		if got := object.RefOf(content).ID(); got != parsed.ID && !errors.Is(err, text.ErrSeveral) {
 			t.Errorf("the manifest for %q names %q: %v", id, got, err)
 		}
 	})

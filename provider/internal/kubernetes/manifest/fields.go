@@ -14,16 +14,6 @@ import (
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
-// addFieldWaits puts wait_for_fields in what a resource wants.
-func addFieldWaits(d attr.Values, op lifecycle.Operation, want *apply.Desired) {
-	prior := common.FieldsToWaitFor(d.GetRawState())
-	want.WaitForFields = prior
-	if op != lifecycle.OpRead && op != lifecycle.OpDelete {
-		want.WaitForFields = common.FieldsToWaitFor(d.GetRawConfig())
-	}
-	want.WasReady = want.WasReady && maps.Equal(prior, want.WaitForFields)
-}
-
 // waitsForFields reports whether a raw value has wait_for_fields, known or not.
 func waitsForFields(resource cty.Value) bool {
 	fields := attr.At(resource, "wait_for_fields")
@@ -41,8 +31,8 @@ func fieldsMayChange(p lifecycle.Plan) bool {
 			return true
 		}
 	}
-	prior, priorErr := manifestContent(state, lifecycle.OpRead)
-	planned, plannedErr := manifestContent(config, lifecycle.OpPlan)
+	prior, priorErr := Content(state, lifecycle.OpRead)
+	planned, plannedErr := Content(config, lifecycle.OpPlan)
 	if priorErr != nil || plannedErr != nil || !attr.GetPrior[bool](p, "ready") {
 		return true
 	}
@@ -57,11 +47,11 @@ func fieldsMayChange(p lifecycle.Plan) bool {
 	return !reflect.DeepEqual(prior, planned)
 }
 
-func saveFields(d *schema.ResourceData, live apply.Live, op lifecycle.Operation) error {
+func saveFields(d *schema.ResourceData, it apply.Item, op lifecycle.Operation) error {
 	// Other resources were planned with known values, so those stay until a refresh.
 	planned := op == lifecycle.OpUpdate && attr.At(d.GetRawPlan(), "fields").IsKnown()
 	if planned || !waitsForFields(d.GetRawState()) && !waitsForFields(d.GetRawConfig()) {
 		return nil
 	}
-	return d.Set("fields", live.Fields())
+	return d.Set("fields", it.Values())
 }

@@ -83,7 +83,7 @@ func moves() map[string]func(state []byte) (string, error) {
 	for typeName, refIn := range common.ManifestSources {
 		all[typeName] = func(state []byte) (string, error) {
 			ref, err := refIn(state)
-			return manifestID(ref), err
+			return ref.ID(), err
 		}
 	}
 	for name, typed := range typedKinds {
@@ -107,5 +107,5 @@ func typedID(apiVersion, kind string, state []byte) (string, error) {
 	if err := json.Unmarshal(bytes.Trim(source.Metadata, "[]"), &metadata); err != nil || metadata.Name == "" {
 		return "", errors.New("its metadata has no name")
 	}
-	return manifestID(object.Ref{APIVersion: apiVersion, Kind: kind, Namespace: metadata.Namespace, Name: metadata.Name}), nil
+	return object.Ref{APIVersion: apiVersion, Kind: kind, Namespace: metadata.Namespace, Name: metadata.Name}.ID(), nil
 }

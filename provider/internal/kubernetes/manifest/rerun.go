@@ -1,20 +1,23 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/readiness"
 	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/attr"
+	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 	"terraform-provider-ensure/provider/internal/report"
 )
@@ -34,21 +37,21 @@ func rerunAttributes() map[string]*schema.Schema {
 	}
 }
 
-// replaceImmutable plans a replacement for an update that the server has refused.
-func replaceImmutable(ctx context.Context, p lifecycle.Plan, target *apply.Target, refusal *object.ImmutableError) error {
-	notReplaced := func(err error, advice string) error {
-		return &report.ConfigError{Err: err, Advice: report.Advice{Text: advice, Path: cty.GetAttrPath("manifest")}}
+// planReplacement plans if_immutable = "replace" for an update that the server refuses.
+func planReplacement(ctx context.Context, p lifecycle.Plan, change apply.Change) error {
+	client, err := common.Client(p.Session)
+	var replacement apply.Change
+	if err == nil {
+		replacement, err = wait.Retry(ctx, lifecycle.PreviewRetryLimit, func(ctx context.Context) (apply.Change, error) {
+			return client.PlanReplacement(ctx, change, change.NeedsNewObject())
+		})
 	}
-	if refusal.Field == "" { // A policy's message, which may merely use the same words.
-		return notReplaced(refusal, "The server named no field, so the object is not replaced. To replace it, plan with -replace.")
+	if err := cmp.Or(err, replacement.Refusal, replacement.Unchecked); err != nil {
+		return &report.ConfigError{Err: err, Advice: report.Advice{
+			Text: "The object needs a replacement, but the new one could not be created. So nothing is deleted.", Path: cty.GetAttrPath("manifest"),
+		}}
 	}
-	_, err := wait.Retry(ctx, lifecycle.PreviewRetryLimit, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, target.CheckCreate(ctx)
-	})
-	if err != nil {
-		return notReplaced(err, "The object needs a replacement, but the new one could not be created. So nothing is deleted.")
-	}
-	report.Warn(ctx, "Will replace "+target.Key(), report.Sentence(refusal.Error())+
+	report.Warn(ctx, "Will replace "+change.Live.Ref.String(), report.Sentence(change.Refusal.Error())+
 		` Because if_immutable is "replace", apply will delete the object and recreate it.`+"\n\n"+unknownAtPlan)
 	return forceNew(p)
 }
@@ -67,8 +70,8 @@ func checkRunOnce(p lifecycle.Plan) error {
 	if !attr.Get[bool](p, "run_once") {
 		return nil
 	}
-	content, err := manifestContent(p.GetRawConfig(), lifecycle.OpPlan)
-	if ref := object.RefOf(content); err == nil && (ref.Group() != "batch" || ref.Kind != "Job") {
+	content, err := Content(p.GetRawConfig(), lifecycle.OpPlan)
+	if ref := object.RefOf(content); err == nil && !ref.IsJob() {
 		return &report.ConfigError{
 			Err:    fmt.Errorf("run_once works only for a Job, and the manifest is a %s", ref.Kind),
 			Advice: report.Advice{Text: "Remove run_once.", Path: cty.GetAttrPath("run_once")},
@@ -80,10 +83,9 @@ func checkRunOnce(p lifecycle.Plan) error {
 // hasRunOnce reports whether the resource is a Job that was seen to complete, and
 // need not run again.
 func hasRunOnce(d attr.Values) bool {
-	type condition struct{ Type, Status string }
-	var status struct{ Conditions []condition }
+	var status map[string]any
 	return attr.Get[bool](d, "run_once") && json.Unmarshal([]byte(attr.Get[string](d, "status")), &status) == nil &&
-		slices.Contains(status.Conditions, condition{"Complete", "True"})
+		readiness.IsCompleteJob(&unstructured.Unstructured{Object: map[string]any{"apiVersion": "batch/v1", "kind": "Job", "status": status}})
 }
 
 // planRemovedJob runs a completed Job again if its manifest has changed.

@@ -1,4 +1,4 @@
-// Package manifest is ensure_kubernetes_manifest.
+// Package manifest is ensure_kubernetes_manifest, and the argument manifest that it shares with the patch.
 package manifest
 
 import (
@@ -6,54 +6,63 @@ import (
 	"errors"
 	"maps"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/go-cty/cty"
 
 	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
-// Resource returns ensure_kubernetes_manifest.
-func Resource() *lifecycle.ResourceType[apply.Live] {
-	rt := Build(common.Resource{
-		Amend: addWriteOnlyData, Replace: replaceImmutable,
-		Writers: map[apply.Writer]string{
-			apply.TypedWriter:    "kubernetes_<type>",
-			apply.ManifestWriter: "kubernetes_manifest",
-			apply.KubectlWriter:  "kubectl_manifest",
-		},
-	}, lifecycle.ResourceType[apply.Live]{
-		Name: "ensure_kubernetes_manifest",
-		Description: "Makes sure that a Kubernetes object of any kind exists and is ready: adopts it if it is there, " +
-			"and creates it if it is not.",
-		Upgraders:     common.Upgraders(),
-		Addressing:    manifestAddressing(),
-		HoldsData:     holdsData,
-		DeleteWarning: cascadingDeleteWarning,
-		Finished:      hasRunOnce,
-	})
-	rt.PreviewDestroy = withCascadeCheck(rt.PreviewDestroy)
-	maps.Copy(rt.Schema, writeOnlyAttributes())
-	maps.Copy(rt.Schema, rerunAttributes())
-	sharedPlan, sharedSave := rt.Customize, rt.Save
-	rt.Customize = func(ctx context.Context, p lifecycle.Plan) error {
-		// These come before the shared plan, which asks whether anything changes.
-		if err := errors.Join(checkRunOnce(p), planWriteOnlyKeys(p)); err != nil {
-			return err
-		}
-		if p.Prior.Record.Seen == lifecycle.Removed {
-			return errors.Join(p.Clear("fields"), p.Clear("restore_record"), planRemovedJob(ctx, p))
-		}
-		return sharedPlan(ctx, p)
-	}
-	rt.Save = func(ctx context.Context, d *schema.ResourceData, live apply.Live, op lifecycle.Operation) error {
-		return errors.Join(sharedSave(ctx, d, live, op), saveWriteOnlyKeys(d, live, op))
-	}
-	return rt
+var resource = common.Resource{
+	Attribute: "manifest", Content: Content,
+	Name: func(resource cty.Value) (object.Ref, string) { return Name(resource), "" },
+	Amend: func(d attr.Values, op lifecycle.Operation, it *apply.Item) error {
+		Amend(d, op, it)
+		return addWriteOnlyData(d, op, it)
+	},
+	Writers: map[apply.Writer]string{
+		apply.TypedWriter:    "kubernetes_<type>",
+		apply.ManifestWriter: "kubernetes_manifest",
+		apply.KubectlWriter:  "kubectl_manifest",
+	},
 }
 
-func holdsData(d attr.Values) bool {
-	ref, _ := manifestRef(d.Id())
-	return common.HoldsData(ref)
+// Register returns ensure_kubernetes_manifest.
+func Register() *lifecycle.Registration {
+	attributes := Attributes()
+	maps.Copy(attributes, writeOnlyAttributes())
+	maps.Copy(attributes, rerunAttributes())
+	return resource.Register(lifecycle.ResourceType[apply.Item]{
+		Definition: lifecycle.Definition{
+			Name: "ensure_kubernetes_manifest",
+			Description: "Makes sure that a Kubernetes object of any kind exists and is ready: adopts it if it is there, " +
+				"and creates it if it is not.",
+			Schema: attributes, Upgraders: common.Upgraders(), Addressing: manifestAddressing(), AfterUpdate: IDAfterUpdate,
+		},
+		ID: ID, Customize: plan, Save: save, Finished: hasRunOnce,
+	})
+}
+
+func plan(ctx context.Context, p lifecycle.Plan) error {
+	if err := errors.Join(checkRunOnce(p), planWriteOnlyKeys(p)); err != nil || p.Id() == "" {
+		return err
+	}
+	if p.Prior.Record.Seen == lifecycle.Removed {
+		return errors.Join(p.Clear("fields"), p.Clear("restore_record"), planRemovedJob(ctx, p))
+	}
+	change, err := PlanUpdate(ctx, p, resource)
+	if err != nil || change.Action == "" {
+		return err
+	}
+	immutable, isImmutable := errors.AsType[*object.ImmutableError](change.Refusal)
+	if isImmutable && immutable.Field != "spec.selector" && p.Prior.Deletes() && attr.Get[string](p, "if_immutable") == "replace" {
+		return planReplacement(ctx, p, change)
+	}
+	return resource.AnnounceUpdate(ctx, p, change)
+}
+
+func save(_ context.Context, call *lifecycle.Call, it apply.Item, op lifecycle.Operation) error {
+	return errors.Join(Save(call, it, op, nil), saveWriteOnlyKeys(call.ResourceData, it.Live, op))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/kubernetes/text"
 	"terraform-provider-ensure/provider/internal/attr"
@@ -19,36 +20,8 @@ import (
 	"terraform-provider-ensure/provider/internal/report"
 )
 
-// Build completes a resource type whose object is the text in its manifest argument.
-// The patch is one too.
-func Build(r common.Resource, rt lifecycle.ResourceType[apply.Live]) *lifecycle.ResourceType[apply.Live] {
-	r.Attribute, r.Content, r.SetContent, r.Outputs, r.Customize = "manifest", manifestContent, showManifest, manifestOutputs, planManifest
-	r.Line = func(resource cty.Value, path string) int {
-		return text.Line(attr.KnownString(resource.GetAttr("manifest")), path)
-	}
-	amend := r.Amend
-	r.Amend = func(d attr.Values, op lifecycle.Operation, want *apply.Desired) error {
-		addFieldWaits(d, op, want)
-		return amend(d, op, want)
-	}
-	rt.Schema, rt.AfterUpdate = textAttributes(), manifestIDAfterUpdate
-	rt.ID = func(l apply.Live) string { return manifestID(l.Ref()) }
-
-	built := r.Build(rt)
-	sharedPlan, sharedSave := built.Customize, built.Save
-	built.Customize = func(ctx context.Context, p lifecycle.Plan) error {
-		if p.Id() == "" {
-			return sharedPlan(ctx, p)
-		}
-		return errors.Join(p.Clear("fields"), sharedPlan(ctx, p)) // The SDK plans a computed map that is null as unknown.
-	}
-	built.Save = func(ctx context.Context, d *schema.ResourceData, live apply.Live, op lifecycle.Operation) error {
-		return errors.Join(sharedSave(ctx, d, live, op), saveFields(d, live, op))
-	}
-	return built
-}
-
-func textAttributes() map[string]*schema.Schema {
+// Attributes returns manifest, and the attributes that go with it.
+func Attributes() map[string]*schema.Schema {
 	return map[string]*schema.Schema{
 		// No StateFunc: Terraform logs a planned value that is neither the
 		// configuration's nor the state's, and it may be a Secret.
@@ -89,7 +62,31 @@ func textDiagnostics(summary string, err error, path cty.Path) diag.Diagnostics 
 	return diag.Diagnostics{{Severity: diag.Error, Summary: summary, Detail: detail, AttributePath: path}}
 }
 
-func manifestContent(resource cty.Value, _ lifecycle.Operation) (map[string]any, error) {
+// Name is [common.Resource.Name] for a manifest. Its ID, if it has one, knows best
+// whether the kind has namespaces.
+func Name(resource cty.Value) object.Ref {
+	content, _ := Content(resource, lifecycle.OpPlan) // An error leaves no name.
+	declared := object.RefOf(content)
+	if held, err := manifestRef(attr.KnownString(resource.GetAttr("id"))); err == nil && namesObject(declared, held) {
+		return held
+	}
+	return kinds.Scoped(declared)
+}
+
+// Amend is [common.Resource.Amend] for the arguments of [Attributes].
+func Amend(d attr.Values, op lifecycle.Operation, it *apply.Item) {
+	resource, goal := common.Wanted(d, op), &it.Spec.Goal
+	it.Spec.Line = func(path string) int { return text.Line(attr.KnownString(resource.GetAttr("manifest")), path) }
+	goal.Condition, goal.Fields = attr.Get[string](d, "wait_for"), common.FieldsToWaitFor(d.GetRawState())
+	if op.Writes() {
+		prior := goal.Fields
+		goal.Fields = common.FieldsToWaitFor(d.GetRawConfig())
+		it.Memory.Ready = it.Memory.Ready && maps.Equal(prior, goal.Fields) && attr.GetPrior[string](d, "wait_for") == goal.Condition
+	}
+}
+
+// Content is [common.Resource.Content] for a manifest.
+func Content(resource cty.Value, _ lifecycle.Operation) (map[string]any, error) {
 	source := resource.GetAttr("manifest")
 	if !source.IsKnown() {
 		return nil, fmt.Errorf("the manifest is %w", lifecycle.ErrUnknown)
@@ -112,15 +109,7 @@ func sameManifest(_, old, edited string, d *schema.ResourceData) bool {
 	planned, plannedErr := text.Parse(edited)
 	createOnly, pathErr := common.CreateOnlyPaths(d.GetRawConfig())
 	return errors.Join(idErr, priorErr, plannedErr, pathErr) == nil && namesObject(object.RefOf(planned), held) &&
-		apply.Equivalent(withoutNamespace(prior), withoutNamespace(planned), createOnly)
-}
-
-func withoutNamespace(content map[string]any) map[string]any {
-	metadata, _ := content["metadata"].(map[string]any)
-	content, metadata = maps.Clone(content), maps.Clone(metadata)
-	delete(metadata, "namespace")
-	content["metadata"] = metadata
-	return content
+		apply.Equivalent(object.InNamespace(prior, ""), object.InNamespace(planned, ""), createOnly)
 }
 
 // unknownAtPlan ends the warning about a replacement. Apply plans again, and a
@@ -129,43 +118,43 @@ func withoutNamespace(content map[string]any) map[string]any {
 const unknownAtPlan = `If the manifest was unknown when this change was planned, apply stops with "inconsistent final plan" ` +
 	"and writes nothing. Then plan and apply again."
 
-func planManifest(ctx context.Context, p lifecycle.Plan) (renamed bool, err error) {
+// PlanUpdate plans the computed attributes of a resource that exists, and returns the
+// change to its object. That has no Action if there is none to announce.
+func PlanUpdate(ctx context.Context, p lifecycle.Plan, r common.Resource) (apply.Change, error) {
+	clearErr := p.Clear("fields") // The SDK plans a computed map that is null as unknown.
+	changes, err := common.PlanComputed(p)
+	if err := errors.Join(clearErr, err); err != nil || !changes {
+		return apply.Change{}, err
+	}
 	err = p.SetNewComputed("status")
 	if fieldsMayChange(p) {
 		err = errors.Join(err, p.SetNewComputed("fields"))
 	}
-	if err != nil {
-		return false, err
-	}
-	content, err := manifestContent(p.GetRawPlan(), lifecycle.OpPlan)
-	if errors.Is(err, lifecycle.ErrUnknown) {
-		return false, nil
-	}
 	held, idErr := manifestRef(p.Id())
-	err = errors.Join(err, idErr)
-	if err != nil {
-		return false, err
+	if err := errors.Join(err, idErr); err != nil {
+		return apply.Change{}, err
 	}
-	declared := object.RefOf(content)
-	if namesObject(declared, held) {
-		return false, nil
+	if declared := Name(p.GetRawPlan()); declared.Name != "" && declared != held {
+		report.Warn(ctx, "The manifest no longer names "+held.String(),
+			fmt.Sprintf("It now names %s, so the resource will be replaced.\n\n%s", declared, unknownAtPlan))
+		return apply.Change{}, errors.Join(p.ForceNew("manifest"), r.CheckRename(p))
 	}
-	report.Warn(ctx, "The manifest no longer names "+held.String(),
-		fmt.Sprintf("It now names %s, so the resource will be replaced.\n\n%s", declared, unknownAtPlan))
-	return true, p.ForceNew("manifest")
+	return r.PlanUpdate(ctx, p)
 }
 
-func showManifest(d *schema.ResourceData, content map[string]any) error {
-	if lifecycle.PriorOf(d).Record.Claim == "" {
-		return d.Set("manifest", text.Render(content))
-	}
-	return d.Set("manifest", text.Revise(attr.Get[string](d, "manifest"), content))
-}
-
-func manifestOutputs(d *schema.ResourceData, live apply.Live) error {
-	status, ok := live.Object().Object["status"].(map[string]any)
-	if !ok {
-		status = map[string]any{}
-	}
-	return d.Set("status", text.Render(status))
+// Save puts an item in the attributes. noteDrift, if set, puts drift in other arguments too.
+func Save(call *lifecycle.Call, it apply.Item, op lifecycle.Operation, noteDrift func(apply.Drift) error) error {
+	err := common.Save(call, it, op, func(drift apply.Drift) error {
+		if it.Memory.Claim == "" {
+			return call.Set("manifest", text.Render(drift.Content))
+		}
+		err := call.Set("manifest", text.Revise(attr.Get[string](call, "manifest"), drift.Content))
+		if noteDrift != nil {
+			err = errors.Join(err, noteDrift(drift))
+		}
+		return err
+	})
+	status := map[string]any{}
+	maps.Copy(status, object.Map(it.Live.Content(), "status"))
+	return errors.Join(err, call.Set("status", text.Render(status)), saveFields(call.ResourceData, it, op))
 }

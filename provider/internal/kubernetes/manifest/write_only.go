@@ -62,33 +62,33 @@ func priorWriteOnlyKeys(d attr.Values) []string {
 }
 
 // addWriteOnlyData puts data_wo in what a resource wants.
-func addWriteOnlyData(d attr.Values, op lifecycle.Operation, want *apply.Desired) error {
-	if op == lifecycle.OpRead || op == lifecycle.OpDelete { // There is no configuration.
-		return keepLiveValues(want, priorWriteOnlyKeys(d))
+func addWriteOnlyData(d attr.Values, op lifecycle.Operation, it *apply.Item) error {
+	if !op.Writes() { // There is no configuration.
+		return keepLiveValues(it, priorWriteOnlyKeys(d))
 	}
 	data, err := writeOnlyData(d.GetRawConfig())
 	if err != nil {
 		return err
 	}
 	keys := slices.Sorted(maps.Keys(data))
-	if err := checkWriteOnlyKeys(want.Content, keys); err != nil {
+	if err := checkWriteOnlyKeys(it.Spec.Content, keys); err != nil {
 		return &report.ConfigError{Err: err, Advice: report.Advice{Text: "Nothing was changed.", Path: cty.GetAttrPath("data_wo")}}
 	}
-	want.Content = withData(want.Content, data)
+	it.Spec.Content = withData(it.Spec.Content, data)
 
 	dropped := map[string]any{}
 	for _, key := range priorWriteOnlyKeys(d) {
 		if data[key] == nil {
-			dropped[key] = "" // What Prior has and Content lacks is removed, whatever its value.
+			dropped[key] = "" // What the memory has and the spec lacks is removed, whatever its value.
 		}
 	}
-	want.Prior = withData(want.Prior, dropped)
+	it.Memory.Content = withData(it.Memory.Content, dropped)
 
 	const revision = "data_wo_revision"
 	if d.Id() == "" || !attr.At(d.GetRawState(), revision).RawEquals(attr.At(d.GetRawConfig(), revision)) {
 		return nil
 	}
-	return keepLiveValues(want, keys)
+	return keepLiveValues(it, keys)
 }
 
 func checkWriteOnlyKeys(content map[string]any, keys []string) error {
@@ -106,13 +106,13 @@ func checkWriteOnlyKeys(content map[string]any, keys []string) error {
 }
 
 // keepLiveValues has the keys written only where the Secret has no value.
-func keepLiveValues(want *apply.Desired, keys []string) error {
+func keepLiveValues(it *apply.Item, keys []string) error {
 	for _, key := range keys {
 		path, err := object.ParsePath(fmt.Sprintf("data[%q]", key))
 		if err != nil {
 			return err
 		}
-		want.CreateOnly = append(want.CreateOnly, path)
+		it.Spec.CreateOnly = append(it.Spec.CreateOnly, path)
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func planWriteOnlyKeys(p lifecycle.Plan) error {
 func saveWriteOnlyKeys(d *schema.ResourceData, live apply.Live, op lifecycle.Operation) error {
 	prior := priorWriteOnlyKeys(d)
 	if op == lifecycle.OpRead {
-		data, _ := live.Object().Object["data"].(map[string]any)
+		data, _ := live.Content()["data"].(map[string]any)
 		present := slices.DeleteFunc(slices.Clone(prior), func(key string) bool { return data[key] == nil })
 		if len(present) == len(prior) {
 			return nil

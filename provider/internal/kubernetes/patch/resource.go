@@ -4,7 +4,6 @@ package patch
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +15,6 @@ import (
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/object"
-	"terraform-provider-ensure/backends/wait"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/kubernetes/manifest"
@@ -24,31 +22,55 @@ import (
 	"terraform-provider-ensure/provider/internal/report"
 )
 
-// Resource returns ensure_kubernetes_patch.
-func Resource() *lifecycle.ResourceType[apply.Live] {
-	rt := manifest.Build(common.Resource{Amend: addPatch, NoteDrift: noteReturned}, lifecycle.ResourceType[apply.Live]{
-		Name: "ensure_kubernetes_patch",
-		Description: "Sets or removes some fields of a Kubernetes object that others own, and puts the old values back " +
-			"on destroy. It never creates or deletes the object.",
-		Patches: true,
-	})
-	maps.Copy(rt.Schema, attributes())
-	delete(rt.Schema, "prune_on_adopt")
-	rt.Schema["manifest"].Description = "The object's `apiVersion`, `kind`, name and namespace, and the fields to set, as YAML or JSON. " +
-		"Naming another object replaces the resource. Wrap a Secret in `sensitive()`."
-	rt.Schema["prevent_restart"].Description = "Whether to refuse a change that would restart running pods. It does not stop a destroy."
+var resource = common.Resource{Attribute: "manifest", Style: common.Patch, Name: name, Content: manifest.Content, Amend: amend}
 
-	// A patch that fails must not hold up work on its object, or on another patch.
-	objectName := rt.ObjectName
-	rt.ObjectName = func(resource cty.Value) string {
-		of, name := objectName(resource), attr.KnownString(resource.GetAttr("name"))
-		if of == "" || name == "" {
-			return ""
-		}
-		return of + " patch " + name
+// Register returns ensure_kubernetes_patch.
+func Register() *lifecycle.Registration {
+	all := manifest.Attributes()
+	maps.Copy(all, attributes())
+	all["manifest"].Description = "The object's `apiVersion`, `kind`, name and namespace, and the fields to set, as YAML or JSON. " +
+		"Naming another object replaces the resource. Wrap a Secret in `sensitive()`."
+	return resource.Register(lifecycle.ResourceType[apply.Item]{
+		Definition: lifecycle.Definition{
+			Name: "ensure_kubernetes_patch",
+			Description: "Sets or removes some fields of a Kubernetes object that others own, and puts the old values back " +
+				"on destroy. It never creates or deletes the object.",
+			Schema: all, CreateVerb: "patch", AfterUpdate: manifest.IDAfterUpdate,
+		},
+		ID: manifest.ID, Customize: plan, Save: save,
+	})
+}
+
+// name includes the patch's own, so that one that fails does not hold up work on its
+// object, or on another patch.
+func name(resource cty.Value) (object.Ref, string) {
+	if patch := attr.KnownString(resource.GetAttr("name")); patch != "" {
+		return manifest.Name(resource), patch
 	}
-	rt.PreviewCreate = previewWith(rt.PreviewCreate)
-	return rt
+	return object.Ref{}, ""
+}
+
+func plan(ctx context.Context, p lifecycle.Plan) error {
+	if p.Id() == "" {
+		return nil
+	}
+	change, err := manifest.PlanUpdate(ctx, p, resource)
+	if err != nil || change.Action == "" {
+		return err
+	}
+	return resource.AnnounceUpdate(ctx, p, change)
+}
+
+// save takes each field that is back out of remove, so that the plan adds it again.
+func save(_ context.Context, call *lifecycle.Call, it apply.Item, op lifecycle.Operation) error {
+	return manifest.Save(call, it, op, func(drift apply.Drift) error {
+		if len(drift.Returned) == 0 {
+			return nil
+		}
+		return call.Set("remove", slices.DeleteFunc(attr.StringList(attr.Get[[]any](call, "remove")), func(path string) bool {
+			return slices.ContainsFunc(drift.Returned, func(returned object.Path) bool { return returned.String() == path })
+		}))
+	})
 }
 
 func attributes() map[string]*schema.Schema {
@@ -84,61 +106,26 @@ func attributes() map[string]*schema.Schema {
 	}
 }
 
-// addPatch puts the patch's own arguments in what it wants.
-func addPatch(d attr.Values, op lifecycle.Operation, want *apply.Desired) error {
-	resource, writes := d.GetRawState(), op != lifecycle.OpRead && op != lifecycle.OpDelete
-	if writes {
-		resource = d.GetRawPlan()
-	}
-	if !resource.GetAttr("name").IsKnown() {
+// amend puts the patch's own arguments in its item.
+func amend(d attr.Values, op lifecycle.Operation, it *apply.Item) error {
+	manifest.Amend(d, op, it)
+	wanted := common.Wanted(d, op)
+	if !wanted.GetAttr("name").IsKnown() {
 		return fmt.Errorf("the patch's name is %w", lifecycle.ErrUnknown)
 	}
-	appended, appendErr := common.PathsAt(resource, "append")
-	removed, removeErr := common.PathsAt(resource, "remove")
+	appended, appendErr := common.PathsAt(wanted, "append")
+	removed, removeErr := common.PathsAt(wanted, "remove")
 	priorAppended, priorErr := common.PathsAt(d.GetRawState(), "append")
-	want.Patch = &apply.Patch{
-		Name: attr.KnownString(resource.GetAttr("name")), Append: appended, PriorAppend: priorAppended, Remove: removed,
+	it.Memory.Append = priorAppended
+	it.Spec.Patch = &apply.Patch{
+		Name: attr.KnownString(wanted.GetAttr("name")), Append: appended, Remove: removed,
 		WaitForObject: attr.Get[string](d, "if_absent") != "fail",
 	}
-	if err := cmp.Or(appendErr, removeErr, priorErr); err != nil || !writes {
+	if err := cmp.Or(appendErr, removeErr, priorErr); err != nil || !op.Writes() {
 		return err
 	}
-	if err := want.Patch.Check(want.Content); err != nil {
+	if err := it.Spec.Patch.Check(it.Spec.Content); err != nil {
 		return &report.ConfigError{Err: err, Advice: report.Advice{Text: "Nothing was changed. Fix the path."}}
 	}
 	return nil
-}
-
-// noteReturned takes each field that is back out of remove, so that the plan adds it again.
-func noteReturned(d *schema.ResourceData, drift apply.Drift) error {
-	if len(drift.Returned) == 0 {
-		return nil
-	}
-	return d.Set("remove", slices.DeleteFunc(attr.StringList(attr.Get[[]any](d, "remove")), func(path string) bool {
-		return slices.ContainsFunc(drift.Returned, func(returned object.Path) bool { return returned.String() == path })
-	}))
-}
-
-type (
-	preview     = lifecycle.CreatePreview[apply.Live]
-	previewFunc = func(context.Context, lifecycle.Plan, adopt.Backend[apply.Live]) (preview, error)
-)
-
-// previewWith adds to the shared preview what only a patch can meet.
-func previewWith(shared previewFunc) previewFunc {
-	return func(ctx context.Context, p lifecycle.Plan, backend adopt.Backend[apply.Live]) (preview, error) {
-		found, err := shared(ctx, p, backend)
-		if errors.Is(err, wait.ErrNotFound) {
-			outcome := "Apply will wait for it until the create timeout, and then patch it."
-			if attr.Get[string](p, "if_absent") == "fail" {
-				outcome = "Apply will fail, unless it exists by then."
-			}
-			report.Warn(ctx, "Nothing to patch yet: "+backend.Key(), "The object does not exist, and a patch never creates it. "+outcome)
-		}
-		overlap, ok := errors.AsType[*apply.OverlapError](found.Refusal)
-		if ok && overlap.Claim == lifecycle.ReplacedClaim(ctx) { // The patch that this one replaces goes first.
-			found.Refusal = nil
-		}
-		return found, err
-	}
 }

@@ -162,22 +162,28 @@ func checkKeys(root *tree.Node) error {
 
 // mark puts the marker in an object's own labels, never in a pod template's.
 func mark(root *tree.Node, marks object.Marks, m adopt.Marker) {
-	root.SetMetadata("labels", marks.ClaimLabel(), m.Claim)
-	root.SetMetadata("labels", marks.OwnerLabel(), m.Owner)
+	for name, value := range marks.Labels(m) {
+		root.SetMetadata("labels", name, value)
+	}
 }
 
-// CheckSelector returns an [object.ImmutableError] if a workload's selector would
-// change. It is the most common case by far, and needs no server.
-func CheckSelector(old, content map[string]any, createOnly []object.Path) error {
+// CheckImmutable returns an [object.ImmutableError] if a workload's selector or a binding's
+// role would change. They are the most common cases by far, and need no server.
+func CheckImmutable(old, content map[string]any, createOnly []object.Path) error {
 	ref := object.RefOf(content)
-	if !ref.IsWorkload() {
+	path, rule := kinds.Of(ref).Immutable, kinds.RulesOf(ref)
+	if path == nil {
 		return nil
 	}
-	before := object.Get(old, "spec", "selector")
-	after := object.Get(withLiveValues(content, old, createOnly, tree.Parse), "spec", "selector")
-	rule := kinds.RulesOf(ref).Child("spec").Child("selector")
-	if object.IsZero(before) || object.IsZero(after) || object.ContainsUnknown(after) || rule.Covers(before, after) && rule.Covers(after, before) {
+	for _, name := range path {
+		rule = rule.Child(name)
+	}
+	before, after := object.Get(old, path...), object.Get(withLiveValues(content, old, createOnly, tree.Parse), path...)
+	if object.IsZero(before) || object.IsZero(after) || object.ContainsUnknown(after) {
 		return nil
 	}
-	return &object.ImmutableError{Field: "spec.selector", Live: Show(before), Declared: Show(after)}
+	if a, b := rule.WithoutDefaults(before), rule.WithoutDefaults(after); rule.Covers(a, b) && rule.Covers(b, a) {
+		return nil
+	}
+	return &object.ImmutableError{Field: strings.Join(path, "."), Live: Show(before), Declared: Show(after)}
 }

@@ -84,9 +84,16 @@ func NewEdit(live *tree.Live, r Request) (*Edit, error) {
 		return nil, err
 	}
 
-	e.removes = e.removes || r.Marker.Owner == "" && live.Object.GetLabels()[r.Marks.OwnerLabel()] != ""
-	mark(e.Merged, r.Marks, r.Marker)
 	return e, nil
+}
+
+// Mark makes the edit leave a marker. Until then, it keeps the object's.
+func (e *Edit) Mark(m adopt.Marker) {
+	e.request.Marker = m
+	for name, value := range e.request.Marks.Labels(m) {
+		e.removes = e.removes || value == "" && e.Merged.Get("metadata", "labels", name) != nil
+	}
+	mark(e.Merged, e.request.Marks, m)
 }
 
 func (e *Edit) readPrior(prior Applied) {

@@ -17,15 +17,15 @@ import (
 
 // Summary is what a write would do, in words for a plan.
 type Summary struct {
-	Changes []string
+	Fields []string
 	// SideEffects are the changes that a diff of the two declarations does not show.
 	SideEffects []string
 	// Stays are the fields that are no longer declared, and keep their value.
 	Stays    []string
 	Restarts []string // The changes that would replace running pods.
 	RunsPods bool
-	// Leftovers are the undeclared containers, env and volumes that would stay.
-	Leftovers []string
+	// Undeclared are the containers, env and volumes that would stay.
+	Undeclared []string
 	// NoEffect is what looks like a removal, and removes nothing. Each line says why.
 	NoEffect []string
 }
@@ -46,7 +46,7 @@ func Summarize(live *tree.Live, merged, stored *tree.Node, showValues bool) (Sum
 	changes := tree.Diff(before, after)
 	for _, c := range changes {
 		text := describe(c, showValues && !ref.IsSecret())
-		s.Changes = append(s.Changes, text)
+		s.Fields = append(s.Fields, text)
 		if s.RunsPods && !held && (c.Node().InPod() || behind && c.Node().Path() == "spec.paused") {
 			s.Restarts = append(s.Restarts, text)
 		}
@@ -90,7 +90,7 @@ func (e *Edit) Summarize(stored *tree.Node, showValues bool) Summary {
 	s, changes := Summarize(e.Live, e.Merged, stored, showValues)
 	for i, c := range changes {
 		if e.prior.root != nil && !e.isInDiff(c) {
-			s.SideEffects = append(s.SideEffects, s.Changes[i])
+			s.SideEffects = append(s.SideEffects, s.Fields[i])
 		}
 	}
 	e.prior.root.Walk(func(n *tree.Node) bool {
@@ -109,7 +109,7 @@ func (e *Edit) Summarize(stored *tree.Node, showValues bool) Summary {
 			return true
 		}
 		if n.InPod() && slices.Contains([]string{"containers", "initContainers", "env", "volumes"}, n.Parent.Name) {
-			s.Leftovers = append(s.Leftovers, n.Path())
+			s.Undeclared = append(s.Undeclared, n.Path())
 		}
 		return false
 	})

@@ -40,6 +40,23 @@ func IsAdmissionFailure(err error) bool {
 		apierrors.IsForbidden(err) && !missingPermission.MatchString(err.Error()))
 }
 
+// IsWebhookDown reports whether the server could not reach a webhook. It goes by the
+// server's words, as the answer is a plain 500.
+func IsWebhookDown(err error) bool {
+	return strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook for")
+}
+
+// IsQuotaFailure reports whether a ResourceQuota said no.
+func IsQuotaFailure(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
+}
+
+// CannotApply reports whether the credentials or the kind allow no server-side apply.
+func CannotApply(err error) bool {
+	return apierrors.IsMethodNotSupported(err) || apierrors.IsUnsupportedMediaType(err) ||
+		apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot patch resource")
+}
+
 // Write is what is known of a write that was refused.
 type Write struct {
 	Ref        object.Ref
@@ -89,11 +106,11 @@ func (w Write) explainInvalid(status metav1.Status) error {
 		invalid.InUse = invalid.InUse && strings.Contains(text, "already allocated")
 		invalid.Problems = append(invalid.Problems, w.withLineNumbers(scrub.Text(strings.TrimPrefix(cause.Field+": "+text, ": "))))
 		if w.Edit != nil {
-			invalid.Leftovers = append(invalid.Leftovers, w.Edit.Mentioned(cause.Field[strings.LastIndex(cause.Field, ".")+1:]+" "+text)...)
+			invalid.Blocking = append(invalid.Blocking, w.Edit.Mentioned(cause.Field[strings.LastIndex(cause.Field, ".")+1:]+" "+text)...)
 		}
 	}
-	slices.Sort(invalid.Leftovers)
-	invalid.Problems, invalid.Leftovers = slices.Compact(invalid.Problems), slices.Compact(invalid.Leftovers)
+	slices.Sort(invalid.Blocking)
+	invalid.Problems, invalid.Blocking = slices.Compact(invalid.Problems), slices.Compact(invalid.Blocking)
 	return invalid
 }
 
@@ -128,7 +145,7 @@ func (w Write) immutable(field string) error {
 	case n.Form == tree.Leaf && w.ShowValues && !w.Ref.IsSecret():
 		err.Live, err.Declared = merge.Show(before.Content()), merge.Show(after.Content())
 	case n.Form != tree.Leaf:
-		within := slices.DeleteFunc(e.Summarize(nil, w.ShowValues).Changes, func(change string) bool {
+		within := slices.DeleteFunc(e.Summarize(nil, w.ShowValues).Fields, func(change string) bool {
 			return !strings.HasPrefix(change, n.Path()+".") && !strings.HasPrefix(change, n.Path()+"[")
 		})
 		err.Differences = redact.Truncate(strings.Join(within, ", "))

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -25,9 +26,9 @@ import (
 
 // Helm finds its records by the label "owner". Another value hides them.
 const (
-	helmOwner    = "helm"
-	retiredOwner = "terraform-provider-ensure"
-	maxRecord    = 256 << 20
+	helmOwner   = "helm"
+	hiddenOwner = "terraform-provider-ensure"
+	maxRecord   = 256 << 20
 )
 
 var secrets = api.Kind{APIVersion: "v1", Resource: "secrets", Namespaced: true}
@@ -70,15 +71,28 @@ func (r Release) Objects(ctx context.Context) (refs []object.Ref, active bool, e
 	return refs, len(records) > 0, nil
 }
 
-// Retire hides the records from Helm.
-func (r Release) Retire(ctx context.Context) error { return r.relabel(ctx, helmOwner, retiredOwner) }
+// Hide hides the records from Helm.
+func (r Release) Hide(ctx context.Context) error { return r.relabel(ctx, helmOwner, hiddenOwner) }
 
-// GiveBack undoes Retire.
-func (r Release) GiveBack(ctx context.Context) error { return r.relabel(ctx, retiredOwner, helmOwner) }
+// GiveBack undoes Hide.
+func (r Release) GiveBack(ctx context.Context) error { return r.relabel(ctx, hiddenOwner, helmOwner) }
+
+// Delete deletes the hidden records, so that Helm can install a release of this name again.
+func (r Release) Delete(ctx context.Context) error {
+	records, err := r.records(ctx, hiddenOwner)
+	for _, record := range records {
+		ref := object.Ref{APIVersion: "v1", Kind: "Secret", Namespace: r.Namespace, Name: record.GetName()}
+		options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: new(record.GetResourceVersion())}}
+		if _, err := r.Client.Delete(ctx, ref, options); err != nil && !api.IsAbsence(err, ref.Name) {
+			return fmt.Errorf("deleting the records of the Helm release %q: %w", r.Name, err)
+		}
+	}
+	return err
+}
 
 func (r Release) relabel(ctx context.Context, from, to string) error {
 	records, err := r.records(ctx, from)
-	if to == retiredOwner { // The newest is hidden last, so that Helm never takes an old one for it.
+	if to == hiddenOwner { // The newest is hidden last, so that Helm never takes an old one for it.
 		slices.Reverse(records)
 	}
 	for _, record := range records {

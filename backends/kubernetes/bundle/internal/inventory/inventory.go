@@ -52,7 +52,9 @@ func New(client *api.Client, namespace, bundle string) *Store {
 }
 
 // Key implements [adopt.InventoryStore].
-func (s *Store) Key() string { return s.ref.String() }
+func (s *Store) Key() string { return s.ref.Key() }
+
+func (s *Store) String() string { return s.ref.String() }
 
 // Load implements [adopt.InventoryStore].
 func (s *Store) Load(ctx context.Context) (adopt.Inventory, error) {

@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
 	"terraform-provider-ensure/backends/kubernetes/object"
@@ -20,7 +19,7 @@ import (
 type NotReadyError struct{ Err error }
 
 func (e *NotReadyError) Error() string {
-	if _, failed := errors.AsType[*JobFailedError](e.Err); failed {
+	if is[*JobFailedError](e.Err) {
 		return e.Err.Error()
 	}
 	return "it was written, but is not ready: " + e.Err.Error()
@@ -38,79 +37,51 @@ func (e *JobFailedError) Error() string { return "the Job failed: " + e.Reason }
 // Summary is a title for the error.
 func (e *JobFailedError) Summary() string { return "Job failed" }
 
-// CheckWaitFor refuses a [Desired.WaitFor] that cannot be the type of a condition.
-func CheckWaitFor(condition string) error { return readiness.CheckCondition(condition) }
-
-// CheckWaitForField refuses a bad entry of [Desired.WaitForFields].
-func CheckWaitForField(path, pattern string) error {
-	_, err := readiness.ParseGoal("", map[string]string{path: pattern})
-	return err
-}
-
-// Fields returns the value at each path of [Desired.WaitForFields] that has one: a
-// string as it is, and anything else as JSON. It returns none of a Secret's.
-func (l Live) Fields() map[string]string {
-	goal, _ := l.target.goal() // A bad one has no fields, and Ready reports it.
-	return goal.Values(l.object)
-}
-
-func (t *Target) goal() (readiness.Goal, error) {
-	return readiness.ParseGoal(t.desired.WaitFor, t.desired.WaitForFields)
-}
-
-func (t *Target) isReady(o *unstructured.Unstructured) bool {
-	goal, err := t.goal()
-	return err == nil && readiness.Compute(o, goal).State == readiness.Ready
-}
-
-// Ready implements [adopt.Backend].
-func (t *Target) Ready(ctx context.Context, written adopt.Object[Live]) (adopt.Object[Live], error) {
-	t.stored = written.Value.object
-	t.client.run.NoteRead(t.stored)
-	if t.settled != 0 && t.settled == t.stored.GetGeneration() {
-		written.Value.Ready = true
+// Await waits until an item meets its goal, if it has one and has not met it yet. It
+// returns the item as it last saw it. Its error is a [NotReadyError].
+func (c *Client) Await(ctx context.Context, it Item) (Item, error) {
+	if it.Memory.Ready || !it.Spec.Goal.Wait {
+		return it, nil
 	}
-	if written.Value.Ready || !t.desired.Wait {
-		return written, nil
-	}
-	last, err := t.awaitReady(ctx)
+	last, err := c.awaitReady(ctx, it)
 	if err == nil {
-		err = t.checkStillOurs(last)
+		err = checkNotRolledBack(it, last)
 	}
 	if err != nil {
-		return written, &NotReadyError{Err: err}
+		return it, &NotReadyError{Err: err}
 	}
-	return t.wrap(last), nil
+	it.Live.Object, it.Memory.Ready = last, true
+	return it, nil
 }
 
 // awaitReady hides secrets before the waiter sees a text, since that also logs it.
-func (t *Target) awaitReady(ctx context.Context) (*unstructured.Unstructured, error) {
-	goal, err := t.goal()
+func (c *Client) awaitReady(ctx context.Context, it Item) (*unstructured.Unstructured, error) {
+	goal, err := it.Spec.Goal.parse()
 	if err != nil {
 		return nil, err
 	}
-	scrub := t.scrubber(t.stored.Object)
-	watcher := t.client.api.Watch(ctx, t.stored)
+	written, redactor := it.Live.Object, it.redactor()
+	watcher := c.API.Watch(ctx, written)
 	defer watcher.Close()
-	rollout := readiness.NewRollout(t.stored, readiness.Options{
-		Goal: goal, Grace: t.desired.Grace, ListPods: t.lister(api.Pods), ListReplicaSets: t.lister(api.ReplicaSets),
+	rollout := readiness.NewRollout(written, readiness.Options{
+		Goal: goal, Grace: it.Spec.Goal.Grace, ListPods: c.lister(api.Pods, written), ListReplicaSets: c.lister(api.ReplicaSets, written),
 	})
 	conf := wait.StateChangeConf[*unstructured.Unstructured, readiness.State]{
 		Target: []readiness.State{readiness.Ready}, Failed: []readiness.State{readiness.Failed},
 		PollInterval: api.PollInterval, Wake: watcher.Wake(),
-		Describe: func(*unstructured.Unstructured) string { return scrub.Text(rollout.Seen()) },
+		Describe: func(*unstructured.Unstructured) string { return redactor.Text(rollout.Seen()) },
 		Refresh: func(ctx context.Context) (*unstructured.Unstructured, readiness.State, error) {
 			o, err := watcher.Next(ctx)
 			gone := errors.Is(err, wait.ErrNotFound)
 			switch {
 			case gone && o != nil && readiness.IsCompleteJob(o): // With ttlSecondsAfterFinished, it may go at once.
 				return o, readiness.Ready, nil
-			case gone && o == nil && object.Get(t.stored.Object, "spec", "ttlSecondsAfterFinished") != nil:
+			case gone && o == nil && object.Get(written.Object, "spec", "ttlSecondsAfterFinished") != nil:
 				return nil, "", errors.New("it was removed before its result could be read; a longer ttlSecondsAfterFinished prevents that")
 			case gone && (o == nil || !readiness.IsFailedJob(o)):
 				return nil, "", errors.New("someone deleted it during the wait")
 			case err != nil && !gone:
-				return nil, "", scrub.Error(err)
+				return nil, "", redactor.Error(err)
 			}
 			return o, rollout.Observe(ctx, o), nil
 		},
@@ -122,21 +93,22 @@ func (t *Target) awaitReady(ctx context.Context) (*unstructured.Unstructured, er
 	return last, err
 }
 
-func (t *Target) lister(k api.Kind) readiness.Lister {
+// lister lists a kind in the namespace of an object.
+func (c *Client) lister(k api.Kind, beside *unstructured.Unstructured) readiness.Lister {
 	return func(ctx context.Context, selector string) ([]unstructured.Unstructured, error) {
-		return t.client.api.List(ctx, k, t.ref.Namespace, selector)
+		return c.API.List(ctx, k, beside.GetNamespace(), selector)
 	}
 }
 
-// checkStillOurs fails a rollout that finished only because someone rolled it back.
-func (t *Target) checkStillOurs(last *unstructured.Unstructured) error {
-	if !t.ref.IsWorkload() || last.GetGeneration() == t.stored.GetGeneration() {
+// checkNotRolledBack fails a rollout that finished only because someone undid it.
+func checkNotRolledBack(it Item, last *unstructured.Unstructured) error {
+	if !it.Live.Ref.IsWorkload() || last.GetGeneration() == it.Live.Object.GetGeneration() {
 		return nil
 	}
 	now := tree.Read(last)
-	declared := now.Parse(t.declared)
+	declared := now.Parse(it.declaration().Content)
 	var changed []*tree.Node
-	for _, c := range tree.Diff(now.Parse(t.stored.Object), now.Root) {
+	for _, c := range tree.Diff(now.Parse(it.Live.Content()), now.Root) {
 		if c.Before.InPod() && declared.Counterpart(c.Before) != nil && !c.Reordered {
 			changed = append(changed, c.Before)
 		}
@@ -148,17 +120,17 @@ func (t *Target) checkStillOurs(last *unstructured.Unstructured) error {
 }
 
 // awaitGone waits until a deleted object is gone.
-func (t *Target) awaitGone(ctx context.Context, deleted *unstructured.Unstructured) error {
-	scrub := t.scrubber(deleted.Object)
-	watcher := t.client.api.Watch(ctx, deleted)
+func (c *Client) awaitGone(ctx context.Context, it Item) error {
+	redactor := it.redactor()
+	watcher := c.API.Watch(ctx, it.Live.Object)
 	defer watcher.Close()
-	deletion := readiness.NewDeletion(t.lister(api.Pods))
+	deletion := readiness.NewDeletion(c.lister(api.Pods, it.Live.Object))
 	conf := wait.StateChangeConf[*unstructured.Unstructured, readiness.State]{
 		PollInterval: api.PollInterval, Wake: watcher.Wake(),
-		Describe: func(o *unstructured.Unstructured) string { return scrub.Text(deletion.Describe(ctx, o)) },
+		Describe: func(o *unstructured.Unstructured) string { return redactor.Text(deletion.Describe(ctx, o)) },
 		Refresh: func(ctx context.Context) (*unstructured.Unstructured, readiness.State, error) {
 			o, err := watcher.Next(ctx)
-			return o, readiness.Pending, scrub.Error(err)
+			return o, readiness.Pending, redactor.Error(err)
 		},
 	}
 	_, err := conf.WaitForStateContext(ctx)

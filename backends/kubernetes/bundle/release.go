@@ -1,0 +1,79 @@
+package bundle
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/bundle/internal/helm"
+	"terraform-provider-ensure/backends/kubernetes/kinds"
+)
+
+// A bundle that takes a Helm release over hides its records until the bundle is destroyed.
+
+func (b Bundle) release(name string) helm.Release {
+	return helm.Release{Client: b.Client.API, Namespace: b.Namespace, Name: name}
+}
+
+// planTakeOver names the objects of the Helm release that the content lacks.
+func (p planner) planTakeOver(ctx context.Context, plan *Plan) error {
+	refs, active, err := p.release(p.Config.HelmRelease).Objects(ctx)
+	if err != nil || !active {
+		return err
+	}
+	plan.HelmRelease = p.Config.HelmRelease
+	seen := map[string]bool{}
+	for _, ref := range refs {
+		placed := ref
+		placed.Namespace = cmp.Or(ref.Namespace, p.Namespace)
+		m := cmp.Or(p.byKey[placed.Key()], p.byKey[ref.Scoped(false).Key()])
+		if (m == nil || m.wanted == nil) && !seen[ref.Key()] {
+			plan.OnlyInRelease, seen[ref.Key()] = append(plan.OnlyInRelease, ref), true
+		}
+	}
+	return nil
+}
+
+// hiddenReleases returns those that the bundle has hidden, or is about to. A duplicate,
+// a rename and an import inherit them.
+func (s *survey) hiddenReleases() []string {
+	var names []string
+	for claim, section := range s.group.Loaded() {
+		if claim == s.group.Claim || s.State.Claim == "" {
+			names = append(names, strings.Fields(section.Replaces)...)
+		}
+	}
+	return names
+}
+
+// releasesAtDestroy returns the hidden releases that a destroy ends, and whether their
+// objects stay. It returns none if another resource has taken the members over.
+func (s *survey) releasesAtDestroy() (names []string, stay bool) {
+	for _, m := range s.members {
+		switch m.change.Action {
+		case apply.Leave:
+			return nil, false
+		case apply.Release, apply.Restore:
+			// Helm too leaves these when it uninstalls a release.
+			stay = stay || m.stage > kinds.Definitions && m.whyProtected() == ""
+		}
+	}
+	return s.hiddenReleases(), stay
+}
+
+// endReleases never leaves Helm locked out: it gets the records of objects that stay, and
+// those of deleted ones go too.
+func (s *survey) endReleases(ctx context.Context) error {
+	names, stay := s.releasesAtDestroy()
+	for _, name := range names {
+		end := s.release(name).Delete
+		if stay {
+			end = s.release(name).GiveBack
+		}
+		if err := s.retry(ctx, end); err != nil {
+			return err
+		}
+	}
+	return nil
+}
