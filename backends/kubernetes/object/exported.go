@@ -13,7 +13,7 @@ import (
 // Content with a UID is such an export, so its ownerReferences go too. They may name
 // objects of another cluster, and the garbage collector would then delete this one.
 func WithoutServerFields(content map[string]any) map[string]any {
-	content = maps.Clone(withoutJobSelector(content))
+	content = maps.Clone(withoutRestart(withoutJobSelector(content)))
 	delete(content, "status")
 	metadata := maps.Clone(Map(content, "metadata"))
 	if metadata == nil {

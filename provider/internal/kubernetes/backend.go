@@ -13,6 +13,7 @@ import (
 	"terraform-provider-ensure/provider/internal/kubernetes/manifest"
 	"terraform-provider-ensure/provider/internal/kubernetes/object"
 	"terraform-provider-ensure/provider/internal/kubernetes/patch"
+	"terraform-provider-ensure/provider/internal/kubernetes/restart"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
 
@@ -28,6 +29,7 @@ func Backend() lifecycle.Backend {
 			absent.Register(),
 		},
 		EphemeralResources: map[string]*lifecycle.Ephemeral{"ensure_kubernetes_object": object.Ephemeral()},
+		Actions:            map[string]*lifecycle.Action{"ensure_kubernetes_restart": restart.Action()},
 		DataSources: map[string]*schema.Resource{
 			"ensure_kubernetes_documents":     documents.DataSource(),
 			"ensure_kubernetes_kustomization": kustomization.DataSource(),
