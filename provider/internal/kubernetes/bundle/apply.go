@@ -3,6 +3,7 @@ package bundle
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"github.com/hashicorp/go-cty/cty"
 
@@ -22,12 +23,12 @@ type preview struct {
 	plan   bundle.Plan
 }
 
-func (r *resource) connect(ctx context.Context, s *lifecycle.Session, state, wanted cty.Value) (bundle.Bundle, error) {
-	b, err := r.open(ctx, s, state, wanted)
+func (r *resource) connect(ctx context.Context, request Request) (bundle.Bundle, Supplied, error) {
+	b, supplied, err := r.supply(ctx, request)
 	if err == nil {
-		b.Client, err = common.Client(s)
+		b.Client, err = common.Client(request.Session)
 	}
-	return b, err
+	return b, supplied, err
 }
 
 // apply is both create and update. If an update fails, the state stays as it was, as
@@ -35,14 +36,14 @@ func (r *resource) connect(ctx context.Context, s *lifecycle.Session, state, wan
 func (r *resource) apply(ctx context.Context, call *lifecycle.Call) error {
 	state, config := call.GetRawState(), call.GetRawConfig()
 	defer noteFor(state).remove()
-	b, err := r.connect(ctx, call.Session, state, config)
+	b, supplied, err := r.connect(ctx, Request{call.Session, lifecycle.OpUpdate, state, config})
 	if err != nil {
 		return err
 	}
 	b.Config.PruneLater = !call.HasChange("pruned")
 
 	var earlier bundle.Plan
-	if p, ok := lifecycle.Take[preview](call.Session, keyOf(config)); ok && p.record == stringAt(state, "record") && p.config.RawEquals(config) {
+	if p, ok := lifecycle.Take[preview](call.Session, r.keyOf(config)); ok && p.record == stringAt(state, "record") && p.config.RawEquals(config) {
 		earlier = p.plan
 	}
 	result, err := b.Apply(ctx, earlier)
@@ -68,13 +69,14 @@ func (r *resource) apply(ctx context.Context, call *lifecycle.Call) error {
 	if result.Duplicate {
 		attributes["origin"] = string(adopt.Adopted)
 	}
+	maps.Copy(attributes, supplied.Attributes)
 	return errors.Join(err, attr.SetAll(call.ResourceData, attributes), save(call.ResourceData, idOf(config), result.State))
 }
 
 func (r *resource) read(ctx context.Context, call *lifecycle.Call) error {
 	state := call.GetRawState()
 	noteFor(state).remove()
-	b, err := r.connect(ctx, call.Session, state, state)
+	b, _, err := r.connect(ctx, Request{call.Session, lifecycle.OpRead, state, state})
 	if err != nil {
 		return err
 	}
@@ -88,8 +90,8 @@ func (r *resource) read(ctx context.Context, call *lifecycle.Call) error {
 
 func (r *resource) destroy(ctx context.Context, call *lifecycle.Call) error {
 	state := call.GetRawState()
-	b, err := r.connect(ctx, call.Session, state, state)
-	if err != nil || b.State.Installer != "" && call.Successor.MayContinue(keyOf(state)) {
+	b, _, err := r.connect(ctx, Request{call.Session, lifecycle.OpDelete, state, state})
+	if err != nil || b.State.Installer != "" && call.Successor.MayContinue(r.keyOf(state)) {
 		return err
 	}
 	stayed, err := b.Destroy(ctx)

@@ -26,8 +26,8 @@ import (
 func (r *resource) open(ctx context.Context, s *lifecycle.Session, state, wanted cty.Value) (bundle.Bundle, error) {
 	b := bundle.Bundle{
 		Ledger: s.Ledger(), Name: stringAt(wanted, "name"), Namespace: namespaceOf(wanted),
-		Warn: limitedWarnings(ctx, subjectOf(wanted)),
-		Log:  func(line string) { tflog.Info(ctx, subjectOf(wanted)+": "+line) },
+		Warn: limitedWarnings(ctx, r.subjectOf(wanted)),
+		Log:  func(line string) { tflog.Info(ctx, r.subjectOf(wanted)+": "+line) },
 	}
 	var err error
 	b.Config, err = r.config(s, wanted)
@@ -87,10 +87,10 @@ func settingsOf(block cty.Value) (bundle.Settings, error) {
 	return settings, err
 }
 
-func stringAt(v cty.Value, name string) string { return attr.KnownString(attr.At(v, name)) }
+func stringAt(v cty.Value, name string) string { return attr.KnownString(argument(v, name)) }
 
 func boolAt(v cty.Value, name string, fallback bool) bool {
-	if value := v.GetAttr(name); !value.IsNull() {
+	if value := argument(v, name); !value.IsNull() {
 		return value.True()
 	}
 	return fallback
@@ -102,18 +102,25 @@ func idOf(v cty.Value) string { return namespaceOf(v) + "/" + stringAt(v, "name"
 
 func isNamed(v cty.Value) bool { return stringAt(v, "name") != "" && attr.At(v, "namespace").IsKnown() }
 
-func keyOf(v cty.Value) string {
+func (r *resource) keyOf(v cty.Value) string {
 	if !isNamed(v) {
 		return ""
+	}
+	if r.source != nil {
+		return r.source.Key(namespaceOf(v), stringAt(v, "name"))
 	}
 	return bundle.Key(namespaceOf(v), stringAt(v, "name"))
 }
 
-func subjectOf(v cty.Value) string {
-	if !isNamed(v) {
-		return "a bundle"
+func (r *resource) subjectOf(v cty.Value) string {
+	noun := "bundle"
+	if r.source != nil {
+		noun = r.source.Noun()
 	}
-	return "bundle " + idOf(v)
+	if !isNamed(v) {
+		return "a " + noun
+	}
+	return noun + " " + idOf(v)
 }
 
 // save puts a bundle's state in the resource's attributes.

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,14 +42,17 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 	if err := errors.Join(p.PlanOnDestroy(), checkSameName(state, config)); err != nil {
 		return err
 	}
-	if err := p.Intend(adopt.Intent{Subject: p.Subject()}, keyOf(config)); err != nil {
+	if err := p.Intend(adopt.Intent{Subject: p.Subject()}, r.keyOf(config)); err != nil {
 		return err
 	}
 	if !attr.With(config, "timeouts", cty.True).IsWhollyKnown() {
 		return r.planUnknown(ctx, p, "Some of its arguments are not known until apply.")
 	}
-	b, err := r.open(ctx, p.Session, state, config)
-	if err != nil {
+	b, supplied, err := r.supply(ctx, Request{p.Session, lifecycle.OpPlan, state, config})
+	if errors.Is(err, lifecycle.ErrUnknown) {
+		return r.planUnknown(ctx, p, report.Sentence(err.Error()))
+	}
+	if err = cmp.Or(err, supplied.plan(p)); err != nil {
 		return err
 	}
 	client, unreachable := common.Client(p.Session)
@@ -67,8 +71,11 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 			return err
 		}
 	}
-	if p.Id() != "" && diff.Changed+diff.Pruned == 0 && b.State.Pending == "" && !p.Changes() {
+	if p.Id() != "" && diff.Changed+diff.Pruned == 0 && b.State.Pending == "" && !supplied.Pending && !p.Changes() {
 		return nil
+	}
+	if supplied.Provisional {
+		diff.Revisions = nil
 	}
 	if err := planAttributes(p, diff, b.Config.PruneLater); err != nil {
 		return err
@@ -85,7 +92,9 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 		}
 		return nil
 	}
-	lifecycle.Hand(p.Session, keyOf(config), preview{config, stringAt(state, "record"), plan})
+	if !supplied.Provisional {
+		lifecycle.Hand(p.Session, r.keyOf(config), preview{config, stringAt(state, "record"), plan})
+	}
 	if err := intendDeletes(plan, p.Intend); err != nil {
 		return err
 	}
@@ -156,13 +165,13 @@ func (r *resource) planDestroy(ctx context.Context, d lifecycle.Destruction) err
 	ctx, cancel := context.WithTimeout(ctx, previewTimeout)
 	defer cancel()
 	state := d.GetRawState()
-	subject := subjectOf(state)
+	subject := r.subjectOf(state)
 	if d.Prior.Record.Claim == "" {
 		report.Warn(ctx, "Will stay: "+subject, "Terraform will stop managing it. Nothing will be deleted, because it was imported, and no apply has claimed it yet.")
 		return nil
 	}
 	var plan bundle.Plan
-	b, err := r.connect(ctx, d.Session, state, state)
+	b, _, err := r.connect(ctx, Request{d.Session, lifecycle.OpDelete, state, state})
 	if err == nil {
 		plan, err = b.PlanDestroy(ctx)
 	}
@@ -171,7 +180,7 @@ func (r *resource) planDestroy(ctx context.Context, d lifecycle.Destruction) err
 		return nil
 	}
 	if slices.ContainsFunc(plan.Changes, deletesUnasked) {
-		err = d.IntendDelete(adopt.Intent{Subject: subject}, keyOf(state))
+		err = d.IntendDelete(adopt.Intent{Subject: subject}, r.keyOf(state))
 	}
 	if err == nil {
 		err = intendDeletes(plan, d.IntendDelete)

@@ -21,19 +21,23 @@ import (
 )
 
 // resource is what the bundles of one provider process share.
-type resource struct{ contents contentCache }
+type resource struct {
+	contents contentCache
+	source   Source // Nil if the members come from content.
+}
 
 // Register returns ensure_kubernetes_bundle.
-func Register() *lifecycle.Registration {
-	r := &resource{}
-	return (&lifecycle.Definition{
+func Register() *lifecycle.Registration { return new(resource).define().Register() }
+
+func (r *resource) define() *lifecycle.Definition {
+	return &lifecycle.Definition{
 		Name: "ensure_kubernetes_bundle",
 		Description: "Installs, upgrades and removes many Kubernetes objects as one unit, such as an add-on's " +
 			"install file or a rendered chart. Each object is adopted if it is there, and created if it is not.",
 		Schema: attributes(), Addressing: addressing(), AsWritten: "member", Timeout: 10 * time.Minute,
-		CreateVerb: "install", Subject: subjectOf, Key: keyOf, Advise: advise, Server: common.Cluster,
+		CreateVerb: "install", Subject: r.subjectOf, Key: r.keyOf, Advise: advise, Server: common.Cluster,
 		Plan: r.plan, PlanDestroy: r.planDestroy, Create: r.apply, Read: r.read, Update: r.apply, Delete: r.destroy,
-	}).Register()
+	}
 }
 
 // advise never points at content, since Terraform would quote that.

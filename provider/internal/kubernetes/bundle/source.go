@@ -1,0 +1,80 @@
+package bundle
+
+import (
+	"context"
+	"errors"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"terraform-provider-ensure/backends/kubernetes/bundle"
+	"terraform-provider-ensure/provider/internal/attr"
+	"terraform-provider-ensure/provider/internal/lifecycle"
+)
+
+// Source supplies the members of a resource that is a bundle with no content argument.
+type Source interface {
+	// Noun names the resource in messages, as "bundle" does.
+	Noun() string
+	// Key is the ledger's key for the resource of this name.
+	Key(namespace, name string) string
+	// Supply gives b its wanted and applied documents. All else in b is set, but for the
+	// client. In a plan, lifecycle.ErrUnknown says that they are not known until apply.
+	Supply(ctx context.Context, r Request, b *bundle.Bundle) (Supplied, error)
+}
+
+// Request is one step of a resource that has a [Source].
+type Request struct {
+	Session *lifecycle.Session
+	// Op is OpUpdate for a create too, and OpDelete for the plan of a destroy too.
+	Op lifecycle.Operation
+	// State is null before the first apply. Wanted is the configuration, or else State.
+	State, Wanted cty.Value
+}
+
+// Supplied is what a [Source] adds to a plan or to the state.
+type Supplied struct {
+	// Attributes are computed ones. In a plan, nil is a value that only apply knows.
+	Attributes map[string]any
+	// Pending says that an apply is needed even if no member changes.
+	Pending bool
+	// Provisional says that apply may have other documents than this plan.
+	Provisional bool
+}
+
+// Define returns the bundle's schema and steps, with members from a source. The caller
+// names it, and may add attributes, and remove those that are not computed.
+func Define(source Source) *lifecycle.Definition {
+	def := (&resource{source: source}).define()
+	delete(def.Schema, "content")
+	return def
+}
+
+// supply opens a bundle, with the documents of the source if there is one.
+func (r *resource) supply(ctx context.Context, request Request) (bundle.Bundle, Supplied, error) {
+	b, err := r.open(ctx, request.Session, request.State, request.Wanted)
+	if err != nil || r.source == nil {
+		return b, Supplied{}, err
+	}
+	supplied, err := r.source.Supply(ctx, request, &b)
+	return b, supplied, err
+}
+
+func (s Supplied) plan(p lifecycle.Plan) error {
+	var errs []error
+	for name, value := range s.Attributes {
+		if value == nil {
+			errs = append(errs, p.SetNewComputed(name))
+		} else if value != attr.GetPrior[any](p, name) {
+			errs = append(errs, p.SetNew(name, value))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// argument returns null for one that a resource with a [Source] does not have.
+func argument(v cty.Value, name string) cty.Value {
+	if !v.Type().HasAttribute(name) {
+		return cty.NullVal(cty.DynamicPseudoType)
+	}
+	return attr.At(v, name)
+}
