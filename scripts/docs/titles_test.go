@@ -13,7 +13,7 @@ import (
 
 // titleArgument says which argument of a function is the title of an error or a warning.
 var titleArgument = map[string]int{
-	"report.Warn": 1, "aboutContent": 1, ".Warn": 0, ".warn": 0, "protoError": 0, "failure": 0, "textDiagnostics": 0,
+	"report.Warn": 1, "aboutContent": 1, ".Warn": 0, ".warn": 0, "protoError": 0, "failure": 0, "textDiagnostics": 0, "warning": 0,
 }
 
 // titlesAt returns a pattern for each title that a node gives.
@@ -24,19 +24,23 @@ func titlesAt(node ast.Node) (patterns []string) {
 		if at, ok := titleArgument[name]; ok && at < len(n.Args) {
 			return []string{patternOf(n.Args[at])}
 		}
-		if name == "step" && len(n.Args) == 2 { // The verb of a bundle's error.
-			return []string{"Cannot " + patternOf(n.Args[0]) + " "}
+	case *ast.CompositeLit:
+		if nameOf(n.Type) == "Warning" && len(n.Elts) > 0 {
+			return []string{patternOf(n.Elts[0])}
 		}
 	case *ast.KeyValueExpr:
 		if nameOf(n.Key) == "Summary" {
 			return []string{patternOf(n.Value)}
 		}
-		if regexp.MustCompile(`^Op[A-Z]`).MatchString(nameOf(n.Key)) { // The verb of the lifecycle's error.
+		if regexp.MustCompile(`^Op[A-Z]|^CreateVerb$`).MatchString(nameOf(n.Key)) { // The verb of the lifecycle's error.
 			return []string{"Cannot " + patternOf(n.Value) + " "}
 		}
 	case *ast.AssignStmt:
-		if nameOf(n.Lhs[0]) == "summary" {
+		if nameOf(n.Lhs[0]) == "summary" && n.Tok != token.ADD_ASSIGN {
 			return []string{patternOf(n.Rhs[0])}
+		}
+		if call, ok := n.Rhs[0].(*ast.CallExpr); ok && nameOf(n.Lhs[0]) == ".CreateVerb" { // Its default.
+			return []string{"Cannot " + patternOf(call.Args[len(call.Args)-1]) + " "}
 		}
 	case *ast.FuncDecl:
 		if n.Name.Name == "Summary" {

@@ -15,12 +15,16 @@ func TestMatrixInstallUpgradeAndDestroy(t *testing.T) {
 	f.copyExample(example+"resource.tf", example+"install.yaml")
 	private := []string{"replaced-at-first-start", "Good morning", "example.com/greeter"}
 
-	// A failed first apply stores nothing, and the next one continues.
+	// A failed first apply is stored, so that destroy can clean up. The next one continues.
 	f.edit("install.yaml", "greeter:1.0\n          envFrom", "invalid\n          envFrom")
-	f.ApplyFails().ExpectNot(private...).Expect(f.expand("Deployment $NS/greeter (line 32)"), "destroy removes nothing until an apply succeeds")
-	f.ExpectState()
+	f.ApplyFails().ExpectNot(private...).Expect(f.expand("Deployment $NS/greeter (line 32)"), "its apply deletes nothing")
+	f.ExpectState(address)
+	uid := f.kubectl("get", "deployment/greeter", "-o", "jsonpath={.metadata.uid}")
 	f.copyExample(example + "install.yaml")
 	f.Apply().ExpectNot(private...)
+	if now := f.kubectl("get", "deployment/greeter", "-o", "jsonpath={.metadata.uid}"); now != uid {
+		t.Error("the second apply recreated the Deployment")
+	}
 	f.ExpectAttr(address, "id", f.ns+"/greeter")
 	f.ExpectAttr(address, "objects.core/Namespace/"+f.ns, "revision 1")
 	f.kubectl("patch", "secret/greeter", "-p", `{"stringData":{"token":"the add-on's own"}}`)
@@ -29,7 +33,7 @@ func TestMatrixInstallUpgradeAndDestroy(t *testing.T) {
 	// A failed upgrade taints and prunes nothing.
 	f.edit("install.yaml", "greeter:1.0", "greeter:2.0", "greeter-v1", "greeter-v2")
 	f.edit("resource.tf", "  member {", "  member {\nkind = \"ConfigMap\"\nname = \"greeter-v2\"\n}\nmember {")
-	f.proxy.Once(faults.All(faults.Writes, faults.PathContains("configmaps"), faults.Method("POST")), faults.Status(403))
+	f.proxy.Once(faults.All(faults.Writes, faults.PathContains("configmaps/greeter-v2")), faults.Status(403))
 	f.ApplyFails().Expect("greeter-v2 (line 13)", "The next apply continues").ExpectNot("dentity")
 	f.ExpectAttr(address, f.expand("objects.core/ConfigMap/$NS/greeter-v1"), "revision 1")
 
@@ -76,7 +80,7 @@ func TestBadInputIsRefusedAtPlan(t *testing.T) {
 	f.write("content.yaml", configMaps("good", "theirs")+"---\n{apiVersion: example.com/v1, kind: Unknown, metadata: {name: a}}\n")
 	refusals := []string{`theirs (line 7): it is owned by "bank"`, "a (line 12): the cluster does not serve", "take_over"}
 	f.Plan("-out=saved").Expect("Apply will refuse").Expect(refusals...)
-	f.ApplyFails("saved").Expect("Nothing was written").Expect(refusals...)
+	f.ApplyFails("saved").Expect("refused before any write").Expect(refusals...)
 	if n := f.proxy.Count(faults.Writes); n > 0 {
 		t.Errorf("%d writes were made", n)
 	}
@@ -90,7 +94,7 @@ func TestContentThatIsUnknownAtPlanPrunesLater(t *testing.T) {
 	f.Apply()
 
 	f.write("content.yaml", configMaps("second", "stays", "new"))
-	f.Apply().Expect("it will prune nothing")
+	f.Apply().Expect("It will prune nothing")
 	f.expectObjects("configmaps", "configmap/ensure-bundle-addon", "configmap/first", "configmap/second", "configmap/stays", "configmap/new")
 	f.Apply().Expect(f.expand("Delete (1): ConfigMap $NS/first"))
 

@@ -169,7 +169,7 @@ func TestInterruptDuringAWait(t *testing.T) {
 		f.check([]block{b}, func(i instance) string {
 			next := "Apply again"
 			if f.Has(i.address()) {
-				next = "terraform untaint"
+				next = "marked the resource as tainted"
 			}
 			return unsaid(result, i, "Error: Cannot create or adopt", "nterrupted after", "last seen: ", next)
 		})
@@ -179,15 +179,10 @@ func TestInterruptDuringAWait(t *testing.T) {
 		return unless(f.Has(i.address()) == i.has(keepsFailed), "in state: %t", f.Has(i.address()))
 	})
 
-	// The way forward that the errors give.
-	for _, i := range f.instances(created) {
-		if i.has(keepsFailed) {
-			f.Run("untaint", i.address())
-		}
-	}
 	resume()
 	f.Apply(wide)
 	f.expectHeld(adopt.Adopted, adopted)
+	f.expectHeld(adopt.Created, created.needing(resumes))
 	f.expectPresent(created)
 	f.expectMadeOnce(created, adopted)
 }

@@ -1,6 +1,7 @@
 package conformance_test
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"testing"
@@ -38,12 +39,10 @@ func TestPortable(t *testing.T) {
 	f.ExpectEmptyPlan()
 
 	last := f.Destroy(wide)
-	if stays := adopted.needing(whole); f.AtLeast("1.5.0") {
-		f.expectSaid(last, stays, "Warning: Will stay")
-		f.expectSilence(last, stays, "Left in place")
-	} else {
-		f.expectSaid(last, stays, "Warning: Left in place")
+	if f.AtLeast("1.5.0") {
+		f.expectSaid(last, adopted.needing(whole), "Warning: Will stay")
 	}
+	f.expectSaid(last, adopted.needing(whole), "Warning: Left in place")
 	f.expectGone(created, imported)
 	f.expectReleased(adopted)
 	f.ExpectState()
@@ -85,6 +84,11 @@ func TestAbsentPresentOrAppearing(t *testing.T) {
 	})
 }
 
+// onlyCreates matches a Kubernetes write that the server refuses if the object exists.
+func onlyCreates(r faults.Request) bool {
+	return bytes.Contains(r.Body, []byte(`"resourceVersion":"1"`))
+}
+
 func TestMissingOrWrongCredential(t *testing.T) {
 	t.Parallel()
 	tfcli.EachCLI(t, func(t *testing.T, cli tfcli.Option) {
@@ -99,7 +103,7 @@ func TestMissingOrWrongCredential(t *testing.T) {
 			f.check([]block{absent, present}, func(i instance) string {
 				return unsaid(result, i, "Error: Cannot create or adopt", i.backend, i.credential)
 			})
-			f.expectNoRequest(faults.Writes)
+			f.expectNoRequest(faults.All(faults.Writes, faults.Not(onlyCreates)))
 			f.ExpectState()
 		}
 		unchanged()

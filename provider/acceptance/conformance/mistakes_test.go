@@ -128,9 +128,11 @@ func TestBlockPointedAtAnotherObject(t *testing.T) {
 	f.apply(first)
 	result := f.apply(second)
 	f.expectSaid(result, second, "Warning: Will adopt", "Destroy will leave it in place")
-	f.expectSaid(result, first.needing(whole), "Warning: Will delete, not release")
+	f.expectSaid(result, first.needing(whole).lacking(irreplaceable), "Warning: Will delete, not release")
+	f.expectSaid(result, first.needing(irreplaceable), "Warning: Will stay", "may still be needed")
 	f.expectHeld(adopt.Adopted, second)
-	f.expectGone(first)
+	f.expectGone(first.lacking(irreplaceable))
+	f.expectReleased(first.needing(irreplaceable))
 }
 
 // The new instance has written its claim and its content when it fails.
@@ -147,7 +149,8 @@ func TestReplacementThatNeverBecomesReady(t *testing.T) {
 
 	resume()
 	f.apply(web)
-	f.expectHeld(adopt.Created, web)
+	f.expectHeld(adopt.Adopted, web) // The old instance has taken it back from the new one's claim.
+	f.expectMadeOnce(web)
 	f.ExpectEmptyPlan()
 }
 
@@ -158,7 +161,7 @@ func TestRenameWithoutMoved(t *testing.T) {
 	link := func(name, input string) string {
 		return `resource "terraform_data" "` + name + `_@@" { input = ` + input + ` }`
 	}
-	const recreate = `on_destroy = "delete"` // Otherwise a backup's rename is an error.
+	const recreate = `on_destroy = "delete"` // Otherwise the rename is an error.
 	f.apply(
 		block{name: "early", label: "old_early", extra: recreate, beside: link("early", "@old_early.claim")},
 		block{name: "late", label: "old_late", extra: createFirst + "\n" + recreate, beside: link("late", "@old_late.claim")},
@@ -167,7 +170,7 @@ func TestRenameWithoutMoved(t *testing.T) {
 	deleteLast := block{name: "late", beside: link("late", "@late.claim")}
 	result := f.apply(deleteFirst, deleteLast)
 	for _, b := range []block{deleteFirst, deleteLast} {
-		f.expectSaid(result, b, "Warning: ", "It may be deleted and recreated", "moved {")
+		f.expectSaid(result, b, "Warning: ", "may be deleted and recreated")
 	}
 	f.expectHeld(adopt.Created, deleteFirst)
 	f.expectHeld(adopt.Adopted, deleteLast)

@@ -16,8 +16,7 @@ import (
 // bundle is a bundle with one member, which follows the rules by itself.
 var bundle = func() subject {
 	s := kubernetesSubject("bundle", "ensure_kubernetes_bundle", "", nil, func(c *cluster) server { return bundleCluster{c} })
-	// That it is not pinned is a fault: it adopts a member that was replaced after the plan.
-	s.traits = marked | guarded | immutable | lingering | rolling | whole | resumes
+	s.traits = marked | guarded | immutable | lingering | rolling | whole | resumes | keepsFailed | pinned
 	s.foresees = []string{`Helm (release "shop")`, "revision", "env[name=PASSWORD]", "The pods of these will restart"}
 	const stays = `(Release \(not deleted\)|Leave as it is) \(1\)`
 	s.wording = map[string]string{
@@ -26,8 +25,9 @@ var bundle = func() subject {
 		"Warning: Will stay":                stays,
 		"Will stay":                         stays,
 		"Warning: Will delete, not release": `Delete \(1\).* the on_destroy that was last applied`,
-		"It may be deleted and recreated":   "These may be deleted and recreated",
-		"moved {":                           "To keep them running",
+		"may be deleted and recreated":      "Unless this plan destroys it first",
+		"continues with this object":        "its apply deletes nothing",
+		"Another resource has claimed it":   "another resource has claimed it",
 		"Error: Cannot create or adopt":     "Error: Cannot install",
 		"It already exists":                 "it already exists",
 		`It is owned by "bank"`:             `it is owned by "bank"`,

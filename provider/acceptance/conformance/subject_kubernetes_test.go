@@ -31,7 +31,7 @@ var (
 func kubernetesSubject(name, resourceType, handOver string, selectors []string, spell func(*cluster) server) subject {
 	return subject{
 		name: name, resourceType: resourceType,
-		traits:     ordinary | marked | guarded | immutable | lingering | keepsFailed | rolling,
+		traits:     ordinary | marked | guarded | immutable | lingering | keepsFailed | rolling | resumes,
 		credential: "token", backend: "kubernetes",
 		foresees: []string{
 			`Helm (release "shop")`, "These fields will change:", "revision", "env[name=PASSWORD]", "Its pods will restart",

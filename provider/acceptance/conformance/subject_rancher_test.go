@@ -33,7 +33,7 @@ func rancherSubject(
 	name string, traits trait, version ranchertest.Version, kind ranchertest.Kind, wrap func(*manager) server, foresees ...string,
 ) subject {
 	return subject{
-		name: name, resourceType: "ensure_rancher_etcd_backup", traits: ordinary | marked | traits,
+		name: name, resourceType: "ensure_rancher_etcd_backup", traits: ordinary | marked | irreplaceable | traits,
 		credential: "token_key", backend: "rancher",
 		foresees: append(foresees, "no new backup will be taken", `labels["revision"]`),
 		open: func(t testing.TB) server {

@@ -50,17 +50,18 @@ func TestMain(m *testing.M) {
 type trait uint
 
 const (
-	marked      trait = 1 << iota // Its objects have labels, and so a marker, and a UID.
-	guarded                       // Its writes have preconditions.
-	immutable                     // Its objects have a field that cannot change.
-	lingering                     // A deletion can take a while.
-	keepsFailed                   // A created object is recorded before it is ready.
-	rolling                       // A change of content takes a while to become ready.
-	whole                         // It holds the whole object, which it can create, refuse, release and delete. A patch cannot.
-	single                        // It stands for one object: it is replaced for another, and leaves state with it. A bundle stays.
-	importable                    // An object that was made by other means can be imported.
-	resumes                       // What a killed run created still counts as created.
-	pinned                        // Apply reports an object that was deleted, replaced or claimed after the plan, and does not update it.
+	marked        trait = 1 << iota // Its objects have labels, and so a marker, and a UID.
+	guarded                         // Its writes have preconditions.
+	immutable                       // Its objects have a field that cannot change.
+	lingering                       // A deletion can take a while.
+	keepsFailed                     // A created object is recorded before it is ready.
+	rolling                         // A change of content takes a while to become ready.
+	whole                           // It holds the whole object, which it can create, refuse, release and delete. A patch cannot.
+	single                          // It stands for one object: it is replaced for another, and leaves state with it. A bundle stays.
+	importable                      // An object that was made by other means can be imported.
+	resumes                         // What a killed run created still counts as created.
+	irreplaceable                   // A new object cannot stand in for an old one, so a block that names another leaves it.
+	pinned                          // Apply reports an object that was deleted, replaced or claimed after the plan, and does not update it.
 
 	// ordinary is a resource for one whole object.
 	ordinary = whole | single | importable | pinned

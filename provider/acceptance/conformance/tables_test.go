@@ -118,7 +118,7 @@ func TestWhatDestroyDoes(t *testing.T) {
 			f.expectMadeOnce(released...)
 			for _, b := range released {
 				f.expectSaid(result, b, "Warning: Will stay")
-				f.expectSilence(result, b, "Left in place")
+				f.expectSaid(result, b, "Warning: Left in place")
 			}
 			for _, b := range deleted {
 				f.expectSilence(result, b, "Will stay")

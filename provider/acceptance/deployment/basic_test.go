@@ -88,7 +88,7 @@ func TestAdoptingAMatchRestartsNothing(t *testing.T) {
 		f.converge(web{container: `resources { limits = { memory = "1024Mi" } }`}).
 			Expect("Will adopt Deployment "+f.ns+"/web", "No field will change", "Its pods will not restart")
 		f.ExpectAttr(address, "origin", "adopted")
-		f.Destroy().Expect("Will stay").ExpectNot("Left in place")
+		f.Destroy().Expect("Will stay", "Left in place")
 		check()
 		if labels := f.live().Labels; len(labels) > 0 {
 			t.Errorf("release left %v", labels)
@@ -156,7 +156,11 @@ func TestRequestCounts(t *testing.T) {
 		f.proxy.ClearLog()
 		run()
 		diagnosis := func(r faults.Request) bool { return r.Query.Has("labelSelector") } // Only on a slow machine.
-		if requests := f.proxy.Requests(faults.Not(diagnosis)); len(requests) > most {
+		identity := faults.PathContains("/namespaces/kube-system")                       // Once for each run, however many objects it has.
+		if n := f.proxy.Count(identity); n > 2 {
+			t.Errorf("%s asked %d times which cluster this is", what, n)
+		}
+		if requests := f.proxy.Requests(faults.All(faults.Not(diagnosis), faults.Not(identity))); len(requests) > most {
 			t.Errorf("%s took more than %d requests: %v", what, most, requests)
 		}
 	}

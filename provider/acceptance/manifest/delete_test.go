@@ -81,7 +81,7 @@ func TestAbsentRefusesWhatIsInUse(t *testing.T) {
 	f.deploy(object("v1", "ConfigMap", "claimed", "  labels: {terraform-provider-ensure/claim: c, terraform-provider-ensure/owner: platform}"),
 		object("v1", "ConfigMap", "wanted"))
 	f.write(absent("wanted", "v1", "ConfigMap", "wanted"), block("wanted", object("v1", "ConfigMap", "wanted")))
-	f.PlanFails().Expect("Remove one of the two blocks")
+	f.PlanFails().Expect("Remove one of the blocks")
 
 	f.write(absent("claimed", "v1", "ConfigMap", "claimed"), absent("namespace", "v1", "Namespace", "$NS"))
 	f.ApplyFails().Expect(f.expand("Apply may refuse to delete Namespace $NS"), f.expand("Cannot delete Namespace $NS"),

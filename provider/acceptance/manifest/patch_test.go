@@ -156,7 +156,7 @@ resource "ensure_kubernetes_deployment" "typed" {
 	f.Remove(".terraform.tfstate.lock.info")
 
 	write("invalid", "healthy")
-	f.ApplyFails().Expect("InvalidImageName", "The patch was written", "Remove the block")
+	f.ApplyFails().Expect("InvalidImageName", "The patch was written", "If you remove the block")
 	f.ExpectState("ensure_kubernetes_deployment.typed", patchType+".p")
 	f.Config("")
 	f.Apply().Expect("Will restore", "containers[name=app].image")

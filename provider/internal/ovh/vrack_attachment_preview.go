@@ -70,7 +70,8 @@ func previewAdoption(p lifecycle.Plan, found ovh.Object) preview {
 		f.Notes = append(f.Notes, "A task is still attaching it. Apply will wait for that task.")
 	}
 	f.Notes = append(f.Notes, "Nothing will be written. An attachment has no marker, so the provider cannot see who else manages it. "+
-		"If an ovh_vrack_* resource does, use a moved block, because destroying that resource detaches the member.")
+		"If an ovh_vrack_* resource does, use a moved block, because destroying that resource detaches the member. "+
+		`If this plan destroys a resource for it that has on_destroy = "delete", it may be deleted and recreated.`)
 	return f
 }
 
