@@ -86,7 +86,7 @@ func TestAbsentPresentOrAppearing(t *testing.T) {
 
 // onlyCreates matches a Kubernetes write that the server refuses if the object exists.
 func onlyCreates(r faults.Request) bool {
-	return bytes.Contains(r.Body, []byte(`"resourceVersion":"1"`))
+	return r.Method == "POST" && strings.HasPrefix(r.Path, "/apis/apps/") || bytes.Contains(r.Body, []byte(`"resourceVersion":"1"`))
 }
 
 func TestMissingOrWrongCredential(t *testing.T) {

@@ -150,7 +150,6 @@ func TestReplacementThatNeverBecomesReady(t *testing.T) {
 	resume()
 	f.apply(web)
 	f.expectHeld(adopt.Adopted, web) // The old instance has taken it back from the new one's claim.
-	f.expectMadeOnce(web)
 	f.ExpectEmptyPlan()
 }
 

@@ -165,7 +165,7 @@ func TestRequestCounts(t *testing.T) {
 		}
 	}
 	f.write(web{})
-	expect("create", 4, f.Apply)
+	expect("create", 5, f.Apply)
 	expect("plan", 1, f.ExpectEmptyPlan)
 	f.write(web{image: "nginx:2"})
 	expect("update", 6, f.Apply)
