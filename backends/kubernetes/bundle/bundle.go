@@ -6,6 +6,7 @@ package bundle
 import (
 	"context"
 	"strings"
+	"time"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
@@ -45,8 +46,19 @@ type Config struct {
 	PruneLater bool
 	// HelmRelease, if set, names a release in the bundle's namespace to take over.
 	HelmRelease string
+	// CreateNamespace makes the bundle's namespace a member if it is absent.
+	CreateNamespace bool
+	// Grace, if set, replaces [apply.DefaultGrace].
+	Grace *time.Duration
 
 	AllowEmpty, Wait, PreventRestart, ShowValues bool
+}
+
+func (c Config) grace() time.Duration {
+	if c.Grace == nil {
+		return apply.DefaultGrace
+	}
+	return *c.Grace
 }
 
 // Document is one declared object.
@@ -60,6 +72,8 @@ type Settings struct {
 	Kind, Name string
 	Namespace  string // Needed only if Kind and Name match several members.
 
+	// Patch is a partial manifest, which is merged into the member.
+	Patch         string
 	CreateOnly    []object.Path
 	OnDestroy     adopt.OnDestroy
 	IfImmutable   IfImmutable

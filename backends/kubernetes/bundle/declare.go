@@ -14,6 +14,7 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/helm"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/inventory"
+	"terraform-provider-ensure/backends/kubernetes/bundle/internal/overlay"
 	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
@@ -28,6 +29,8 @@ type declaration struct {
 	settings Settings
 	// unknownKind says that nothing tells whether the kind has namespaces.
 	unknownKind bool
+	// onlyIfAbsent marks the Namespace that [Config.CreateNamespace] has added.
+	onlyIfAbsent bool
 }
 
 // scopes says which kinds have namespaces.
@@ -85,6 +88,9 @@ func (b Bundle) declare(c Config, s scopes) (members, skipped []*declaration, er
 			return nil, nil, contentError("%s (line %d) has the name of the bundle's inventory", d.ref, d.line)
 		}
 		lines[key], members = d.line, append(members, d)
+	}
+	if c.CreateNamespace {
+		members = b.withNamespace(members)
 	}
 	err = assignSettings(members, c.Members)
 	leaveReplicasToAutoscalers(members)
@@ -161,6 +167,16 @@ func (s Settings) assign(candidates []*declaration) error {
 	d := matches[0]
 	if d.settings.Kind != "" {
 		return fmt.Errorf("%s (line %d) has two member blocks", d.ref, d.line)
+	}
+	if s.Patch != "" {
+		content, err := overlay.Apply(d.content, s.Patch)
+		if err != nil {
+			return fmt.Errorf("the patch of %s: %w", d.ref, err)
+		}
+		d.content, d.hook, d.onlyIfAbsent = content, helm.HookOf(content), false
+		if d.hook.IsSkipped() {
+			return fmt.Errorf("the patch of %s makes it a hook that never runs", d.ref)
+		}
 	}
 	if err := apply.CheckCreateOnly(d.content, s.CreateOnly); err != nil {
 		return fmt.Errorf("create_only of %s (line %d): %w", d.ref, d.line, err)

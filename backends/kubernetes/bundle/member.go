@@ -52,7 +52,8 @@ func (m *member) edited() bool {
 		return m.wanted != m.applied
 	}
 	createOnly := m.wanted.settings.CreateOnly
-	return !object.SamePaths(m.applied.settings.CreateOnly, createOnly) || !apply.Equivalent(m.applied.content, m.wanted.content, createOnly)
+	return m.applied.onlyIfAbsent && !m.wanted.onlyIfAbsent ||
+		!object.SamePaths(m.applied.settings.CreateOnly, createOnly) || !apply.Equivalent(m.applied.content, m.wanted.content, createOnly)
 }
 
 func (m *member) nextRevision() int {
@@ -84,7 +85,7 @@ func (m *member) asWanted(c Config, event helm.Event, record adopt.Record) apply
 		Content: m.wanted.content, CreateOnly: settings.CreateOnly, PreventRestart: c.PreventRestart, ShowValues: c.ShowValues,
 		Restore:        m.onDestroy == adopt.Restore && record.Origin != adopt.Created,
 		DeleteContents: m.onDestroy == adopt.Delete,
-		Goal:           apply.Goal{Wait: c.Wait, Condition: settings.WaitFor, Fields: settings.WaitForFields, Grace: apply.DefaultGrace},
+		Goal:           apply.Goal{Wait: c.Wait, Condition: settings.WaitFor, Fields: settings.WaitForFields, Grace: c.grace()},
 	}}
 	switch {
 	case m.stage <= kinds.Definitions, m.stage == kinds.HookJobs && !m.wanted.hook.RunsAfter(event):

@@ -127,7 +127,7 @@ func (p planner) followRenamedGroups() {
 func (p planner) needsWrite(m *member) bool {
 	_, held := p.group.Hold(&m.Member)
 	switch {
-	case !m.changed:
+	case !m.changed, p.leavesAlone(m):
 		return false
 	case m.isHook() && !m.wanted.hook.RunsAt(p.event):
 		return p.State.Imported && held // It must get the new claim.

@@ -77,6 +77,8 @@ func refresh(s *survey, m *member) {
 	switch {
 	case m.applied == nil:
 		state.Drift = Unlisted
+	case s.leavesAlone(m):
+		state.UID, state.Origin, state.Taken = "", "", false
 	case m.isHook(): // It is written when it runs, and not kept up after that.
 	case !m.live.Exists() && s.hasRun(m):
 		state.Ran = true

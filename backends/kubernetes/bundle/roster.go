@@ -68,7 +68,7 @@ func (b Bundle) roster(ctx context.Context, retryLimit time.Duration) (*roster, 
 // applyRoster is the roster of an apply, or of its plan.
 func (b Bundle) applyRoster(ctx context.Context, retryLimit time.Duration) (*roster, error) {
 	if b.State.isFirstApply() { // If it failed, the state's content was not all written.
-		b.Applied.Documents, b.Applied.Members = nil, nil
+		b.Applied.Documents, b.Applied.Members, b.Applied.CreateNamespace = nil, nil, false
 	}
 	r, err := b.roster(ctx, retryLimit)
 	if err != nil {
@@ -171,7 +171,7 @@ func (b Bundle) Diff(ctx context.Context) (Diff, error) {
 			continue
 		case m.wanted == nil:
 			diff.Unlisted = append(diff.Unlisted, m.Key)
-		default:
+		case !m.wanted.onlyIfAbsent:
 			diff.Declared = append(diff.Declared, m.wanted.content)
 		}
 		diff.Revisions[m.Key] = m.nextRevision()

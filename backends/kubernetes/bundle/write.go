@@ -3,6 +3,7 @@ package bundle
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -171,6 +172,9 @@ func (w *writer) write(ctx context.Context, m *member) error {
 	if !w.changesCRDOf(m) {
 		backend.Planned = &m.change
 	}
+	if m.wanted.onlyIfAbsent && m.change.Action == apply.Create {
+		m.Backend = neverAdopting{backend, w.group.Claim}
+	}
 	if m.change.Action == apply.Replace && m.Found != nil {
 		if err := w.clear(ctx, m); err != nil {
 			return err
@@ -183,6 +187,9 @@ func (w *writer) write(ctx context.Context, m *member) error {
 		}
 		return result, err
 	})
+	if errors.Is(err, errMadeByAnother) {
+		return w.giveWay(ctx, m)
+	}
 	if err != nil {
 		return err
 	}

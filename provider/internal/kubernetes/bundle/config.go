@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -56,6 +57,10 @@ func (r *resource) config(s *lifecycle.Session, v cty.Value) (bundle.Config, err
 		HelmRelease: stringAt(v, "helm_release"),
 		AllowEmpty:  boolAt(v, "allow_empty", false), PreventRestart: boolAt(v, "prevent_restart", false),
 		Wait: boolAt(v, "wait_for_rollout", true), ShowValues: common.ShowsValues(s, v),
+		CreateNamespace: boolAt(v, "create_namespace", false),
+	}
+	if grace, err := time.ParseDuration(stringAt(v, "backoff_grace")); err == nil { // It is valid, or unset.
+		c.Grace = &grace
 	}
 	for i, block := range attr.Elements(v.GetAttr("member")) {
 		settings, err := settingsOf(block)
@@ -75,6 +80,7 @@ func (r *resource) config(s *lifecycle.Session, v cty.Value) (bundle.Config, err
 func settingsOf(block cty.Value) (bundle.Settings, error) {
 	settings := bundle.Settings{
 		Kind: stringAt(block, "kind"), Name: stringAt(block, "name"), Namespace: stringAt(block, "namespace"),
+		Patch:       stringAt(block, "patch"),
 		OnDestroy:   adopt.OnDestroy(stringAt(block, "on_destroy")),
 		IfImmutable: bundle.IfImmutable(stringAt(block, "if_immutable")),
 		WaitFor:     stringAt(block, "wait_for"), WaitForFields: common.FieldsToWaitFor(block),

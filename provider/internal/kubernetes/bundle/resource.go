@@ -102,7 +102,12 @@ func attributes() map[string]*schema.Schema {
 			Type: schema.TypeBool, Optional: true,
 			Description: "Whether to refuse an adoption, change or replacement of a member that would restart running pods.",
 		},
-		"show_values": common.ShowValues(),
+		"show_values":   common.ShowValues(),
+		"backoff_grace": common.BackoffGrace(),
+		"create_namespace": {
+			Type: schema.TypeBool, Optional: true,
+			Description: "Whether to create `namespace`, as a member, if it is absent. One that exists is left as it is.",
+		},
 
 		"objects": {
 			Type: schema.TypeMap, Computed: true, Elem: &schema.Schema{Type: schema.TypeString},
@@ -136,6 +141,11 @@ func memberAttributes() map[string]*schema.Schema {
 		"namespace": {
 			Type: schema.TypeString, Optional: true,
 			Description: "The object's namespace. It is needed only if several members have this kind and name.",
+		},
+		"patch": {
+			Type: schema.TypeString, Optional: true,
+			Description: "A partial manifest, as YAML or JSON. It is merged into the object as a strategic merge patch. " +
+				"It cannot set a Secret's values.",
 		},
 		"create_only": common.Paths("Paths of fields, such as `spec.replicas`, that are written only where the object has no value yet."),
 		"on_destroy": {

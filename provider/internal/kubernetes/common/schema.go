@@ -31,11 +31,7 @@ func attributes(style Style) map[string]*schema.Schema {
 			Type: schema.TypeBool, Optional: true, Default: true,
 			Description: "Whether apply waits until the object is ready. Defaults to `true`.",
 		},
-		"backoff_grace": {
-			Type: schema.TypeString, Optional: true, ValidateFunc: attr.ValidateDuration,
-			Description: "How long a pod may keep failing before the wait fails, for example after a failed image pull, " +
-				"a crash or a full quota. Defaults to `60s`.",
-		},
+		"backoff_grace": BackoffGrace(),
 		"ready": {
 			Type: schema.TypeBool, Computed: true,
 			Description: "Whether the object has been ready since its last change. While this is `false`, each apply waits again.",
@@ -97,4 +93,13 @@ func Upgraders() []schema.StateUpgrader {
 			return state, nil
 		},
 	}}
+}
+
+// BackoffGrace is the argument backoff_grace.
+func BackoffGrace() *schema.Schema {
+	return &schema.Schema{
+		Type: schema.TypeString, Optional: true, ValidateFunc: attr.ValidateDuration,
+		Description: "How long a pod may keep failing before the wait fails, for example after a failed image pull, " +
+			"a crash or a full quota. Defaults to `60s`.",
+	}
 }
