@@ -21,16 +21,13 @@ variable "attempt" {
   default     = 1
 }
 
-# A new version or attempt makes a new name, and so a new backup.
+# A new version or attempt makes a new name, and so a new backup. The old one stays.
 resource "ensure_rancher_etcd_backup" "before_upgrade" {
   cluster_id = var.cluster_id
   name       = "before-${replace(lower(var.kubernetes_version), "/[^a-z0-9]+/", "-")}-${var.attempt}"
 
   # Do not accept an old backup of this name, such as one from last week's try.
   max_age = "1h"
-
-  # Without this, the next name would delete this backup.
-  on_destroy = "release"
 }
 
 resource "rancher2_cluster_v2" "shop" {
