@@ -64,7 +64,8 @@ func TestPartialExample(t *testing.T) {
 func TestCreateOnlyExampleWithLeastPrivilege(t *testing.T) {
 	f := setup(t)
 	var role rbacv1.Role
-	if err := yaml.Unmarshal([]byte(f.example("kubernetes/least-privilege/role.yaml")), &role); err != nil {
+	first, _, _ := strings.Cut(f.example("kubernetes/least-privilege/roles.yaml"), "---")
+	if err := yaml.Unmarshal([]byte(first), &role); err != nil {
 		t.Fatal(err)
 	}
 	f.Use(tfcli.Env(f.cluster.User(t, f.ns, role.Rules...).Env()...))

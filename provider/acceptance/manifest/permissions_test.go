@@ -1,0 +1,106 @@
+package manifest_test
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/yaml"
+
+	"terraform-provider-ensure/internal/tfcli"
+)
+
+// useRole lets Terraform do only what one role of the permissions guide allows.
+func (f *fixture) useRole(name string) {
+	f.t.Helper()
+	for text := range strings.SplitSeq(f.example("kubernetes/least-privilege/roles.yaml"), "---\n") {
+		var role rbacv1.Role
+		if err := yaml.UnmarshalStrict([]byte(text), &role); err != nil {
+			f.t.Fatal(err)
+		}
+		if role.Name == name {
+			f.Use(tfcli.Env(f.cluster.User(f.t, f.ns, role.Rules...).Env()...))
+			return
+		}
+	}
+	f.t.Fatalf("the guide has no role %q", name)
+}
+
+// example returns an example's file, set in the test's namespace.
+func (f *fixture) example(name string) string {
+	f.t.Helper()
+	text, err := os.ReadFile(examples + name)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	return strings.NewReplacer(`"shop"`, `"`+f.ns+`"`, "kube-system", f.ns).Replace(string(text))
+}
+
+// names returns the objects in the test's namespace that the examples work on.
+func (f *fixture) names() []string {
+	f.t.Helper()
+	all := strings.Fields(f.kubectl("get", "configmaps,secrets,deployments,daemonsets,jobs", "-o", "name"))
+	return slices.DeleteFunc(all, func(name string) bool { return name == "configmap/kube-root-ca.crt" })
+}
+
+func TestEachRoleInTheGuideIsEnoughForItsResource(t *testing.T) {
+	t.Parallel()
+	for _, tt := range []struct {
+		role           string
+		prepare        func(*fixture)
+		old, edited    string // An update of the configuration.
+		applied, after string // What exists after that, and after destroy.
+	}{
+		{
+			role: "deployment", old: "nginx:1.27", edited: "nginx:1.28", applied: "deployment.apps/web",
+			prepare: func(f *fixture) { f.Config(f.example("resources/ensure_kubernetes_deployment/resource.tf")) },
+		},
+		{
+			role: "manifest", old: "a: b", edited: "c: d", applied: "configmap/settings",
+			prepare: func(f *fixture) { f.write(block("settings", object("v1", "ConfigMap", "settings", "data: {a: b}"))) },
+		},
+		{
+			role: "bundle", old: "install.yaml", edited: "upgrade.yaml",
+			applied: "configmap/ensure-bundle-greeter configmap/greeter-v2 secret/greeter deployment.apps/greeter job.batch/greeter-setup",
+			prepare: func(f *fixture) {
+				f.Config(f.example("resources/ensure_kubernetes_bundle/resource.tf"))
+				// No Role can allow the first member, which is the Namespace.
+				_, members, _ := strings.Cut(f.example("resources/ensure_kubernetes_bundle/install.yaml"), "---\n")
+				f.Write("install.yaml", members)
+				f.Write("upgrade.yaml", strings.NewReplacer("greeter-v1", "greeter-v2", "greeter:1.0", "greeter:2.0").Replace(members))
+			},
+		},
+		{
+			role: "patch", old: "replicas: 3", edited: "replicas: 2", applied: "deployment.apps/coredns", after: "deployment.apps/coredns",
+			prepare: func(f *fixture) {
+				f.deploy(workload("Deployment", "coredns"))
+				f.Config(f.example("resources/ensure_kubernetes_patch/resource.tf"))
+			},
+		},
+		{
+			role: "absent", old: `"kube_proxy"`, edited: `"proxy"`,
+			prepare: func(f *fixture) {
+				f.deploy(workload("DaemonSet", "kube-proxy"))
+				f.Config(f.example("resources/ensure_kubernetes_absent/resource.tf"))
+			},
+		},
+	} {
+		t.Run(tt.role, func(t *testing.T) {
+			f := setup(t)
+			tt.prepare(f)
+			f.useRole(tt.role)
+			f.Apply().ExpectNot("forbidden")
+			f.edit(tt.old, tt.edited)
+			f.Apply().ExpectNot("forbidden", "No changes")
+			if got := strings.Join(f.names(), " "); got != tt.applied {
+				t.Errorf("apply left %q, want %q", got, tt.applied)
+			}
+			f.Destroy().ExpectNot("forbidden")
+			if got := strings.Join(f.names(), " "); got != tt.after {
+				t.Errorf("destroy left %q, want %q", got, tt.after)
+			}
+		})
+	}
+}
