@@ -82,7 +82,11 @@ func render(ctx context.Context, root string) (pages, error) {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("tfplugindocs: %w\n%s", err, out)
 	}
-	return read(rendered)
+	fresh, err := read(rendered)
+	for name, page := range fresh {
+		fresh[name] = withoutRepeats(page)
+	}
+	return fresh, err
 }
 
 // read returns the generated pages under dir.
