@@ -41,6 +41,20 @@ spec:
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
+  name: ebs-csi-node
+spec:
+  selector:
+    matchLabels: { app: ebs-csi-node }
+  template:
+    metadata:
+      labels: { app: ebs-csi-node }
+    spec:
+      containers:
+        - { name: ebs-plugin, image: example.com/ebs:1 }
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
   name: kube-proxy
 spec:
   selector:
@@ -58,8 +72,22 @@ metadata:
   name: aws-auth
 data:
   mapRoles: |
+    # Without this role, no node can join.
     - rolearn: arn:aws:iam::111122223333:role/nodes
       groups: [system:nodes]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: coredns
+data:
+  Corefile: |
+    .:53 {
+        errors
+        kubernetes cluster.local
+        forward . /etc/resolv.conf
+        cache 30
+    }
 ---
 apiVersion: v1
 kind: ServiceAccount

@@ -54,18 +54,50 @@ resource "ensure_kubernetes_patch" "aws_node" {
   YAML
 }
 
-# Add a key to aws-auth. The folder team adds another, from a state of its own.
-resource "ensure_kubernetes_patch" "admins" {
-  name = "admins"
+# Let every DaemonSet run on the dedicated nodes too, except the one that is removed below.
+data "ensure_kubernetes_objects" "daemon_sets" {
+  api_version    = "apps/v1"
+  kind           = "DaemonSet"
+  namespace      = var.namespace
+  field_selector = "metadata.name!=kube-proxy"
+}
+
+resource "ensure_kubernetes_patch" "dedicated" {
+  for_each = { for key, text in data.ensure_kubernetes_objects.daemon_sets.objects : key => jsondecode(text).metadata }
+
+  name   = "dedicated"
+  append = ["spec.template.spec.tolerations"]
 
   manifest = yamlencode({
-    apiVersion = "v1"
-    kind       = "ConfigMap"
-    metadata   = { name = "aws-auth", namespace = var.namespace }
-    data = {
-      mapUsers = yamlencode([{ userarn = "arn:aws:iam::111122223333:user/admin", groups = ["system:masters"] }])
-    }
+    apiVersion = "apps/v1"
+    kind       = "DaemonSet"
+    metadata   = { name = each.value.name, namespace = each.value.namespace }
+    spec       = { template = { spec = { tolerations = [{ key = "dedicated", operator = "Exists" }] } } }
   })
+}
+
+# Add a role to aws-auth, and keep the others. The folder team adds one too, from a state of its own.
+resource "ensure_kubernetes_patch" "admins" {
+  name     = "admins"
+  manifest = yamlencode({ apiVersion = "v1", kind = "ConfigMap", metadata = { name = "aws-auth", namespace = var.namespace } })
+
+  embedded {
+    path = "data.mapRoles"
+    key  = "rolearn"
+    set  = yamlencode([{ rolearn = "arn:aws:iam::111122223333:role/admin", groups = ["system:masters"] }])
+  }
+}
+
+# Add a line to the Corefile.
+resource "ensure_kubernetes_patch" "corefile" {
+  name     = "rewrite"
+  manifest = yamlencode({ apiVersion = "v1", kind = "ConfigMap", metadata = { name = "coredns", namespace = var.namespace } })
+
+  text_block {
+    path   = "data.Corefile"
+    text   = "    rewrite name shop.example.com web.shop.svc.cluster.local"
+    before = "forward"
+  }
 }
 
 # Make gp3 the default StorageClass in place of gp2.

@@ -13,7 +13,7 @@ const (
 
 // In each list, a package may depend only on those before it.
 var (
-	kubernetesLayers = []string{"object", "kinds", "secret", "text", "kustomize", "readiness", "api", "apply", "bundle"}
+	kubernetesLayers = []string{"object", "kinds", "secret", "text", "embedded", "kustomize", "readiness", "api", "apply", "bundle"}
 	applyLayers      = []string{"tree", "cascade", "export", "undo", "merge", "refusal"}
 	providerLayers   = []string{"attr", "report", "verbatim", "lifecycle", "protocol"}
 )

@@ -65,6 +65,7 @@ func (s sender) withEdit(ctx context.Context, c Change) (Change, error) {
 	if c.Spec.Restore {
 		request.Restorer, failed = c.record, s.giveUpGoneOwners(ctx, c.record, o)
 	}
+	request.EditStrings = c.stringEditor()
 	edit, err := merge.NewEdit(live, request)
 	if err := cmp.Or(err, c.explain(failed, nil)); err != nil {
 		return c, err
@@ -121,6 +122,7 @@ func (s sender) check(ctx context.Context, c Change) (Change, error) {
 		}
 	}
 	c.Summary = e.Summarize(result, c.Spec.ShowValues)
+	c.NoEffect = append(c.NoEffect, c.partsWithNoEffect()...)
 	if refused == nil && c.Spec.Restore {
 		refused = cmp.Or(c.record.Extend(e.Start, cmp.Or(result, e.Merged), e), c.record.CheckSize(e.Merged))
 		c.RestoresOnlyPart = c.record.Partial

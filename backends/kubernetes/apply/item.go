@@ -34,6 +34,8 @@ type Memory struct {
 	Adjustments map[string]string
 	// RestoreRecord is the old values. It may hold sensitive ones, but never a Secret's.
 	RestoreRecord string
+	// PartsDrifted says that a refresh has found [Item.DriftedParts], so that an update writes them again.
+	PartsDrifted bool
 	// Ready says that the object has been ready since, or that there was no reason to wait.
 	Ready bool
 }
@@ -83,6 +85,7 @@ func (it Item) declaration() merge.Declaration {
 	patch := cmp.Or(it.Spec.Patch, &Patch{})
 	return merge.Declaration{
 		Content: it.asServerReads(it.Spec.Content), CreateOnly: it.Spec.CreateOnly, Append: patch.Append, Remove: patch.Remove,
+		Strings: patch.stringPaths(),
 	}
 }
 
@@ -106,7 +109,7 @@ func (it Item) prior() *merge.Applied {
 
 // redactor hides the values of the declarations, and the secrets in live forms of the object.
 func (it Item) redactor(more ...map[string]any) redact.Redactor {
-	declared := []map[string]any{secret.FoldStringData(it.Spec.Content), secret.FoldStringData(it.Memory.Content)}
+	declared := []map[string]any{secret.FoldStringData(it.Spec.Content), secret.FoldStringData(it.Memory.Content), it.partTexts()}
 	return secret.Redactor(it.Spec.ShowValues, declared, append(more, it.Live.Content()))
 }
 
@@ -116,8 +119,12 @@ func (it Item) explain(err error, e *merge.Edit) error {
 	if err == nil {
 		return nil
 	}
+	var sent []map[string]any
+	if e != nil && len(it.parts()) > 0 { // An edited string is in no declaration.
+		sent = append(sent, e.Merged.Fields())
+	}
 	return refusal.Write{
-		Ref: it.Live.Ref, Exists: it.Live.Object != nil, Edit: e, Redactor: it.redactor(), ShowValues: it.Spec.ShowValues, Line: it.Spec.Line,
+		Ref: it.Live.Ref, Exists: it.Live.Object != nil, Edit: e, Redactor: it.redactor(sent...), ShowValues: it.Spec.ShowValues, Line: it.Spec.Line,
 	}.Explain(err)
 }
 

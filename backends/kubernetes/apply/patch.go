@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/merge"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
@@ -50,12 +52,19 @@ func (e *OverlapError) Error() string {
 func checkOverlap(e *merge.Edit, marks object.Marks) error {
 	records := undo.Others(e.Live, marks)
 	field, other, found := e.Overlap(func(other object.Marks, n *tree.Node, items []any) bool {
+		if e.EditsInside(n) { // The parts have been checked against each other.
+			return records[other] != nil && records[other].SetsWhole(n)
+		}
 		return records[other] != nil && records[other].Sets(n, items)
 	})
 	if !found {
 		return nil
 	}
-	overlap := &OverlapError{Field: field, Patch: other.Patch, Marker: other.MarkerOn(e.Live.Object)}
+	return overlapError(field, other, e.Live.Object)
+}
+
+func overlapError(field string, other object.Marks, o *unstructured.Unstructured) error {
+	overlap := &OverlapError{Field: field, Patch: other.Patch, Marker: other.MarkerOn(o)}
 	return &object.UnsafeError{Reason: overlap.Error(), Cause: overlap, Advice: "The two would undo each other, so set the field in only one of them. " +
 		"To move it, first remove it from the other one and apply."}
 }
@@ -69,7 +78,7 @@ func patchMustWait(c Change, stored map[string]any) bool {
 	}
 	return c.Spec.Goal.isExplicit() || slices.ContainsFunc(paths, func(path []string) bool {
 		// An earlier run may have made the change, and then failed or been killed.
-		unconfirmed := !c.Memory.Ready && (c.record != nil && c.record.Touches(path...) || c.record == nil && object.Get(c.Spec.Content, path...) != nil)
+		unconfirmed := !c.Memory.Ready && (c.record != nil && c.record.Touches(path...) || (c.record == nil || !c.Spec.Restore) && object.Get(c.Spec.Content, path...) != nil)
 		return unconfirmed || !kinds.NoRule.Equal(object.Get(c.Live.Content(), path...), object.Get(stored, path...))
 	})
 }

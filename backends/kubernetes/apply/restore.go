@@ -44,6 +44,8 @@ func (it Item) startRecord(live *tree.Live, adopting bool) *undo.Record {
 	switch {
 	case record == nil && it.Spec.Restore:
 		return undo.New(live, it.marks(), !adopting)
+	case record == nil && len(it.parts()) > 0:
+		return undo.New(live, it.marks(), true)
 	case record != nil && !it.Spec.Restore:
 		record.Partial = true
 	}
@@ -70,6 +72,9 @@ func (s sender) restoration(ctx context.Context, it Item) (restoration, error) {
 			return r, err
 		}
 		r.record.RestoreAll(r.restored)
+		if err := r.record.Err(); err != nil {
+			return r, &object.UnsafeError{Reason: err.Error(), Advice: "Fix the text in the object, and destroy again."}
+		}
 	}
 	return r, nil
 }
@@ -78,7 +83,7 @@ func (c *Client) planRestore(ctx context.Context, change Change) (Change, error)
 	s := c.senderFor(change.Item).inLiveVersion(change.Live)
 	r, err := s.restoration(ctx, change.Item)
 	if err != nil {
-		return change, err
+		return change.refused(err)
 	}
 	var result *tree.Node
 	if len(merge.JSONPatch(r.live.Root, r.restored)) > 0 {
@@ -89,7 +94,7 @@ func (c *Client) planRestore(ctx context.Context, change Change) (Change, error)
 			change.Refusal = explained
 		}
 	}
-	change.Summary, _ = merge.Summarize(r.live, r.restored, result, change.Spec.ShowValues)
+	change.Summary, _ = merge.Summarize(r.live, r.restored, result, r.record.PartChanges(), change.Spec.ShowValues)
 	change.NotRestored, change.RestoresOnlyPart = r.record.Changed(), r.record.Partial
 	return change, nil
 }

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -69,6 +70,8 @@ type Patch struct {
 	Append []object.Path
 	// Remove names what the object must not have.
 	Remove []object.Path
+	// Parts are those of strings that others write too.
+	Parts []StringPart
 	// WaitForObject makes a create wait for an absent object, in place of [ErrNothingToPatch].
 	WaitForObject bool
 }
@@ -81,9 +84,10 @@ func CheckPatchName(name string) error {
 	return nil
 }
 
-// Check refuses a path of the patch that does not fit the declared content.
+// Check refuses a path of the patch that does not fit the declared content, and a part that cannot work.
 func (p Patch) Check(declared map[string]any) error {
-	return merge.Declaration{Content: declared, Append: p.Append, Remove: p.Remove}.CheckPatch()
+	d := merge.Declaration{Content: declared, Append: p.Append, Remove: p.Remove, Strings: p.stringPaths()}
+	return cmp.Or(d.CheckPatch(), p.checkParts(object.RefOf(declared)))
 }
 
 // Equivalent reports whether two declarations ask for the same thing, though they

@@ -31,8 +31,19 @@ const markerWords = " ensure_kubernetes_patch "
 
 var marker = regexp.MustCompile(`\S\s+(BEGIN|END)` + markerWords + `(\S+)\s*$`)
 
-// Check refuses a block that could not be found again.
-func (b Block) Check() error {
+// Arguments implements [Part].
+func (b Block) Arguments() []string { return []string{"block", b.Text, b.Before, b.Comment} }
+
+// Texts implements [Part].
+func (b Block) Texts() (texts []string) {
+	for line := range strings.Lines(b.Text) {
+		texts = append(texts, strings.TrimSpace(line))
+	}
+	return texts
+}
+
+// Check implements [Part].
+func (b Block) Check(bool) error {
 	switch {
 	case strings.ContainsAny(b.Comment, "\r\n") || b.Comment != "" && strings.TrimSpace(b.Comment) == "":
 		return errors.New("comment must be what starts a comment, such as # or //")
@@ -112,7 +123,7 @@ func (p *page) lineBefore(text string) (int, error) {
 
 func (b Block) apply(s String, r Record) (Result, error) {
 	p, err := readPage(s.Text, b.Name, r.Endings)
-	if err = cmp.Or(b.Check(), err); err != nil {
+	if err = cmp.Or(b.Check(s.Secret), err); err != nil {
 		return Result{}, err
 	}
 	old := p.block()

@@ -12,12 +12,12 @@ import (
 // editor brings a document from what a record has to what [Values] wants.
 type editor struct {
 	Record
-	s       String
-	doc     *document.Document
-	key     string
-	isJSON  bool   // Whether a blank text becomes JSON.
-	touched []path // What has been edited.
-	kept    []string
+	s              String
+	doc            *document.Document
+	key            string
+	isJSON         bool   // Whether a blank text becomes JSON.
+	touched        []path // What has been edited.
+	kept, notFound []string
 }
 
 func (v Values) apply(s String, r Record) (Result, error) {
@@ -49,7 +49,7 @@ func (v Values) apply(s String, r Record) (Result, error) {
 		return Result{}, err
 	}
 	e.shareCreated(wants)
-	return Result{Text: doc.Text, Record: e.Record, Changes: e.changesSince(before), Kept: e.kept}, nil
+	return Result{Text: doc.Text, Record: e.Record, Changes: e.changesSince(before), Kept: e.kept, NotFound: e.notFound}, nil
 }
 
 // claimOf returns the record's claim of one kind at a path. It adds one if there is none.
@@ -151,7 +151,9 @@ func (e *editor) wrap(w want, depth int) *document.Node {
 
 func (e *editor) remove(w want, n *document.Node) error {
 	if n == nil {
-		e.claimOf(absent, w.path)
+		if e.claimOf(absent, w.path).Was == nil {
+			e.notFound = append(e.notFound, e.show(w.path))
+		}
 		return nil
 	}
 	var was *document.Cutting

@@ -14,6 +14,13 @@ import (
 
 // Part is what one patch wants of one string: [Values] or a [Block].
 type Part interface {
+	// Check refuses a part that could not be applied to any string.
+	Check(secret bool) error
+	// Arguments returns what tells this part from any other.
+	Arguments() []string
+	// Texts returns the values that it writes, which a message may have to hide.
+	Texts() []string
+
 	apply(s String, r Record) (Result, error)
 }
 
@@ -39,6 +46,16 @@ type Result struct {
 	Changes []Change
 	// Kept is the inner paths that were not put back, because someone else has changed them.
 	Kept []string
+	// NotFound is the inner paths to remove at which there was nothing.
+	NotFound []string
+}
+
+// Join writes an inner path, which may be empty, after that of its string.
+func Join(outer, inner string) string {
+	if inner == "" {
+		return outer
+	}
+	return outer + " > " + inner
 }
 
 // Change is one inner path that differs. A value is "" where there is none, and in a Secret.
@@ -87,8 +104,8 @@ func (s String) Apply(part Part, r Record) (Result, error) {
 
 // Undo takes out what a record has added, and puts back what it has overwritten or removed.
 func (s String) Undo(r Record) (Result, error) {
-	if !s.Exists {
-		return Result{}, nil
+	if !s.Exists || r.IsZero() {
+		return Result{Text: s.Text, Exists: s.Exists}, nil
 	}
 	undo := Values{}.apply
 	if r.Block != nil {

@@ -408,4 +408,3 @@ func TestASecretsValuesAreNeverRecorded(t *testing.T) {
 		t.Errorf("a value is in %s", all)
 	}
 }
-

@@ -33,10 +33,38 @@ func (w want) below(s step, n *document.Node) want {
 	return want{path: w.path.with(s), nodes: append(slices.Clip(w.nodes), n)}
 }
 
-// Check refuses values that could not be applied to any string.
+// Check implements [Part].
 func (v Values) Check(secret bool) error {
 	_, _, err := v.wants(Record{Secret: secret}, nil)
 	return err
+}
+
+// Arguments implements [Part].
+func (v Values) Arguments() []string {
+	arguments := []string{"values", v.Set, v.Key}
+	for _, p := range v.Remove {
+		arguments = append(arguments, p.String())
+	}
+	return arguments
+}
+
+// Texts implements [Part].
+func (v Values) Texts() []string {
+	set, err := document.Parse(v.Set, document.Endings{})
+	if err != nil {
+		return nil
+	}
+	return textsIn(set.Root)
+}
+
+func textsIn(n *document.Node) (texts []string) {
+	if text, ok := n.Value.(string); ok {
+		return []string{text}
+	}
+	for _, child := range n.Children {
+		texts = append(texts, textsIn(child)...)
+	}
+	return texts
 }
 
 // wants takes the values apart. The live root, which may be nil, tells what an empty list means.

@@ -60,7 +60,9 @@ func TestMatrixManagedCluster(t *testing.T) {
 	f.kubectl("apply", "-f", examples+"managed-cluster/cluster.yaml")
 	f.cluster.AwaitRollout(t, f.ns, "coredns")
 	f.kubectl("rollout", "status", "daemonset/aws-node")
-	patched := []string{"deployment/coredns", "daemonset/aws-node", "configmap/aws-auth", "storageclass/gp2", "serviceaccount/default", "node/kubetest"}
+	f.kubectl("rollout", "status", "daemonset/ebs-csi-node")
+	patched := []string{"deployment/coredns", "daemonset/aws-node", "daemonset/ebs-csi-node", "configmap/aws-auth", "configmap/coredns",
+		"storageclass/gp2", "serviceaccount/default", "node/kubetest"}
 	found := f.snapshot(patched...)
 
 	team := tfcli.New(t, tfcli.Env(append(f.access.Env(), "TF_VAR_namespace="+f.ns, "ENSURE_OWNER=team")...))
@@ -77,13 +79,25 @@ func TestMatrixManagedCluster(t *testing.T) {
 	f.expectLive("serviceaccount/default", "{.imagePullSecrets[*].name}", "existing registry")
 	f.expectLive("storageclass", `{.items[*].metadata.annotations.storageclass\.kubernetes\.io/is-default-class}`, "false true")
 	f.expectLive("node/kubetest", `{.metadata.labels.example\.com/pool}`, "batch")
-	f.expectLive("daemonset/kube-proxy", "{.metadata.name}", "")
+	f.expectLive("daemonsets", "{.items[*].metadata.name} {..tolerations[*].key}", "aws-node ebs-csi-node dedicated dedicated")
+	if text := f.get("configmap/coredns", "{.data.Corefile}"); !strings.Contains(text, ".svc.cluster.local\n    # END ensure_kubernetes_patch rewrite\n    forward") {
+		t.Errorf("the Corefile is\n%s", text)
+	}
+	if text := f.get("configmap/aws-auth", "{.data.mapRoles}"); !strings.Contains(text, "role/admin") || !strings.Contains(text, "role/team") {
+		t.Errorf("the roles are\n%s", text)
+	}
 
 	destroyed := f.Destroy()
 	if f.AtLeast("1.3") {
-		destroyed.Expect("Will restore", "spec.template.spec.tolerations", "Its pods will restart")
+		destroyed.Expect("Will restore", "spec.template.spec.tolerations", "Its pods will restart", "data.Corefile > the block rewrite (removed)")
 	}
-	f.expectLive("configmap/aws-auth", "{.data.mapUsers}{.data.mapAccounts}", `- "444455556666"`)
+	f.expectLive("configmap/aws-auth", "{.data.mapRoles}{.data.mapAccounts}", `# Without this role, no node can join.
+- rolearn: arn:aws:iam::111122223333:role/nodes
+  groups: [system:nodes]
+- rolearn: arn:aws:iam::111122223333:role/team
+  groups:
+    - developers
+- "444455556666"`)
 	team.Destroy()
 	f.expectAsFound(found, patched...)
 }

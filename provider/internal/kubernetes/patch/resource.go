@@ -28,6 +28,7 @@ var resource = common.Resource{Attribute: "manifest", Style: common.Patch, Name:
 func Register() *lifecycle.Registration {
 	all := manifest.Attributes()
 	maps.Copy(all, attributes())
+	maps.Copy(all, partAttributes())
 	all["manifest"].Description = "The object's `apiVersion`, `kind`, name and namespace, and the fields to set, as YAML or JSON. " +
 		"Naming another object replaces the resource. Wrap a Secret in `sensitive()`."
 	return resource.Register(lifecycle.ResourceType[apply.Item]{
@@ -51,11 +52,14 @@ func name(resource cty.Value) (object.Ref, string) {
 }
 
 func plan(ctx context.Context, p lifecycle.Plan) error {
-	if p.Id() == "" {
-		return nil
+	if err := checkBlocksAsk(p.GetRawConfig()); err != nil || p.Id() == "" {
+		return err
+	}
+	if err := planParts(p); err != nil {
+		return err
 	}
 	change, err := manifest.PlanUpdate(ctx, p, resource)
-	if err != nil || change.Action == "" {
+	if err := cmp.Or(err, planRecord(p)); err != nil || change.Action == "" {
 		return err
 	}
 	return resource.AnnounceUpdate(ctx, p, change)
@@ -63,6 +67,9 @@ func plan(ctx context.Context, p lifecycle.Plan) error {
 
 // save takes each field that is back out of remove, so that the plan adds it again.
 func save(_ context.Context, call *lifecycle.Call, it apply.Item, op lifecycle.Operation) error {
+	if err := saveParts(call, it, op); err != nil {
+		return err
+	}
 	return manifest.Save(call, it, op, func(drift apply.Drift) error {
 		if len(drift.Returned) == 0 {
 			return nil
@@ -116,16 +123,17 @@ func amend(d attr.Values, op lifecycle.Operation, it *apply.Item) error {
 	appended, appendErr := common.PathsAt(wanted, "append")
 	removed, removeErr := common.PathsAt(wanted, "remove")
 	priorAppended, priorErr := common.PathsAt(d.GetRawState(), "append")
-	it.Memory.Append = priorAppended
+	parts, partsErr := partsOf(wanted)
+	it.Memory.Append, it.Memory.PartsDrifted = priorAppended, hasDriftedParts(d)
 	it.Spec.Patch = &apply.Patch{
-		Name: attr.KnownString(wanted.GetAttr("name")), Append: appended, Remove: removed,
+		Name: attr.KnownString(wanted.GetAttr("name")), Append: appended, Remove: removed, Parts: parts,
 		WaitForObject: attr.Get[string](d, "if_absent") != "fail",
 	}
-	if err := cmp.Or(appendErr, removeErr, priorErr); err != nil || !op.Writes() {
+	if err := cmp.Or(appendErr, removeErr, priorErr, partsErr); err != nil || !op.Writes() {
 		return err
 	}
 	if err := it.Spec.Patch.Check(it.Spec.Content); err != nil {
-		return &report.ConfigError{Err: err, Advice: report.Advice{Text: "Nothing was changed. Fix the path."}}
+		return &report.ConfigError{Err: err, Advice: report.Advice{Text: "Nothing was changed. Fix the configuration."}}
 	}
 	return nil
 }

@@ -23,6 +23,8 @@ type Declaration struct {
 	Append []object.Path
 	// Remove names what the object must not have.
 	Remove []object.Path
+	// Strings names those of which a patch has only a part. Its record keeps track of that.
+	Strings []object.Path
 }
 
 // declared is a [Declaration] that is parsed against one live object.
@@ -38,7 +40,7 @@ func (d Declaration) parse(live *tree.Live) declared {
 	content := withLiveValues(d.Content, live.Object.Object, d.CreateOnly, live.Parse)
 	p := declared{
 		root: live.Parse(content), unknown: object.ContainsUnknown(content),
-		leftAlone: pathsIn(live.Root, d.CreateOnly),
+		leftAlone: pathsIn(live.Root, slices.Concat(d.CreateOnly, d.Strings)),
 	}
 	p.appended = pathSet{}
 	for _, path := range d.Append { // A keyed list keeps the items of others anyway.

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"slices"
 
 	"terraform-provider-ensure/backends/adopt"
@@ -23,6 +24,8 @@ type Request struct {
 	Try func(content *tree.Node) (*tree.Node, error)
 	// Restorer, if set, puts back what is no longer declared.
 	Restorer Restorer
+	// EditStrings, if set, writes the parts of strings to a copy of the live object.
+	EditStrings func(root *tree.Node) (InStrings, error)
 }
 
 // Restorer knows what an object was like before a resource wrote to it.
@@ -38,7 +41,7 @@ type Restorer interface {
 // Edit is one write to a live object, worked out before anything is sent.
 type Edit struct {
 	Live *tree.Live
-	// Start is the live object once the [Restorer] has put back what it will.
+	// Start is the live object once the [Restorer] has put back what it will, and strings are edited.
 	Start *tree.Node
 	// Merged is what the write should leave, before the server fills in defaults.
 	Merged *tree.Node
@@ -50,11 +53,13 @@ type Edit struct {
 	// from the prior declaration: as the last write left it, or since the plan.
 	accepted, unplanned map[string]string
 
-	unwanted pathSet // What goes because the declaration excludes it.
-	removes  bool    // Whether anything goes or moves, which an apply cannot be told.
+	inStrings InStrings
+	unwanted  pathSet // What goes because the declaration excludes it.
+	removes   bool    // Whether anything goes or moves, which an apply cannot be told.
 }
 
-// NewEdit works a write out. Its error is an [object.InvalidError] or an [object.ImmutableError].
+// NewEdit works a write out. Its error is an [object.InvalidError] or an [object.ImmutableError],
+// or that of EditStrings.
 func NewEdit(live *tree.Live, r Request) (*Edit, error) {
 	e := &Edit{Live: live, Start: live.Root, request: r, declared: r.parse(live), unwanted: pathSet{}}
 	if err := checkKeys(e.declared.root); err != nil {
@@ -63,6 +68,13 @@ func NewEdit(live *tree.Live, r Request) (*Edit, error) {
 	if r.Restorer != nil {
 		e.Start = live.Root.Copy()
 		r.Restorer.RestoreUndeclared(e.Start, e.declared.root, e.declared.appended.has)
+	}
+	if r.EditStrings != nil {
+		var err error
+		e.Start, e.removes = e.Start.Copy(), true
+		if e.inStrings, err = r.EditStrings(e.Start); err != nil {
+			return nil, err
+		}
 	}
 	e.Merged = e.Start.Copy()
 	if r.Prior != nil {
@@ -80,7 +92,7 @@ func NewEdit(live *tree.Live, r Request) (*Edit, error) {
 		})
 	}
 	e.overlay(e.Merged, e.declared.root, e.prior.root)
-	if err := e.settleKeptByServer(); err != nil {
+	if err := cmp.Or(e.settleKeptByServer(), e.checkStringsStay()); err != nil {
 		return nil, err
 	}
 

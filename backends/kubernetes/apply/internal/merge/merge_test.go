@@ -220,7 +220,7 @@ func TestAPlanDoesNotNameTheMembersOfASet(t *testing.T) {
 		false: "spec.tokens[=(hidden)], spec.tokens[=(hidden)] (removed)",
 		true:  `spec.tokens[="new"]: (none) -> "new", spec.tokens[="old"]: "old" -> (none)`,
 	} {
-		if s, _ := Summarize(live, after, after, showValues); strings.Join(s.Fields, ", ") != want {
+		if s, _ := Summarize(live, after, after, nil, showValues); strings.Join(s.Fields, ", ") != want {
 			t.Errorf("got %q, want %s", s.Fields, want)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/secret"
 )
 
-// CheckPatch refuses a path to append to, or to remove, that could not work or would do harm.
+// CheckPatch refuses a path to append to, to remove or to edit inside, that could not work or would do harm.
 func (d Declaration) CheckPatch() error {
 	for _, p := range d.Append {
 		if _, isList := p.In(d.Content).([]any); !isList && !object.ContainsUnknown(p.In(d.Content)) {
@@ -31,7 +31,7 @@ func (d Declaration) CheckPatch() error {
 			return fmt.Errorf("remove has the path %q, but the manifest also sets it", p)
 		}
 	}
-	return nil
+	return d.checkStrings()
 }
 
 // isProtected reports whether a path picks what names the object, its status, or marks.
@@ -67,7 +67,7 @@ func (e *Edit) Overlap(recorded func(other object.Marks, n *tree.Node, items []a
 
 // ownFields returns the values that the edit sets or removes.
 func (e *Edit) ownFields() []*tree.Node {
-	var fields []*tree.Node
+	fields := e.editedStrings()
 	e.declared.root.Walk(func(n *tree.Node) bool {
 		if n.Form == tree.Leaf && !n.IsKey() && !isIdentity(n) && !e.declared.leftAlone.covers(n) {
 			fields = append(fields, n)

@@ -32,7 +32,8 @@ type Summary struct {
 
 // Summarize compares a live object with what a write would make of it. Stored is the
 // result of a dry run. Without one, the known defaults are left out of both sides.
-func Summarize(live *tree.Live, merged, stored *tree.Node, showValues bool) (Summary, []tree.Change) {
+// It also returns the change that each of the summary's fields is about.
+func Summarize(live *tree.Live, merged, stored *tree.Node, in InStrings, showValues bool) (Summary, []tree.Change) {
 	before, after := live.Root, stored
 	if stored == nil {
 		before, after = withoutDefaults(live, live.Root), withoutDefaults(live, merged)
@@ -43,12 +44,12 @@ func Summarize(live *tree.Live, merged, stored *tree.Node, showValues bool) (Sum
 	held := after.Get("spec", "paused").Content() == true || after.Get("spec", "updateStrategy", "type").Content() == "OnDelete"
 	behind := object.Int(o, "status", "updatedReplicas") < running
 
-	changes := tree.Diff(before, after)
-	for _, c := range changes {
-		text := describe(c, showValues && !ref.IsSecret())
-		s.Fields = append(s.Fields, text)
+	var changes []tree.Change
+	for _, c := range tree.Diff(before, after) {
+		lines := in.describe(c, showValues && !ref.IsSecret())
+		s.Fields, changes = append(s.Fields, lines...), append(changes, slices.Repeat([]tree.Change{c}, len(lines))...)
 		if s.RunsPods && !held && (c.Node().InPod() || behind && c.Node().Path() == "spec.paused") {
-			s.Restarts = append(s.Restarts, text)
+			s.Restarts = append(s.Restarts, lines...)
 		}
 	}
 	return s, changes
@@ -87,7 +88,7 @@ func Show(value any) string {
 
 // Summarize is [Summarize] for an edit, which also knows what was declared.
 func (e *Edit) Summarize(stored *tree.Node, showValues bool) Summary {
-	s, changes := Summarize(e.Live, e.Merged, stored, showValues)
+	s, changes := Summarize(e.Live, e.Merged, stored, e.inStrings, showValues)
 	for i, c := range changes {
 		if e.prior.root != nil && !e.isInDiff(c) {
 			s.SideEffects = append(s.SideEffects, s.Fields[i])

@@ -175,10 +175,12 @@ func (x *extension) add(e *entry) *entry {
 		e = earlier
 	}
 	delete(x.undone, key)
-	// A list that we now set in the other way stays ours, and its old managers must wait.
-	if other, ok := map[kind]kind{field: shared, shared: field}[e.Kind]; ok && x.undone[keyOf(other, e.Path)] != nil {
-		e.Owners = append(e.Owners, x.undone[keyOf(other, e.Path)].Owners...)
-		delete(x.undone, keyOf(other, e.Path))
+	// A list or string that we now set in another way stays ours, and its old managers must wait.
+	for _, other := range map[kind][]kind{field: {shared, part}, shared: {field}}[e.Kind] {
+		if before := x.undone[keyOf(other, e.Path)]; before != nil {
+			e.Owners = append(e.Owners, before.Owners...)
+			delete(x.undone, before.key())
+		}
 	}
 	x.known[key], x.Entries = e, append(x.Entries, e)
 	return e
@@ -204,9 +206,9 @@ func placeAfter(neighbors []string, position func(string) int) int {
 }
 
 // ownersOf returns the managers of others that own a node, which may be nil, or a part of it.
-func (x *extension) ownersOf(n *tree.Node) []Owner {
+func (r *Record) ownersOf(n *tree.Node) []Owner {
 	var owners []Owner
-	for _, m := range x.live.Managers {
+	for _, m := range r.live.Managers {
 		if _, ours := object.MarksOfManager(m.Name); ours || m.Subresource != "" {
 			continue
 		}

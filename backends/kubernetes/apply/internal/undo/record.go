@@ -15,6 +15,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
+	"terraform-provider-ensure/backends/kubernetes/embedded"
 	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
@@ -40,6 +41,10 @@ type Record struct {
 	undone map[string]*entry
 	// changed is the paths that stay, because someone else has changed them.
 	changed []string
+	// These say what has been edited inside strings, and what could not be.
+	partChanges map[string][]embedded.Change
+	notFound    []string
+	failure     error
 }
 
 // entry is one change.
@@ -60,7 +65,8 @@ type entry struct {
 	Owners []Owner `json:"owners,omitempty"`
 	// Unasked marks a change that no declared field asks for, such as pruning or a
 	// default. It is put back only at the end.
-	Unasked bool `json:"unasked,omitempty"`
+	Unasked bool       `json:"unasked,omitempty"`
+	Part    *ownedPart `json:"part,omitempty"`
 
 	restored bool
 }
@@ -73,6 +79,7 @@ const (
 	container kind = "container" // A map or list that was not there. It goes once it is empty.
 	shared    kind = "shared"    // A list that the server replaces whole, of which we changed only some items.
 	order     kind = "order"
+	part      kind = "part" // A string, of which we changed only a part.
 )
 
 func (e *entry) isValue() bool { return e.Kind == field || e.Kind == item }
@@ -135,7 +142,7 @@ func Load(live *tree.Live, marks object.Marks, fromState string, fromObject bool
 	known := kept.index()
 	for _, e := range onObject.Entries {
 		if earlier := known[e.key()]; earlier != nil {
-			earlier.Now = e.Now
+			earlier.Now, earlier.Part = e.Now, e.Part
 			earlier.addItems(e.Added, e.Removed)
 		} else {
 			kept.Entries = append(kept.Entries, e)
@@ -228,7 +235,9 @@ func (r *Record) decode(text string) *Record {
 	if utiljson.Unmarshal(plain, decoded) != nil || decoded.UID == "" {
 		return nil
 	}
-	decoded.Entries = slices.DeleteFunc(decoded.Entries, func(e *entry) bool { return e == nil || len(e.Path) <= e.Whole || e.Whole < 0 })
+	decoded.Entries = slices.DeleteFunc(decoded.Entries, func(e *entry) bool {
+		return e == nil || len(e.Path) <= e.Whole || e.Whole < 0 || e.Kind == part && e.Part == nil
+	})
 	return decoded
 }
 

@@ -40,7 +40,7 @@ func (r *Record) RestoreUndeclared(root, declared *tree.Node, isAppended func(*t
 	chosen := func(e *entry) bool {
 		n := declared.Get(e.Path...)
 		switch {
-		case e.Kind == order:
+		case e.Kind == order, e.Kind == part:
 			return false
 		case e.Kind == shared:
 			return true
@@ -164,6 +164,8 @@ func (r *Record) restoreEntry(root *tree.Node, s selection, e *entry, intact boo
 			keep = itemsOf(list)
 		}
 		return r.restoreShared(root, e, keep)
+	case e.Kind == part:
+		r.restorePart(root, e)
 	case e.Kind == order && intact && n != nil:
 		n.Reorder(e.Names)
 	case e.Kind == container && !object.IsZero(n.Content()):
