@@ -24,6 +24,9 @@ const (
 	// The backup that they belong to waits lateFilesTimeout.
 	lateFilesWait    = 5 * time.Minute
 	lateFilesTimeout = time.Hour
+	// uploadLag is how long after a file Rancher may list its upload. Nothing else says
+	// whether an imported cluster uploads.
+	uploadLag = 2 * time.Second
 )
 
 // listSnapshots returns the copies of all the cluster's files.
@@ -33,7 +36,10 @@ func (h *handle) listSnapshots(ctx context.Context) (snapshots.List, error) {
 		namespace, name = p.Metadata.Namespace, p.Metadata.Name
 	}
 	type snapshot struct {
-		Metadata     struct{ Name string }
+		Metadata struct {
+			Name              string
+			CreationTimestamp time.Time
+		}
 		SnapshotFile snapshots.Copy
 	}
 	query := url.Values{"labelSelector": {"rke.cattle.io/cluster-name=" + name}}
@@ -44,7 +50,7 @@ func (h *handle) listSnapshots(ctx context.Context) (snapshots.List, error) {
 	all := make(snapshots.List, len(listed))
 	for i, s := range listed {
 		all[i] = s.SnapshotFile
-		all[i].Snapshot = s.Metadata.Name
+		all[i].Snapshot, all[i].Listed = s.Metadata.Name, s.Metadata.CreationTimestamp
 	}
 	slices.SortFunc(all, func(a, b snapshots.Copy) int {
 		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.Name, b.Name))
@@ -91,7 +97,10 @@ func (h *handle) checkFiles(ctx context.Context, b *Backup, own snapshots.List, 
 // those of all nodes down to the retention, the same backup's included.
 func (h *handle) uploadsNeeded(own snapshots.List, waited time.Duration) int {
 	p := h.cluster.provisioned
+	justListed := func(c snapshots.Copy) bool { return h.client.api.Now().Sub(c.Listed) < uploadLag }
 	switch {
+	case p == nil && !own.HasUpload() && slices.ContainsFunc(own, justListed):
+		return math.MaxInt
 	case !own.HasUpload() && (p == nil || p.Spec.RKEConfig.Etcd.S3 == nil):
 		return 0
 	case p != nil:

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"terraform-provider-ensure/backends/rancher/internal/api"
 	"terraform-provider-ensure/backends/rancher/internal/snapshots"
 )
 
@@ -42,6 +43,15 @@ func TestS3RetentionIsReadWhereverItIsSet(t *testing.T) {
 		var p provisioningCluster
 		if err := json.Unmarshal([]byte(`{"spec":{"rkeConfig":{`+config+`}}}`), &p); err != nil || p.s3Retention() != want {
 			t.Errorf("%s: got %d, want %d: %v", config, p.s3Retention(), want, err)
+		}
+	}
+}
+
+func TestAnImportedClustersUploadMayBeListedAfterItsFile(t *testing.T) {
+	h := &handle{client: &Client{api: &api.Client{}}}
+	for age, want := range map[time.Duration]bool{-time.Hour: true, time.Hour: false} {
+		if got := h.uploadsNeeded(snapshots.List{{Listed: time.Now().Add(-age)}}, 0) > 0; got != want {
+			t.Errorf("for a file that was listed %v ago, an upload is awaited: %t", age, got)
 		}
 	}
 }

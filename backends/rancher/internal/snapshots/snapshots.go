@@ -21,7 +21,8 @@ type Copy struct {
 	CreatedAt                time.Time
 	S3                       *struct{}
 
-	Snapshot string `json:"-"` // The ETCDSnapshot's own name, which cannot be computed.
+	Snapshot string    `json:"-"` // The ETCDSnapshot's own name, which cannot be computed.
+	Listed   time.Time `json:"-"` // When Rancher made that ETCDSnapshot.
 }
 
 func (r Copy) isUpload() bool { return r.S3 != nil || strings.HasPrefix(r.Location, "s3://") }
