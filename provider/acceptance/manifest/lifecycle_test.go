@@ -52,7 +52,7 @@ func TestManyKindsInOneApply(t *testing.T) {
 	f.kubectl("patch", f.expand("widgets.$NS.example.com/w"), "--type=merge", "-p", `{"spec":{"values":["a","b"]}}`)
 	f.ExpectChanges().Expect("- spec: {size: 1, values: [a, b],", "1 to change")
 
-	f.Destroy().Expect("It will be deleted with all objects of its kind", "were released")
+	f.Destroy().Expect("It is deleted only if this run deletes those objects too", "were released")
 	if left := f.kubectl("get", "statefulsets,jobs,pods,services,roles", "-o", "name"); left != "" {
 		t.Errorf("destroy left %s", left)
 	}
