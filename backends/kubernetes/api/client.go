@@ -35,6 +35,7 @@ type Client struct {
 	plugin *execPlugin // Nil unless a command prints the credentials.
 
 	kinds   kindCache
+	columns columnCache
 	watches watchTable
 }
 

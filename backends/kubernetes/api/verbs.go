@@ -88,6 +88,9 @@ func (c *Client) write(ctx context.Context, method string, ref object.Ref, conte
 	if err != nil {
 		return Stored{}, err
 	}
+	if !options.DryRun && ref == definitionOf(ref.Name) {
+		defer c.columns.clear()
+	}
 	req := c.collection(method, k, ref.Namespace).SetHeader("Content-Type", contentType).Body(body)
 	if method != http.MethodPost {
 		req.Name(ref.Name)

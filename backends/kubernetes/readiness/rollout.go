@@ -22,6 +22,10 @@ type Options struct {
 	Goal Goal
 	// Grace is how long a pod may back off before the rollout fails.
 	Grace time.Duration
+	// PromisesReady makes the object wait for a Ready condition that it does not have yet.
+	PromisesReady bool
+	// ControllersRun, if set, holds back the start of the [SilenceLimit] while it reports false.
+	ControllersRun func() bool
 
 	ListPods, ListReplicaSets Lister
 }
@@ -52,6 +56,9 @@ type Rollout struct {
 	pods          problem
 	progress      string
 	backOffSince  time.Time
+
+	silentSince time.Time
+	unanswered  bool
 }
 
 // NewRollout starts from the object as a write left it.
@@ -65,6 +72,9 @@ func (r *Rollout) Seen() string { return r.seen }
 // Observe judges the object as it is now, together with its newest pods.
 func (r *Rollout) Observe(ctx context.Context, o *unstructured.Unstructured) State {
 	status := Compute(o, r.options.Goal)
+	if status.State == Ready && r.options.PromisesReady {
+		status = r.awaitPromise(o, status)
+	}
 	r.seen = status.Text
 	if status.State == Ready {
 		return Ready
