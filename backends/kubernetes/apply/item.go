@@ -19,6 +19,9 @@ type Item struct {
 	Spec   Spec   // What the user wants.
 	Memory Memory // What the state keeps.
 	Live   Live   // What is in the cluster.
+
+	// Unanswered says that [Client.Await] went on without the status that the object's CRD promises.
+	Unanswered bool
 }
 
 // Memory is what a resource keeps of its last write. It is zero before the first.
@@ -51,6 +54,12 @@ func (it Item) Marker() adopt.Marker { return it.marks().MarkerOn(it.Live.Object
 func (it Item) IsReady() bool {
 	goal, err := it.Spec.Goal.parse()
 	return err == nil && readiness.Compute(it.Live.Object, goal).State == readiness.Ready
+}
+
+// MayOnlyLookReady reports whether the object is a custom resource whose controller may
+// not have seen it. [Client.Await] finds that out.
+func (it Item) MayOnlyLookReady() bool {
+	return it.Spec.Goal.Wait && it.Spec.Goal.Condition == "" && readiness.IsUnanswered(it.Live.Object)
 }
 
 // Values returns the value at each path of [Goal.Fields] that has one: a string as it

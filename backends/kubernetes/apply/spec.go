@@ -52,6 +52,8 @@ type Goal struct {
 	Fields map[string]string
 	// Grace is how long a pod may back off before the wait fails.
 	Grace time.Duration
+	// ControllersRun, if set, reports whether a custom resource can expect an answer yet.
+	ControllersRun func() bool
 }
 
 // DefaultGrace is the usual [Goal.Grace].

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -24,24 +25,35 @@ func (s sender) migrateManagerVersions(ctx context.Context, live *unstructured.U
 		return nil
 	}
 	// The server fails every apply while a field manager names a version that is gone.
-	entries, stale := live.GetManagedFields(), false
-	for i, entry := range entries {
+	gone := map[string]bool{}
+	for _, entry := range live.GetManagedFields() {
 		if entry.APIVersion == s.ref.APIVersion {
 			continue
 		}
 		other := object.Ref{APIVersion: entry.APIVersion, Kind: s.ref.Kind}
 		s.api.ForgetKind(other)
 		_, err := s.api.ExactKind(ctx, other)
-		switch {
-		case errors.Is(err, api.ErrNotServed):
-			entries[i].APIVersion, stale = s.ref.APIVersion, true
-		case err != nil:
+		if gone[entry.APIVersion] = errors.Is(err, api.ErrNotServed); err != nil && !gone[entry.APIVersion] {
 			return err
 		}
 	}
-	if !stale {
+	steps := s.moveManagers(live, func(version string) bool { return gone[version] })
+	if len(steps) == 0 {
 		return nil
 	}
-	_, err := s.patch(ctx, live, []merge.Operation{{Op: "replace", Path: "/metadata/managedFields", Value: entries}})
+	_, err := s.patch(ctx, live, steps)
 	return cmp.Or(err, fmt.Errorf("%w: its field managers named a version that is gone", adopt.ErrConflict))
+}
+
+// moveManagers returns the steps that give some of an object's field managers its present API version.
+func (s sender) moveManagers(o *unstructured.Unstructured, chosen func(apiVersion string) bool) []merge.Operation {
+	var steps []merge.Operation
+	for i, entry := range o.GetManagedFields() {
+		if entry.APIVersion != s.ref.APIVersion && chosen(entry.APIVersion) {
+			pointer := merge.Pointer("metadata", "managedFields", strconv.Itoa(i), "apiVersion")
+			steps = append(steps, merge.Operation{Op: "test", Path: pointer, Value: entry.APIVersion},
+				merge.Operation{Op: "replace", Path: pointer, Value: s.ref.APIVersion})
+		}
+	}
+	return steps
 }

@@ -20,7 +20,7 @@ import (
 // write sends an adoption or an update.
 func (s sender) write(ctx context.Context, c Change, m adopt.Marker) (Item, []Warning, error) {
 	if err := s.migrateManagerVersions(ctx, c.Live.Object); err != nil {
-		return c.Item, nil, err
+		return c.Item, nil, c.explain(err, nil)
 	}
 	c.edit.Mark(m)
 	if c.record != nil {
@@ -50,11 +50,15 @@ func (s sender) write(ctx context.Context, c Change, m adopt.Marker) (Item, []Wa
 // sendEdit is one forced apply where that gives the right result. Otherwise it is a JSON
 // patch of the same steps as the dry run, and then an apply that records which fields
 // are ours. If only that one fails, the content is written, and followUp says why.
+//
+// No apply works on an object that does not fit its CRD's new schema. A JSON patch does.
 func (s sender) sendEdit(ctx context.Context, c Change) (_ api.Stored, followUp, err error) {
 	e := c.edit
 	if e.CanApply() && !c.uncertain && !s.starved {
 		stored, err := s.apply(ctx, e.Applied(), c.Live.Object, api.WriteOptions{Force: true})
-		return stored, nil, err
+		if !api.IsSchemaMismatch(err) || !s.ref.IsCustom() {
+			return stored, nil, err
+		}
 	}
 	ownership := merge.NewOwnership(e.Live)
 	ownership.Gather(s.marks)
@@ -64,12 +68,30 @@ func (s sender) sendEdit(ctx context.Context, c Change) (_ api.Stored, followUp,
 		return patched, nil, err
 	}
 	owned, err := wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) (api.Stored, error) {
-		return s.apply(ctx, e.Owned(tree.Read(patched.Object)), patched.Object, api.WriteOptions{}) // It is safe to repeat.
+		return s.recordOwnership(ctx, e, patched.Object)
 	})
 	if err == nil {
 		patched.Object = owned.Object
 	}
 	return patched, err, nil
+}
+
+// recordOwnership is the apply that follows a JSON patch. It is safe to repeat.
+func (s sender) recordOwnership(ctx context.Context, e *merge.Edit, patched *unstructured.Unstructured) (api.Stored, error) {
+	stored, err := s.apply(ctx, e.Owned(tree.Read(patched)), patched, api.WriteOptions{})
+	if !api.IsSchemaMismatch(err) {
+		return stored, err
+	}
+	// Without a conversion webhook, the versions of a CRD have the same fields. Still, the
+	// server fails if it must show a manager of an old version a field that only the new one has.
+	steps := s.moveManagers(patched, func(string) bool { return true })
+	if len(steps) == 0 {
+		return stored, err
+	}
+	if _, err := s.patchWithTests(ctx, patched, steps); err != nil {
+		return stored, err
+	}
+	return s.apply(ctx, e.Owned(tree.Read(patched)), patched, api.WriteOptions{})
 }
 
 // mustWait reports whether a write gives any reason to wait for the object.
@@ -99,7 +121,7 @@ func (it Item) written(stored api.Stored, m adopt.Marker, e *merge.Edit) (Item, 
 	outcome := merge.Compare(declaration, tree.Read(stored.Object), e)
 	it.Memory = Memory{
 		Content: it.Spec.Content, CreateOnly: declaration.CreateOnly, Append: declaration.Append,
-		Claim: m.Claim, Adjustments: outcome.Adjustments, Ready: it.IsReady(),
+		Claim: m.Claim, Adjustments: outcome.Adjustments, Ready: it.IsReady() && !it.MayOnlyLookReady(),
 	}
 	return it, slices.Concat(warnings,
 		warning("The server dropped fields of", it.Live.Ref, "These were sent but not stored, so they have no effect. "+
