@@ -116,13 +116,14 @@ func (c *creation[T]) markAs(origin Origin) Marker {
 }
 
 // Read finds the recorded object. It returns wait.ErrNotFound if that is gone,
-// even where another has taken its name.
+// even where another has taken its name. A copy from a backup counts only for a restore.
 func (r Resource[T]) Read(ctx context.Context, record Record) (Result[T], error) {
 	found, err := wait.Retry(ctx, readRetryLimit, r.Backend.Find)
 	if err != nil {
 		return Result[T]{}, err
 	}
-	if isAnother(record, found) {
+	// An object that came from a backup with our claim still has our values to undo.
+	if isAnother(record, found) && (found.Marker.Claim != record.Claim || !r.Policy.Restores(record)) {
 		return Result[T]{}, wait.ErrNotFound
 	}
 	record.UID = found.UID

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"terraform-provider-ensure/backends/internal/transport"
 	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
 	"terraform-provider-ensure/backends/kubernetes/object"
@@ -43,28 +44,56 @@ func (c *Client) Await(ctx context.Context, it Item) (Item, error) {
 	if it.Memory.Ready || !it.Spec.Goal.Wait {
 		return it, nil
 	}
-	last, err := c.awaitReady(ctx, it)
+	promised, err := c.isPromisedReady(ctx, it)
+	ready := it
+	if err == nil && (promised || !it.IsReady()) {
+		ready, err = c.awaitReady(ctx, it, promised)
+	}
 	if err == nil {
-		err = checkNotRolledBack(it, last)
+		err = checkNotRolledBack(it, ready.Live.Object)
 	}
 	if err != nil {
 		return it, &NotReadyError{Err: err}
 	}
-	it.Live.Object, it.Memory.Ready = last, true
-	return it, nil
+	ready.Memory.Ready = true
+	return ready, nil
 }
 
+// isPromisedReady reports whether an object with no status yet will get a Ready condition.
+func (c *Client) isPromisedReady(ctx context.Context, it Item) (bool, error) {
+	if !it.MayOnlyLookReady() {
+		return false, nil
+	}
+	columns, err := wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) ([]string, error) {
+		return c.API.PrinterColumns(ctx, object.RefOf(it.Live.Content()))
+	})
+	return readiness.PromisesReady(columns), err
+}
+
+// NoAnswer is the warning about the objects of items that are [Item.Unanswered].
+func NoAnswer(objects ...string) Warning {
+	subject, list := objects[0], ""
+	if len(objects) > 1 {
+		subject, list = fmt.Sprintf("%d objects", len(objects)), "\n  "+strings.Join(objects, "\n  ")
+	}
+	return Warning{"No controller has answered for " + subject, fmt.Sprintf("The CRD has a Ready condition, but no status appeared in %s, so Terraform went on. "+
+		`Check that the controller is running. To wait until the timeout, set wait_for = "Ready".%s`, readiness.SilenceLimit, list)}
+}
+
+var errDeletedMeanwhile = errors.New("someone deleted it during the wait")
+
 // awaitReady hides secrets before the waiter sees a text, since that also logs it.
-func (c *Client) awaitReady(ctx context.Context, it Item) (*unstructured.Unstructured, error) {
+func (c *Client) awaitReady(ctx context.Context, it Item, promised bool) (Item, error) {
 	goal, err := it.Spec.Goal.parse()
 	if err != nil {
-		return nil, err
+		return it, err
 	}
 	written, redactor := it.Live.Object, it.redactor()
 	watcher := c.API.Watch(ctx, written)
 	defer watcher.Close()
 	rollout := readiness.NewRollout(written, readiness.Options{
 		Goal: goal, Grace: it.Spec.Goal.Grace, ListPods: c.lister(api.Pods, written), ListReplicaSets: c.lister(api.ReplicaSets, written),
+		PromisesReady: promised, ControllersRun: it.Spec.Goal.ControllersRun,
 	})
 	conf := wait.StateChangeConf[*unstructured.Unstructured, readiness.State]{
 		Target: []readiness.State{readiness.Ready}, Failed: []readiness.State{readiness.Failed},
@@ -79,7 +108,7 @@ func (c *Client) awaitReady(ctx context.Context, it Item) (*unstructured.Unstruc
 			case gone && o == nil && object.Get(written.Object, "spec", "ttlSecondsAfterFinished") != nil:
 				return nil, "", errors.New("it was removed before its result could be read; a longer ttlSecondsAfterFinished prevents that")
 			case gone && (o == nil || !readiness.IsFailedJob(o)):
-				return nil, "", errors.New("someone deleted it during the wait")
+				return nil, "", errDeletedMeanwhile
 			case err != nil && !gone:
 				return nil, "", redactor.Error(err)
 			}
@@ -87,10 +116,11 @@ func (c *Client) awaitReady(ctx context.Context, it Item) (*unstructured.Unstruc
 		},
 	}
 	last, err := conf.WaitForStateContext(ctx)
+	it.Live.Object, it.Unanswered = last, rollout.Unanswered()
 	if failure, ok := errors.AsType[*wait.StateError](err); ok && readiness.IsFailedJob(last) {
-		return last, &JobFailedError{Reason: failure.Seen}
+		return it, &JobFailedError{Reason: failure.Seen}
 	}
-	return last, err
+	return it, err
 }
 
 // lister lists a kind in the namespace of an object.
@@ -105,11 +135,11 @@ func checkNotRolledBack(it Item, last *unstructured.Unstructured) error {
 	if !it.Live.Ref.IsWorkload() || last.GetGeneration() == it.Live.Object.GetGeneration() {
 		return nil
 	}
-	now := tree.Read(last)
-	declared := now.Parse(it.declaration().Content)
+	now, declaration := tree.Read(last), it.declaration()
+	declared := now.Parse(declaration.Content)
 	var changed []*tree.Node
 	for _, c := range tree.Diff(now.Parse(it.Live.Content()), now.Root) {
-		if c.Before.InPod() && declared.Counterpart(c.Before) != nil && !c.Reordered {
+		if c.Before.InPod() && declared.Counterpart(c.Before) != nil && !c.Reordered && !declaration.KeepsAppended(now, c.Before) {
 			changed = append(changed, c.Before)
 		}
 	}

@@ -30,7 +30,9 @@ type Backend struct {
 	Planned *Change
 	// StopAtWebhook ends a write at a [WebhookError], which is otherwise retried.
 	StopAtWebhook bool
-	Warn          func(Warning) // Optional.
+	// AwaitOverlap makes a write call [Client.AwaitOverlap] before it is refused.
+	AwaitOverlap bool
+	Warn         func(Warning) // Optional.
 
 	conflicts int
 	sentClaim string // That of a create or adoption that may have got through.
@@ -144,6 +146,9 @@ func (b *Backend) edit(ctx context.Context, action Action, live Live, m adopt.Ma
 	if err != nil {
 		return adopt.Object[Item]{}, b.failure(err)
 	}
+	if b.AwaitOverlap && is[*OverlapError](change.Refusal) && !is[*OverlapError](b.Client.AwaitOverlap(ctx, change).Refusal) {
+		return adopt.Object[Item]{}, fmt.Errorf("%w: another resource has given up a field", adopt.ErrConflict)
+	}
 	return b.write(ctx, change, m)
 }
 
@@ -168,11 +173,7 @@ func (b *Backend) write(ctx context.Context, change Change, m adopt.Marker) (ado
 
 func (b *Backend) execute(ctx context.Context, change Change, m adopt.Marker) (Item, error) {
 	written, warnings, err := b.Client.Execute(ctx, change, Attempt{Marker: m, Conflicts: b.conflicts})
-	for _, w := range warnings {
-		if b.Warn != nil {
-			b.Warn(w)
-		}
-	}
+	b.warn(warnings...)
 	if errors.Is(err, adopt.ErrConflict) && change.Action != Create {
 		b.conflicts++
 	}
@@ -183,6 +184,9 @@ func (b *Backend) execute(ctx context.Context, change Change, m adopt.Marker) (I
 func (b *Backend) Ready(ctx context.Context, written adopt.Object[Item]) (adopt.Object[Item], error) {
 	it := written.Value
 	ready, err := b.Client.Await(ctx, it)
+	if ready.Unanswered {
+		b.warn(NoAnswer(b.String()))
+	}
 	if err == nil && it.Marker().Unfinished != "" {
 		ready.Live.Object, err = b.Client.senderFor(it).finish(ctx, it.Live.Object, ready.Live.Object)
 	}
@@ -196,7 +200,11 @@ func (b *Backend) Release(ctx context.Context, found adopt.Object[Item]) error {
 
 // Restore implements [adopt.Restorer].
 func (b *Backend) Restore(ctx context.Context, found adopt.Object[Item]) error {
-	return b.remove(ctx, Restore, found)
+	restored, err := b.execute(ctx, b.change(Restore, found.Value.Live), adopt.Marker{})
+	if err == nil {
+		b.warn(b.Client.awaitRestored(ctx, found.Value.Live, restored)...)
+	}
+	return err
 }
 
 // Delete implements [adopt.Backend].
@@ -207,6 +215,14 @@ func (b *Backend) Delete(ctx context.Context, found adopt.Object[Item]) error {
 func (b *Backend) remove(ctx context.Context, action Action, found adopt.Object[Item]) error {
 	_, err := b.execute(ctx, b.change(action, found.Value.Live), adopt.Marker{})
 	return err
+}
+
+func (b *Backend) warn(warnings ...Warning) {
+	for _, w := range warnings {
+		if b.Warn != nil {
+			b.Warn(w)
+		}
+	}
 }
 
 func (b *Backend) failure(err error) error {

@@ -105,8 +105,7 @@ func (c *Client) Execute(ctx context.Context, change Change, a Attempt) (Item, [
 		return change.Item, warnings, err
 	case Restore:
 		c.run.NoteReleased(change.Live.Object)
-		warnings, err := s.inLiveVersion(change.Live).restore(ctx, change.Item)
-		return change.Item, warnings, err
+		return s.inLiveVersion(change.Live).restore(ctx, change.Item)
 	case Release:
 		c.run.NoteReleased(change.Live.Object)
 		live := tree.Read(change.Live.Object)

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/undo"
 	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/wait"
 )
 
 // ErrNothingToPatch says that the object of a patch is absent.
@@ -66,7 +68,29 @@ func checkOverlap(e *merge.Edit, marks object.Marks) error {
 func overlapError(field string, other object.Marks, o *unstructured.Unstructured) error {
 	overlap := &OverlapError{Field: field, Patch: other.Patch, Marker: other.MarkerOn(o)}
 	return &object.UnsafeError{Reason: overlap.Error(), Cause: overlap, Advice: "The two would undo each other, so set the field in only one of them. " +
-		"To move it, first remove it from the other one and apply."}
+		"To move it, remove it from the other one."}
+}
+
+// AwaitOverlap plans a change again for a few seconds, while an [OverlapError] refuses it.
+// Terraform has no order for this write and the one that gives the field up.
+func (c *Client) AwaitOverlap(ctx context.Context, change Change) Change {
+	if !is[*OverlapError](change.Refusal) {
+		return change
+	}
+	again, err := wait.Retry(ctx, dependencyRetryLimit, func(ctx context.Context) (again Change, err error) {
+		it := change.Item
+		if it.Live, err = c.Observe(ctx, it.Live.Ref); err != nil || !it.Live.Exists() {
+			return change, err
+		}
+		if again, err = c.Plan(ctx, change.Action, it); is[*OverlapError](again.Refusal) {
+			err = wait.Transient(again.Refusal, 0)
+		}
+		return again, err
+	})
+	if err != nil {
+		return change
+	}
+	return again
 }
 
 // patchMustWait reports whether a patch has a reason to wait for its object. A workload

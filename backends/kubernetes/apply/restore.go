@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/merge"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/undo"
+	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
@@ -29,12 +31,12 @@ func (it Item) RestoreRecord() string {
 // next apply writes it again: a resource that takes the claim over has only that copy.
 func (it Item) hasLostRecord() bool {
 	return it.Memory.RestoreRecord != "" && it.Marker().Claim == it.Memory.Claim &&
-		it.Live.Object.GetAnnotations()[it.marks().RecordAnnotation()] != it.Memory.RestoreRecord
+		!undo.Matches(it.Memory.RestoreRecord, it.Live.Object.GetAnnotations()[it.marks().RecordAnnotation()])
 }
 
 // loadRecord leaves out the object's copy if that belongs to another resource's claim.
 func (it Item) loadRecord(live *tree.Live) *undo.Record {
-	return undo.Load(live, it.marks(), it.Memory.RestoreRecord, it.Memory.Claim == "" || it.Marker().Claim == it.Memory.Claim)
+	return undo.Load(live, it.marks(), it.Memory.RestoreRecord, it.Memory.Claim == "" || undo.Holder(live, it.marks()) == it.Memory.Claim)
 }
 
 // startRecord returns the record that a write goes on with, or nil if there is none.
@@ -65,8 +67,8 @@ func (s sender) restoration(ctx context.Context, it Item) (restoration, error) {
 	switch {
 	case r.record == nil:
 		r.record = undo.New(live, s.marks, true)
-	case it.Spec.Patch != nil && it.Marker().Claim == "":
-		r.record.Abandon(r.restored) // Whoever removed the patch's token has decided what stays.
+	case it.Spec.Patch != nil && !r.record.IsInForce(it.Memory.Claim):
+		r.record.Abandon(r.restored)
 	default:
 		if err := s.giveUpGoneOwners(ctx, r.record, live.Object); err != nil {
 			return r, err
@@ -101,20 +103,45 @@ func (c *Client) planRestore(ctx context.Context, change Change) (Change, error)
 
 // restore first writes the old values, and only then removes the record and the marker,
 // so that a killed run can be repeated.
-func (s sender) restore(ctx context.Context, it Item) ([]Warning, error) {
+func (s sender) restore(ctx context.Context, it Item) (Item, []Warning, error) {
 	r, err := s.restoration(ctx, it)
 	if err != nil {
-		return nil, err
+		return it, nil, err
 	}
 	live := r.live
 	if steps := merge.JSONPatch(live.Root, r.restored); len(steps) > 0 {
 		stored, err := s.patch(ctx, live.Object, steps)
 		if err != nil {
-			return nil, explainRestore(it, err)
+			return it, nil, explainRestore(it, err)
 		}
 		live = tree.Read(stored.Object)
 	}
-	return notRestored(s.ref, r.record), it.explain(s.removeMarks(ctx, live, ownershipAfter(r.record, live)), nil)
+	err = it.explain(s.removeMarks(ctx, live, ownershipAfter(r.record, live)), nil)
+	it.Live.Object = live.Object
+	return it, notRestored(s.ref, r.record), err
+}
+
+// timeToFinish is what the wait after a restore leaves of the timeout, for the rest of a destroy.
+const timeToFinish = 10 * time.Second
+
+// awaitRestored waits for the rollout that a restore has started. If that fails, the restore stands.
+func (c *Client) awaitRestored(ctx context.Context, before Live, it Item) []Warning {
+	template := func(l Live) any { return object.Get(l.Content(), "spec", "template") }
+	if !it.Spec.Goal.Wait || !it.Live.Ref.IsWorkload() || kinds.NoRule.Equal(template(before), template(it.Live)) {
+		return nil
+	}
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-min(timeToFinish, time.Until(deadline)/2)))
+		defer cancel()
+	}
+	it.Spec.Goal = Goal{Grace: it.Spec.Goal.Grace} // The rest was about our values.
+	last, err := c.awaitReady(ctx, it, false)
+	if err == nil || errors.Is(err, errDeletedMeanwhile) || last.Live.Object != nil && !last.Live.Exists() {
+		return nil
+	}
+	return []Warning{{"Restored, but not ready: " + it.Live.Ref.String(),
+		"Its old values are back, but their rollout did not finish: " + err.Error() + "\nTerraform no longer manages them. Check its pods."}}
 }
 
 // ownershipAfter gives the fields that a record has put back to their old managers.
@@ -143,7 +170,7 @@ func (s sender) handBack(ctx context.Context, record *undo.Record, stored api.St
 
 func notRestored(ref object.Ref, record *undo.Record) []Warning {
 	return warning("Not restored: some fields of", ref,
-		"Someone else has changed these, or removed the patch's label, so they keep their current values:", record.Changed())
+		"Someone else has set these since, or has taken them over, so they keep their current values:", record.Changed())
 }
 
 func explainRestore(it Item, err error) error {

@@ -26,7 +26,14 @@ func (w *writer) awaitInBackground(m *member) {
 	if !m.ref.IsJob() && (it.Memory.Ready || !it.Spec.Goal.Wait) {
 		return
 	}
+	it.Spec.Goal.ControllersRun = func() bool { return w.startingWorkloads.Load() == 0 }
+	if m.ref.IsWorkload() {
+		w.startingWorkloads.Add(1)
+	}
 	w.waiters.Go(func() {
+		if m.ref.IsWorkload() {
+			defer w.startingWorkloads.Add(-1)
+		}
 		if err := w.await(w.waiting, m, it); err != nil {
 			w.notReady.add(m, err)
 			w.giveUp()
@@ -38,6 +45,7 @@ func (w *writer) awaitInBackground(m *member) {
 func (w *writer) await(ctx context.Context, m *member, it apply.Item) error {
 	ctx = wait.WithProgress(ctx, func(line string) { w.log("%s: %s", m.ref, line) })
 	it, err := w.Client.Await(ctx, it)
+	m.unanswered = it.Unanswered
 	if err != nil || !readiness.IsCompleteJob(it.Live.Object) {
 		return err
 	}
@@ -46,12 +54,23 @@ func (w *writer) await(ctx context.Context, m *member, it apply.Item) error {
 	return w.group.Save(ctx)
 }
 
+// warnOfUnanswered is for when every wait has ended.
+func (w *writer) warnOfUnanswered(members []*member) {
+	var objects []string
+	for _, m := range filter(members, func(m *member) bool { return m.unanswered }) {
+		objects = append(objects, m.ref.String())
+	}
+	if len(objects) > 0 && w.Warn != nil {
+		w.Warn(apply.NoAnswer(objects...))
+	}
+}
+
 // latest returns the member as it was written or, if it was not, as it was found.
 func (w *writer) latest(m *member) apply.Item {
 	if m.written != nil {
 		return m.written.Object.Value
 	}
 	it := w.wanted(m)
-	it.Memory.Ready = it.IsReady()
+	it.Memory.Ready = it.IsReady() && (!w.State.isFirstApply() || !it.MayOnlyLookReady())
 	return it
 }

@@ -31,9 +31,10 @@ type member struct {
 	// onDestroy is its setting once this apply has finished, and lastOnDestroy the one last applied.
 	onDestroy, lastOnDestroy adopt.OnDestroy
 
-	change  apply.Change              // Its Action is empty if nothing happens to the member.
-	written *adopt.Result[apply.Item] // Nil until it is written.
-	awaited bool
+	change     apply.Change              // Its Action is empty if nothing happens to the member.
+	written    *adopt.Result[apply.Item] // Nil until it is written.
+	awaited    bool
+	unanswered bool // Whether its wait ended with no word from its controller.
 }
 
 func (m *member) failure(err error) *MemberError {
@@ -67,8 +68,10 @@ func (m *member) nextRevision() int {
 // removal go by.
 func (m *member) asApplied(c Config, claim string) apply.Item {
 	declared := cmp.Or(m.applied, m.wanted, &declaration{content: m.ref.Stub()})
+	waits := *cmp.Or(declared.settings.Wait, &c.Wait)
 	return apply.Item{
 		Spec: apply.Spec{
+			Goal:    apply.Goal{Wait: waits, Grace: apply.DefaultGrace},
 			Content: declared.content, CreateOnly: declared.settings.CreateOnly,
 			DeleteContents: m.lastOnDestroy == adopt.Delete, ShowValues: c.ShowValues,
 		},

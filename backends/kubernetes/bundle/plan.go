@@ -180,6 +180,9 @@ func (p planner) actionFor(m *member) apply.Action {
 func (p planner) check(ctx context.Context, m *member) error {
 	change, err := wait.Retry(ctx, p.retryLimit, func(ctx context.Context) (apply.Change, error) {
 		change, err := p.Client.Plan(ctx, m.change.Action, m.change.Item)
+		if err == nil && p.retryLimit == applyRetryLimit {
+			change = p.Client.AwaitOverlap(ctx, change)
+		}
 		reason := cmp.Or(change.NeedsNewObject(), p.whyRunAgain(m, change))
 		switch {
 		case err != nil || reason == "":

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"terraform-provider-ensure/backends/adopt"
@@ -31,6 +32,8 @@ type writer struct {
 	waiting  context.Context
 	waiters  sync.WaitGroup
 	notReady failures
+	// startingWorkloads counts those that are not ready yet. One may be a custom resource's controller.
+	startingWorkloads atomic.Int64
 	// giveUp ends the retries of refused members: what is not ready may be their webhook.
 	giveUp context.CancelFunc
 
@@ -59,6 +62,7 @@ func writeAndWait(ctx context.Context, s *survey, members []*member, claimed fun
 	}
 	if err == nil || retrying.Err() != nil {
 		w.waiters.Wait()
+		w.warnOfUnanswered(members)
 	}
 	return joinFailures(err, w.notReady.err())
 }

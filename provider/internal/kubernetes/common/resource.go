@@ -185,7 +185,7 @@ func Bind(ctx context.Context, s *lifecycle.Session, it apply.Item, op lifecycle
 	if err != nil {
 		return nil, err
 	}
-	b := &apply.Backend{Client: client, Item: it, Warn: func(w apply.Warning) { report.Warn(ctx, w.Summary, w.Detail) }}
+	b := &apply.Backend{Client: client, Item: it, AwaitOverlap: true, Warn: func(w apply.Warning) { report.Warn(ctx, w.Summary, w.Detail) }}
 	if live, ok := lifecycle.Take[apply.Live](s, it.Live.Ref.ID()); ok && op.Writes() {
 		b.Observed = &live
 	}

@@ -57,3 +57,10 @@ func (e *Edit) CheckAppended(stored *tree.Node) error {
 	})
 	return err
 }
+
+// KeepsAppended reports whether n is a list that the declaration appends to, and the
+// live one still has the declared items.
+func (d Declaration) KeepsAppended(live *tree.Live, n *tree.Node) bool {
+	parsed := d.parse(live)
+	return parsed.appended.has(n) && len(missingItems(parsed.root.Counterpart(n), live.Root.Counterpart(n))) == 0
+}

@@ -83,7 +83,8 @@ func (r *Record) handOver(root *tree.Node, e *entry, heir *Record) {
 	n := root.Get(e.Path...)
 	if heir.index()[e.key()] == nil { // A killed run may have done it.
 		heir.Entries = slices.Insert(heir.Entries, 0, &entry{Path: e.Path, Kind: e.Kind, Key: e.Key, Now: heir.digest(n)})
-		heir.WriteTo(root, heir.Token)
+		// Its serial stays, as it has missed no write of its own.
+		root.SetMetadata("annotations", heir.marks.RecordAnnotation(), heir.Encode())
 	}
 	fields := fieldpath.NewSet()
 	n.Walk(func(n *tree.Node) bool {

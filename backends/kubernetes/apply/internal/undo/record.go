@@ -135,6 +135,8 @@ func Load(live *tree.Live, marks object.Marks, fromState string, fromObject bool
 		return cmp.Or(kept, onObject)
 	case kept.Token == onObject.Token && onObject.Serial > kept.Serial: // A killed run wrote it, from the one in state.
 		return onObject
+	case onObject.hasOnlyInherited(kept):
+		return onObject
 	case kept.Token == onObject.Token:
 		return kept
 	}
@@ -164,6 +166,29 @@ func Holder(live *tree.Live, marks object.Marks) string {
 		return found.Token
 	}
 	return ""
+}
+
+// IsInForce reports whether a patch with this claim is still on the object. It is not if
+// another resource has taken it over, whether or not that one has released it since.
+func (r *Record) IsInForce(claim string) bool {
+	if holder := Holder(r.live, r.marks); holder != "" {
+		return holder == claim
+	}
+	return slices.ContainsFunc(r.live.Managers, func(m *tree.Manager) bool { return m.Belongs(r.marks) })
+}
+
+// Matches reports whether the copy of a record on an object is the one in state, apart
+// from what another resource has handed over to it.
+func Matches(fromState, onObject string) bool {
+	if fromState == onObject {
+		return true
+	}
+	kept, found := parse(fromState), parse(onObject)
+	return kept != nil && found != nil && found.hasOnlyInherited(kept)
+}
+
+func (r *Record) hasOnlyInherited(since *Record) bool {
+	return r.Token == since.Token && r.Serial == since.Serial && len(r.Entries) > len(since.Entries)
 }
 
 // Others returns the records of the other resources that have marked the object.
@@ -220,8 +245,17 @@ func (r *Record) Encode() string {
 	return packedPrefix + base64.StdEncoding.EncodeToString(packed.Bytes())
 }
 
-// decode returns nil unless the text is a record.
+// decode is parse, for a record of the same resource as r.
 func (r *Record) decode(text string) *Record {
+	decoded := parse(text)
+	if decoded != nil {
+		decoded.live, decoded.marks = r.live, r.marks
+	}
+	return decoded
+}
+
+// parse returns nil unless the text is a record.
+func parse(text string) *Record {
 	plain := []byte(text)
 	if packed, ok := strings.CutPrefix(text, packedPrefix); ok {
 		reader, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(packed)))
@@ -230,8 +264,7 @@ func (r *Record) decode(text string) *Record {
 		}
 		plain, _ = io.ReadAll(io.LimitReader(reader, maxUnpacked)) // A part of it is not JSON.
 	}
-	decoded := New(r.live, r.marks, false)
-	decoded.UID = ""
+	decoded := &Record{undone: map[string]*entry{}}
 	if utiljson.Unmarshal(plain, decoded) != nil || decoded.UID == "" {
 		return nil
 	}

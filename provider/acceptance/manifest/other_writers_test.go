@@ -1,0 +1,123 @@
+package manifest_test
+
+import (
+	"strings"
+	"testing"
+
+	"terraform-provider-ensure/internal/faults"
+)
+
+// Cases in which a vendor, a backup tool or another resource writes the same object.
+
+func patchPod(name, deployment, fields string, lines ...string) string {
+	return patch(name, name, object("apps/v1", "Deployment", deployment, "spec: {template: {spec: {"+fields+"}}}"), lines...)
+}
+
+func TestDestroyGivesTheVendorsLatestImage(t *testing.T) {
+	f := setup(t)
+	f.deploy(workload("Deployment", "web"))
+	f.write(patchPod("p", "web", "containers: [{name: app, image: fixed}]"))
+	f.Apply()
+	f.kubectl("set", "image", "deployment/web", "app=web:2")
+	f.Apply()
+	f.Destroy().ExpectNot("Not restored")
+	f.expectLive("deployment/web", "{..image}", "web:2")
+}
+
+func TestAPatchIsRestoredAfterItsObjectCameFromABackup(t *testing.T) {
+	f := setup(t)
+	f.deploy(object("v1", "ConfigMap", "settings", "data: {a: theirs}"))
+	f.write(patch("p", "p", object("v1", "ConfigMap", "settings", "data: {a: ours}")))
+	recreate := func() {
+		backup := f.Write("backup.json", f.kubectl("get", "configmap/settings", "-o", "json"))
+		f.kubectl("replace", "--force", "-f", backup)
+	}
+	unlabel := func() { f.kubectl("patch", "configmap/settings", "-p", `{"metadata":{"labels":null}}`) }
+	for _, event := range []func(){func() { recreate(); f.Apply() }, recreate, unlabel} {
+		f.Apply()
+		event()
+		f.Destroy().ExpectNot("Not restored")
+		f.expectLive("configmap/settings", "{.data.a}{.metadata.labels}", "theirs")
+	}
+}
+
+func TestASidecarGoesWithItsLastPatch(t *testing.T) {
+	f := setup(t)
+	f.deploy(workload("Deployment", "web"))
+	f.cluster.AwaitRollout(t, f.ns, "web")
+	found := f.snapshot("deployment/web")
+	sidecar := patchPod("sidecar", "web", "containers: [{name: log, image: logger}]")
+	const env = "containers: [{name: log, env: [{name: X, value: x}]}]"
+	f.write(sidecar, patchPod("env", "web", env, "depends_on = ["+patchType+".sidecar]"))
+	f.Apply()
+	f.write(patchPod("env", "web", env))
+	f.Apply()
+	f.expectLive("deployment/web", "{..image} {..env[0].name}", "web logger X")
+	f.ExpectEmptyPlan()
+	f.Destroy().ExpectNot("Not restored")
+	f.expectAsFound(found, "deployment/web")
+}
+
+func TestTwoPatchesAppendToOneListInOneApply(t *testing.T) {
+	f := setup(t)
+	f.deploy(workload("Deployment", "web"))
+	f.cluster.AwaitRollout(t, f.ns, "web")
+	f.cluster.Kubelet.Treat(f.ns, "web", "never") // So that each is written during the other's wait.
+	const appends = `append = ["spec.template.spec.tolerations"]`
+	f.write(patchPod("a", "web", "tolerations: [{key: a}]", appends), patchPod("b", "web", "tolerations: [{key: b}]", appends))
+	job := f.StartApply()
+	job.Until(func() bool { return len(strings.Fields(f.get("deployment/web", "{..tolerations[*].key}"))) == 2 })
+	f.cluster.Kubelet.Heal(f.ns, "web")
+	job.Wait().ExpectSuccess()
+	f.ExpectEmptyPlan()
+}
+
+func TestARestoreWaitsForItsRollout(t *testing.T) {
+	f := setup(t)
+	f.deploy(workload("Deployment", "web"))
+	f.write(patchPod("p", "web", "containers: [{name: app, image: fixed}]"))
+	f.cluster.Kubelet.Treat(f.ns, "web", "slow:2s")
+	f.Apply()
+	f.Destroy().ExpectNot("not ready")
+	f.expectLive("deployment/web", "{.status.replicas} {.status.updatedReplicas} {.status.availableReplicas}", "1 1 1")
+
+	f.Apply()
+	f.cluster.Kubelet.Treat(f.ns, "web", "invalid")
+	f.Destroy().Expect("Restored, but not ready: Deployment", "InvalidImageName")
+	f.ExpectState()
+	f.expectLive("deployment/web", "{..image}{.metadata.labels}", "web")
+}
+
+func TestAConflictNeverBlocksThePlanThatRemovesIt(t *testing.T) {
+	f := setup(t)
+	scale := patch("p", "p", object("apps/v1", "Deployment", "web", "spec: {replicas: 3}"))
+	one := block("web", workload("Deployment", "web", "  replicas: 1"))
+	f.write(one)
+	f.Apply()
+	f.write(one, scale)
+	f.ApplyFails().Expect("spec.replicas is already set by the ensure_kubernetes_manifest")
+
+	f.write(block("web", workload("Deployment", "web")))
+	f.Apply()
+	f.write(block("web", workload("Deployment", "web")), scale)
+	f.Apply()
+	two := block("web", workload("Deployment", "web", "  replicas: 2"))
+	f.write(two, scale)
+	f.Plan("-destroy")
+	f.Plan().Expect(`spec.replicas is already set by the ensure_kubernetes_patch named "p"`)
+
+	// The field moves from the patch to the manifest in one apply, whose update comes first.
+	f.write(two)
+	f.Plan("-out=saved")
+	gate := faults.NewGate()
+	f.proxy.Once(func(r faults.Request) bool {
+		return faults.Writes(r) && strings.Contains(r.Query.Get("fieldManager"), "/patch/")
+	}, gate.Hold())
+	reads := f.proxy.Count(faults.On("GET", "/deployments/web"))
+	job := f.Start("apply", "saved")
+	job.Until(func() bool { return f.proxy.Count(faults.On("GET", "/deployments/web")) > reads+5 })
+	gate.Release()
+	job.Wait().ExpectSuccess()
+	f.expectLive("deployment/web", "{.spec.replicas}", "2")
+	f.ExpectEmptyPlan()
+}
