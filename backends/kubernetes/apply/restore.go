@@ -140,8 +140,8 @@ func (c *Client) awaitRestored(ctx context.Context, before Live, it Item) []Warn
 	if err == nil || errors.Is(err, errDeletedMeanwhile) || last.Live.Object != nil && !last.Live.Exists() {
 		return nil
 	}
-	return []Warning{{"Restored, but not ready: " + it.Live.Ref.String(),
-		"Its old values are back, but their rollout did not finish: " + err.Error() + "\nTerraform no longer manages them. Check its pods."}}
+	return warning("Restored, but not ready:", it.Live.Ref,
+		"Its old values are back, and Terraform no longer manages them. Check its pods, as the rollout did not finish:", []string{err.Error()})
 }
 
 // ownershipAfter gives the fields that a record has put back to their old managers.
