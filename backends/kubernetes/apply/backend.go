@@ -34,6 +34,9 @@ type Backend struct {
 	AwaitOverlap bool
 	Warn         func(Warning) // Optional.
 
+	// Overwritten is the object just before an adoption or update that got through, or may have.
+	Overwritten Live
+
 	conflicts int
 	sentClaim string // That of a create or adoption that may have got through.
 	nameless  string // The key of an object whose name the server chooses.
@@ -164,6 +167,9 @@ func (b *Backend) write(ctx context.Context, change Change, m adopt.Marker) (ado
 		b.sentClaim = m.Claim
 	}
 	written, err := b.execute(ctx, change, m)
+	if b.Overwritten.Object == nil && (err == nil || wait.IsTransient(err) || ctx.Err() != nil) {
+		b.Overwritten = change.Live
+	}
 	if err != nil {
 		return adopt.Object[Item]{}, err
 	}

@@ -47,7 +47,7 @@ func (b Bundle) Apply(ctx context.Context, earlier Plan) (Result, error) {
 		result.Duplicate = p.Duplicate
 		widenInventory(s, p)
 		if err := install(ctx, s, p); err != nil {
-			return err
+			return s.undoIfAtomic(ctx, err)
 		}
 		leaving := s.where((*member).isLeaving)
 		if err := s.readAll(ctx, leaving); err != nil { // The wait may have been long.

@@ -48,6 +48,8 @@ type Config struct {
 	HelmRelease string
 	// CreateNamespace makes the bundle's namespace a member if it is absent.
 	CreateNamespace bool
+	// Atomic takes back the writes of an update that fails. See [UndoneError].
+	Atomic bool
 	// Grace, if set, replaces [apply.DefaultGrace].
 	Grace *time.Duration
 

@@ -33,6 +33,7 @@ type member struct {
 
 	change     apply.Change              // Its Action is empty if nothing happens to the member.
 	written    *adopt.Result[apply.Item] // Nil until it is written.
+	backend    *apply.Backend            // Nil until a write is tried.
 	awaited    bool
 	unanswered bool // Whether its wait ended with no word from its controller.
 }

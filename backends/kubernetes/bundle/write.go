@@ -173,6 +173,7 @@ func (w *writer) write(ctx context.Context, m *member) error {
 		return err
 	}
 	backend := w.bind(m, w.wanted(m))
+	m.backend = backend
 	if !w.changesCRDOf(m) {
 		backend.Planned = &m.change
 	}

@@ -67,3 +67,21 @@ func TestBackoffGrace(t *testing.T) {
 	f.write("main.tf", block("addon", `backoff_grace = "0s"`, `timeouts { create = "55s" }`))
 	f.ApplyFails().Expect("CrashLoopBackOff").ExpectNot("timeouts block")
 }
+
+func TestAtomic(t *testing.T) {
+	f := setup(t)
+	f.write("main.tf", block("addon", "atomic = true"))
+	f.write("content.yaml", configMaps("a=old")+deployment("web:1"))
+	f.Apply()
+
+	f.write("content.yaml", configMaps("a=new", "b")+deployment("invalid"))
+	f.ApplyFails().Expect("InvalidImageName", f.expand("were undone: ConfigMap $NS/a ConfigMap $NS/b (deleted) Deployment $NS/web")).ExpectNot("failed too")
+	f.expectField("configmap/a", ".data.key", "old")
+	f.expectField("deployment/web", ".spec.template.spec.containers[0].image", "web:1")
+	f.ExpectChanges().Expect(f.expand("ConfigMap $NS/b"), "containers[name=app].image")
+
+	f.edit("content.yaml", "invalid", "web:2")
+	f.Apply()
+	f.expectField("configmap/a", ".data.key", "new")
+	f.ExpectEmptyPlan()
+}

@@ -56,7 +56,7 @@ func (r *resource) apply(ctx context.Context, call *lifecycle.Call) error {
 			"but its apply deletes nothing: it continues from here. Destroy removes what was created."}
 	case isMembers && members.BeforeWrites, report.Is[*bundle.ConfigError](err), errors.Is(err, adopt.ErrDuplicate), errors.Is(err, adopt.ErrTaken):
 	default:
-		err = &report.NotedError{Err: err, Note: "The next apply continues from here."}
+		err = &report.NotedError{Err: err, Note: afterFailure(err)}
 	}
 	if !result.Keep {
 		return err

@@ -104,6 +104,11 @@ func attributes() map[string]*schema.Schema {
 		},
 		"show_values":   common.ShowValues(),
 		"backoff_grace": common.BackoffGrace(),
+		"atomic": {
+			Type: schema.TypeBool, Optional: true,
+			Description: "Whether to undo the writes of an update that fails. CRDs, volume claims, Jobs and hooks stay as they are, " +
+				"and so does a failed first install.",
+		},
 		"create_namespace": {
 			Type: schema.TypeBool, Optional: true,
 			Description: "Whether to create `namespace`, as a member, if it is absent. One that exists is left as it is.",
