@@ -102,6 +102,20 @@ func (g *Group[T]) SetReplaces(names string) {
 	g.own.Replaces = names
 }
 
+// SetHasDeleteHooks changes the group's [Section.HasDeleteHooks]. The next save stores it.
+func (g *Group[T]) SetHasDeleteHooks(has bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.unsaved = g.unsaved || g.own.HasDeleteHooks != has
+	g.own.HasDeleteHooks = has
+}
+
+// CountAsAdopted gives up the right to delete a member that stands in for another's object.
+// The next save stores it.
+func (g *Group[T]) CountAsAdopted(key string) {
+	g.edit(key, func(e *Entry) { e.Origin = Adopted })
+}
+
 // Apply loads the inventory and calls work, which adds, writes and removes
 // members. If that succeeds, it records that the apply finished.
 func (g *Group[T]) Apply(ctx context.Context, work func() error) error {

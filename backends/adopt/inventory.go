@@ -22,8 +22,10 @@ type Section struct {
 	// two that run at once, only one goes on.
 	Installer string `json:"installer,omitempty"`
 	// Replaces names, with spaces between them, what managed the members before the group did.
-	Replaces string           `json:"note,omitempty"`
-	Members  map[string]Entry `json:"members"`
+	Replaces string `json:"note,omitempty"`
+	// HasDeleteHooks says that steps to run at destroy are stored beside the inventory.
+	HasDeleteHooks bool             `json:"deleteHooks,omitempty"`
+	Members        map[string]Entry `json:"members"`
 }
 
 // Entry is what a [Section] records of one member.

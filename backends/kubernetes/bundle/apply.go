@@ -73,9 +73,9 @@ func widenInventory(s *survey, p Plan) {
 			s.group.Add(&m.Member, m.onDestroy, m.wanted != nil && m.change.Action != "")
 		}
 		if m.wanted != nil && !m.isHook() && s.hasRun(m) {
-			s.group.SetLastRun(m.Key, s.runName(m))
+			s.group.SetLastRun(m.Key, m.runName())
 		}
-		m.state.Ran = m.wanted != nil && !m.isHook() && s.hasRun(m)
+		m.state.Ran = m.wanted != nil && !m.isHook() && s.hasRun(m) || m.isLastingHook() && m.live.Exists()
 	}
 	releases := append(s.hiddenReleases(), p.HelmRelease)
 	slices.Sort(releases)
@@ -97,18 +97,13 @@ func install(ctx context.Context, s *survey, p Plan) error {
 			return err
 		}
 	}
-	after := func(m *member) bool { return m.isHook() && m.wanted.hook.RunsAfter(s.event) }
-	err := writeAndWait(ctx, s, s.where(func(m *member) bool { return m.wanted != nil && !after(m) }), func() error {
+	return writeWithHooks(ctx, s, func() error {
 		if p.HelmRelease == "" {
 			return nil
 		}
 		s.log("hiding the records of the Helm release %s", p.HelmRelease)
 		return s.retry(ctx, s.release(p.HelmRelease).Hide)
 	})
-	if err != nil {
-		return err
-	}
-	return writeAndWait(ctx, s, s.where(after), func() error { return nil })
 }
 
 func stateAfterApply(s *survey) State {

@@ -41,16 +41,16 @@ func (w *writer) awaitInBackground(m *member) {
 	})
 }
 
-// await waits until a member is ready. For a Job that it sees complete, it then notes the run.
+// await waits until a member is ready. For an ordinary Job that it sees complete, it then notes the run.
 func (w *writer) await(ctx context.Context, m *member, it apply.Item) error {
 	ctx = wait.WithProgress(ctx, func(line string) { w.log("%s: %s", m.ref, line) })
 	it, err := w.Client.Await(ctx, it)
 	m.unanswered = it.Unanswered
-	if err != nil || !readiness.IsCompleteJob(it.Live.Object) {
+	if err != nil || m.isHook() || !readiness.IsCompleteJob(it.Live.Object) {
 		return err
 	}
-	m.state.Ran = !m.isHook()
-	w.group.SetLastRun(m.Key, w.runName(m))
+	m.state.Ran = true
+	w.group.SetLastRun(m.Key, m.runName())
 	return w.group.Save(ctx)
 }
 

@@ -52,6 +52,9 @@ type Config struct {
 	Atomic bool
 	// Grace, if set, replaces [apply.DefaultGrace].
 	Grace *time.Duration
+	// Upgrade makes this apply run the upgrade hooks, even if it is the first or changes no
+	// member. It is for a caller that knows that a chart or its values have changed.
+	Upgrade bool
 
 	AllowEmpty, Wait, PreventRestart, ShowValues bool
 }

@@ -27,6 +27,8 @@ type declaration struct {
 	line     int
 	hook     *helm.Hook
 	settings Settings
+	// alsoHooks are further documents for the same object, each a hook for an install or an upgrade.
+	alsoHooks []*declaration
 	// unknownKind says that nothing tells whether the kind has namespaces.
 	unknownKind bool
 	// onlyIfAbsent marks the Namespace that [Config.CreateNamespace] has added.
@@ -70,31 +72,48 @@ func (s scopes) learn(ctx context.Context, b Bundle, retryLimit time.Duration) e
 	return nil
 }
 
-// declare returns a configuration's members in order, and the hooks that it skips.
-func (b Bundle) declare(c Config, s scopes) (members, skipped []*declaration, err error) {
-	lines := make(map[string]int, len(c.Documents))
+// declared is a configuration's documents, by their use.
+type declared struct {
+	members     []*declaration // In order, one for each object.
+	deleteHooks []*declaration // Those that also run at apply are members too.
+	skipped     []*declaration // The hooks that never run.
+}
+
+// declare sorts a configuration's documents. As in a chart, an object may be a hook several
+// times, and an ordinary member once.
+func (b Bundle) declare(c Config, s scopes) (all declared, err error) {
+	byKey := make(map[string]*declaration, len(c.Documents))
 	inventoryKey := inventory.RefOf(b.Namespace, b.Name).Key()
 	for _, document := range c.Documents {
 		d := b.place(document, s)
 		key := d.ref.Key()
-		first, duplicate := lines[key]
-		switch {
-		case d.hook.IsSkipped():
-			skipped = append(skipped, d)
-			continue
-		case duplicate:
-			return nil, nil, contentError("%s (line %d) is a duplicate of the object on line %d", d.ref, d.line, first)
-		case key == inventoryKey:
-			return nil, nil, contentError("%s (line %d) has the name of the bundle's inventory", d.ref, d.line)
+		if d.hook.RunsAt(helm.Delete) {
+			all.deleteHooks = append(all.deleteHooks, d)
 		}
-		lines[key], members = d.line, append(members, d)
+		switch first := byKey[key]; {
+		case key == inventoryKey:
+			return declared{}, contentError("%s (line %d) has the name of the bundle's inventory", d.ref, d.line)
+		case d.hook != nil && !d.hook.RunsAtApply():
+			if !d.hook.RunsAt(helm.Delete) {
+				all.skipped = append(all.skipped, d)
+			}
+		case first == nil:
+			byKey[key], all.members = d, append(all.members, d)
+		case d.hook != nil:
+			first.alsoHooks = append(first.alsoHooks, d)
+		case first.hook != nil:
+			d.alsoHooks = append([]*declaration{first}, first.alsoHooks...)
+			byKey[key], all.members[slices.Index(all.members, first)] = d, d
+		default:
+			return declared{}, contentError("%s (line %d) is a duplicate of the object on line %d", d.ref, d.line, first.line)
+		}
 	}
 	if c.CreateNamespace {
-		members = b.withNamespace(members)
+		all.members = b.withNamespace(all.members)
 	}
-	err = assignSettings(members, c.Members)
-	leaveReplicasToAutoscalers(members)
-	return members, skipped, err
+	err = assignSettings(all.members, c.Members)
+	leaveReplicasToAutoscalers(all.members)
+	return all, err
 }
 
 var replicasPath, _ = object.ParsePath("spec.replicas")
@@ -174,7 +193,7 @@ func (s Settings) assign(candidates []*declaration) error {
 			return fmt.Errorf("the patch of %s: %w", d.ref, err)
 		}
 		d.content, d.hook, d.onlyIfAbsent = content, helm.HookOf(content), false
-		if d.hook.IsSkipped() {
+		if d.hook != nil && !d.hook.RunsAtApply() {
 			return fmt.Errorf("the patch of %s makes it a hook that never runs", d.ref)
 		}
 	}
@@ -182,5 +201,8 @@ func (s Settings) assign(candidates []*declaration) error {
 		return fmt.Errorf("create_only of %s (line %d): %w", d.ref, d.line, err)
 	}
 	d.settings = s
+	for _, hook := range d.alsoHooks {
+		hook.settings = s
+	}
 	return nil
 }

@@ -16,7 +16,7 @@ var (
 	// ErrUnknownKind says that neither the cluster nor the content defines a member's kind.
 	ErrUnknownKind = errors.New("the cluster does not serve this apiVersion and kind, and the content has no CRD for it")
 	// ErrHookExists says that a hook cannot run, because its last run may not be deleted.
-	ErrHookExists = errors.New("this hook has already run, and its Job must be deleted before it can run again")
+	ErrHookExists = errors.New("this hook cannot run, because an object of its name is there that the bundle may not delete")
 )
 
 // ConfigError is a mistake in a [Config], whatever is in the cluster.

@@ -10,25 +10,19 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/readiness"
 )
 
-// A Job runs once for each change of its manifest, and a hook's once for each change
-// of the content. The inventory and the state each note a run that completes, so that
-// it counts after the Job is gone.
+// A Job that is no hook runs once for each change of its manifest. The inventory and the
+// state each note a run that completes, so that it counts after the Job is gone.
 
 // runName tells one run of a Job from the next.
-func (r *roster) runName(m *member) string {
-	if m.isHook() {
-		return digest(r.contentDigest, m.nextRevision())
-	}
-	return digest(m.wanted.content)
-}
+func (m *member) runName() string { return digest(m.wanted.content) }
 
 // hasRun reports whether the member is a Job whose current run is done.
 func (s *survey) hasRun(m *member) bool {
 	if !m.ref.IsJob() {
 		return false
 	}
-	names := []string{s.runName(m)}
-	if !m.isHook() && !m.edited() { // It may only be written differently now.
+	names := []string{m.runName()}
+	if !m.edited() { // It may only be written differently now.
 		if m.state.Ran {
 			return true
 		}
@@ -49,8 +43,6 @@ func (s *survey) whyRunAgain(m *member, change apply.Change) string {
 	switch {
 	case !m.live.Exists() || !m.hasCompleted() || s.hasRun(m):
 		return ""
-	case m.isHook() && m.wanted.hook.RunsAt(s.event):
-		return "it is a hook"
 	case change.Action == apply.Update && len(change.Fields) > 0:
 		return "its manifest changed"
 	}

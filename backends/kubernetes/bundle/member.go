@@ -35,7 +35,8 @@ type member struct {
 	written    *adopt.Result[apply.Item] // Nil until it is written.
 	backend    *apply.Backend            // Nil until a write is tried.
 	awaited    bool
-	unanswered bool // Whether its wait ended with no word from its controller.
+	unanswered bool       // Whether its wait ended with no word from its controller.
+	step       *helm.Step // Set on the copy of a hook that one step writes.
 }
 
 func (m *member) failure(err error) *MemberError {
@@ -83,7 +84,7 @@ func (m *member) asApplied(c Config, claim string) apply.Item {
 
 // asWanted is the member as an apply writes it. The record is zero unless the bundle
 // holds its object.
-func (m *member) asWanted(c Config, event helm.Event, record adopt.Record) apply.Item {
+func (m *member) asWanted(c Config, record adopt.Record) apply.Item {
 	settings := m.wanted.settings
 	it := apply.Item{Live: m.live, Memory: apply.Memory{Claim: record.Claim}, Spec: apply.Spec{
 		Content: m.wanted.content, CreateOnly: settings.CreateOnly, PreventRestart: c.PreventRestart, ShowValues: c.ShowValues,
@@ -92,10 +93,13 @@ func (m *member) asWanted(c Config, event helm.Event, record adopt.Record) apply
 		Goal:           apply.Goal{Wait: c.Wait, Condition: settings.WaitFor, Fields: settings.WaitForFields, Grace: c.grace()},
 	}}
 	switch {
-	case m.stage <= kinds.Definitions, m.stage == kinds.HookJobs && !m.wanted.hook.RunsAfter(event):
+	case m.stage <= kinds.Definitions:
 		it.Spec.Goal.Wait = true // Later stages need it.
 	case settings.Wait != nil:
 		it.Spec.Goal.Wait = *settings.Wait
+	}
+	if m.isHook() {
+		m.adjustForHook(&it.Spec)
 	}
 	if record.Claim == "" {
 		return it

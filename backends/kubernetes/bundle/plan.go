@@ -8,11 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/apply"
-	"terraform-provider-ensure/backends/kubernetes/bundle/internal/helm"
-	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 )
@@ -26,8 +23,13 @@ type Plan struct {
 	// Obstacle is why apply will fail, if that is not about one member.
 	Obstacle error
 
-	// SkippedHooks are in the content, and never run.
-	SkippedHooks []object.Ref
+	// Hooks will run, in this order.
+	Hooks []HookRun
+	// SkippedHooks are in the content, and never run. IdleHooks are new or edited, and this
+	// apply does not run them.
+	SkippedHooks, IdleHooks []object.Ref
+	// NoDeleteHooks completes "the delete hooks do not run, because", if a destroy has some.
+	NoDeleteHooks string
 	// Duplicate says that a first apply has found a finished bundle of its name, and
 	// Continues that it has found an unfinished one.
 	Duplicate, Continues bool
@@ -67,8 +69,11 @@ type planner struct{ *survey }
 // plan returns all of the plan but its changes. It does not repeat an earlier plan's dry
 // run of an object that has not changed since.
 func (p planner) plan(ctx context.Context, earlier Plan) (Plan, error) {
-	p.noteInstall()
+	p.noteInstall(ctx)
 	p.followRenamedGroups()
+	if err := p.planHooks(ctx); err != nil {
+		return Plan{}, err
+	}
 	unchecked, err := p.choose(ctx, p.where(p.needsWrite), earlier)
 	if err == nil {
 		err = each(ctx, unchecked, p.check)
@@ -78,7 +83,7 @@ func (p planner) plan(ctx context.Context, earlier Plan) (Plan, error) {
 	}
 	p.pruner().plan(p.where((*member).isLeaving))
 
-	var plan Plan
+	plan := Plan{Hooks: runs(p.steps), IdleHooks: p.idleHooks()}
 	plan.Refused, plan.MayRefuse = p.refusals(true), p.refusals(false)
 	for claim, section := range p.group.Loaded() {
 		plan.Duplicate = plan.Duplicate || p.State.Claim == "" && !p.State.Imported && section.Installed
@@ -89,23 +94,11 @@ func (p planner) plan(ctx context.Context, earlier Plan) (Plan, error) {
 			plan.SkippedHooks = append(plan.SkippedHooks, d.ref)
 		}
 	}
-	plan.Obstacle = p.checkNamespaces(ctx)
+	plan.Obstacle = errors.Join(p.checkNamespaces(ctx), p.checkDeleteHooks(ctx))
 	if p.Config.HelmRelease != "" && plan.Obstacle == nil {
 		plan.Obstacle = p.retry(ctx, func(ctx context.Context) error { return p.planTakeOver(ctx, &plan) })
 	}
 	return plan, nil
-}
-
-// noteInstall lets install hooks run, if this is a first apply that adopts no workload.
-func (p planner) noteInstall() {
-	adopts := func(m *member) bool {
-		record, _ := p.group.Hold(&m.Member)
-		runsPods := kinds.Of(m.ref).Stage == kinds.Workloads && m.ref.Kind != "Service"
-		return runsPods && m.wanted != nil && !m.isHook() && m.live.Exists() && record.Origin != adopt.Created
-	}
-	if p.State.isFirstApply() && !slices.ContainsFunc(p.members, adopts) {
-		p.event = helm.Install
-	}
 }
 
 // followRenamedGroups passes on what is known of an object that is now declared in
@@ -125,12 +118,11 @@ func (p planner) followRenamedGroups() {
 }
 
 func (p planner) needsWrite(m *member) bool {
-	_, held := p.group.Hold(&m.Member)
 	switch {
 	case !m.changed, p.leavesAlone(m):
 		return false
-	case m.isHook() && !m.wanted.hook.RunsAt(p.event):
-		return p.State.Imported && held // It must get the new claim.
+	case m.isHook():
+		return p.needsUpkeep(m)
 	}
 	return m.live.Exists() || !p.hasRun(m)
 }
@@ -179,17 +171,16 @@ func (p planner) actionFor(m *member) apply.Action {
 // check asks the server, by a dry run, what a member's change would do.
 func (p planner) check(ctx context.Context, m *member) error {
 	change, err := wait.Retry(ctx, p.retryLimit, func(ctx context.Context) (apply.Change, error) {
+		if m.isHook() {
+			change, err := p.checkHook(ctx, m)
+			return change, apply.MarkWebhook(err)
+		}
 		change, err := p.Client.Plan(ctx, m.change.Action, m.change.Item)
 		if err == nil && p.retryLimit == applyRetryLimit {
 			change = p.Client.AwaitOverlap(ctx, change)
 		}
-		reason := cmp.Or(change.NeedsNewObject(), p.whyRunAgain(m, change))
-		switch {
-		case err != nil || reason == "":
-		case p.mayReplace(m):
+		if reason := cmp.Or(change.NeedsNewObject(), p.whyRunAgain(m, change)); err == nil && reason != "" && p.mayReplace(m) {
 			change, err = p.Client.PlanReplacement(ctx, change, reason)
-		case m.isHook() && change.Refusal == nil:
-			change.Refusal, change.Certain = ErrHookExists, change.Action == apply.Update
 		}
 		return change, apply.MarkWebhook(err)
 	})

@@ -48,6 +48,9 @@ func (b Bundle) Refresh(ctx context.Context) (State, error) {
 			state.Pending = fmt.Sprintf("Helm has records of the release %q again.", b.Config.HelmRelease)
 		}
 	}
+	if err == nil && state.Pending == "" {
+		state.Pending, err = s.whyStoreDeleteHooks(ctx)
+	}
 	return state, err
 }
 
@@ -79,7 +82,8 @@ func refresh(s *survey, m *member) {
 		state.Drift = Unlisted
 	case s.leavesAlone(m):
 		state.UID, state.Origin, state.Taken = "", "", false
-	case m.isHook(): // It is written when it runs, and not kept up after that.
+	case m.isHook():
+		refreshHook(m)
 	case !m.live.Exists() && s.hasRun(m):
 		state.Ran = true
 	case !held || !m.live.Exists():

@@ -76,6 +76,9 @@ func (m *member) whyProtected() string {
 // pruning returns the removal of a member by a prune, apart from what others need.
 func (b Bundle) pruning(m *member, record adopt.Record) removal {
 	r := removal{prune: b.Config.Prune, last: m.lastOnDestroy, next: b.Config.Policy.OnDestroy, record: record, protected: m.whyProtected()}
+	if hook := helm.HookOf(m.live.Content()); m.wanted == nil && hook.Stays() && hook.RunsAtApply() {
+		r.protected = "it is a hook, which Helm too would leave" // A chart often renders one only at install.
+	}
 	if declared := cmp.Or(m.wanted, m.applied); declared != nil {
 		r.next = cmp.Or(declared.settings.OnDestroy, r.next)
 	} else if r.next == b.Applied.Policy.OnDestroy {

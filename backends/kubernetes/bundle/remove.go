@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -21,11 +22,12 @@ func (b Bundle) PlanDestroy(ctx context.Context) (Plan, error) {
 	r := remover{survey: s}
 	r.plan(s.members)
 	err = r.describe(ctx, s.members)
-	p := Plan{Changes: s.changes()}
+	u, hooksErr := s.planUninstall(ctx)
+	p := Plan{Changes: s.changes(), Hooks: runs(u.steps), NoDeleteHooks: u.skipped}
 	if releases, stay := s.releasesAtDestroy(); stay && len(releases) > 0 {
 		p.HelmRelease = releases[0]
 	}
-	return p, err
+	return p, cmp.Or(err, hooksErr)
 }
 
 // Destroy deletes, restores or releases every member, in the reverse order of writing,
@@ -43,7 +45,7 @@ func (b Bundle) Destroy(ctx context.Context) (stayed []apply.Change, _ error) {
 		}
 		r := remover{survey: s}
 		r.plan(s.members)
-		_, err := r.removeAll(ctx, s.where(func(m *member) bool { return m.stage != kinds.Home }))
+		err := r.removeWithHooks(ctx)
 		if err == nil {
 			err = s.endReleases(ctx)
 		}

@@ -22,7 +22,8 @@ type roster struct {
 	members []*member
 	byKey   map[string]*member
 	crds    map[schema.GroupKind]*member // The wanted CRDs, by the kind that each defines.
-	skipped []*declaration               // The hooks that never run.
+	// skipped are the hooks that never run, and deleteHooks those that run at destroy.
+	skipped, deleteHooks []*declaration
 
 	home  string // The key of the Namespace that holds the inventory.
 	state State
@@ -37,26 +38,27 @@ func (b Bundle) roster(ctx context.Context, retryLimit time.Duration) (*roster, 
 		return nil, contentError("the content has %d objects, and the limit is %d: split it into several bundles", n, MaxMembers)
 	}
 	s := scopesIn(b.State)
-	applied, _, err := b.declare(b.Applied, s)
+	applied, err := b.declare(b.Applied, s)
 	if err != nil {
 		return nil, fmt.Errorf("reading the state: %v", err) //nolint:errorlint // It is no mistake in the configuration.
 	}
 	if err := s.learn(ctx, b, retryLimit); err != nil {
 		return nil, err
 	}
-	wanted, skipped, err := b.declare(b.Config, s)
+	wanted, err := b.declare(b.Config, s)
 	if err != nil {
 		return nil, err
 	}
-	r := &roster{byKey: map[string]*member{}, crds: map[schema.GroupKind]*member{}, skipped: skipped, home: namespaceKey(b.Namespace), state: b.State}
-	for _, d := range wanted {
+	r := &roster{byKey: map[string]*member{}, crds: map[schema.GroupKind]*member{}, home: namespaceKey(b.Namespace), state: b.State}
+	r.skipped, r.deleteHooks = wanted.skipped, wanted.deleteHooks
+	for _, d := range wanted.members {
 		m := r.add(d.ref)
 		m.wanted = d
 		if kind, isCRD := kinds.DefinedBy(d.content); isCRD {
 			r.crds[kind.GroupKind] = m
 		}
 	}
-	for _, d := range applied {
+	for _, d := range applied.members {
 		r.add(d.ref).applied = d
 	}
 	for _, key := range slices.Sorted(maps.Keys(b.State.Members)) {
@@ -74,8 +76,11 @@ func (b Bundle) applyRoster(ctx context.Context, retryLimit time.Duration) (*ros
 	if err != nil {
 		return nil, err
 	}
-	if !b.Config.AllowEmpty && len(b.Config.Documents) == len(r.skipped) {
+	if !b.Config.AllowEmpty && !slices.ContainsFunc(r.members, (*member).isWanted) {
 		return nil, &ConfigError{Err: ErrEmpty, Settings: -1}
+	}
+	if b.Config.Upgrade {
+		r.event = helm.Upgrade
 	}
 	r.markChanges(b.Config.PruneLater)
 	return r, nil
@@ -127,10 +132,7 @@ func (r *roster) markChanges(pruneLater bool) {
 		}
 	}
 	for _, m := range r.where((*member).isHook) {
-		m.changed = m.changed || m.wanted.hook.RunsAt(r.event)
-		if m.ref.IsJob() {
-			m.stage = kinds.HookJobs
-		}
+		m.changed = m.changed || slices.ContainsFunc(m.hooks(), func(d *declaration) bool { return d.hook.RunsAt(r.event) })
 		if r.contentDigest == "" {
 			r.contentDigest = digest(public)
 		}

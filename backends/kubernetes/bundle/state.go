@@ -38,7 +38,8 @@ type MemberState struct {
 
 	Adjustments   map[string]string `json:"adjustments,omitempty"`
 	RestoreRecord string            `json:"restore,omitempty"`
-	// Ran says that it is a Job that has completed as it is now declared.
+	// Ran says that it is a Job that has completed as it is now declared, or a hook
+	// whose object should stay and has been there.
 	Ran bool `json:"ran,omitempty"`
 
 	// The rest is what the last refresh saw.

@@ -31,6 +31,7 @@ type survey struct {
 	*roster
 	group      *adopt.Group[apply.Item]
 	retryLimit time.Duration
+	steps      []hookStep // The hooks of an apply, once it is planned.
 }
 
 // survey contacts nothing. Whoever calls it must load the inventory, and then call observe.
@@ -155,7 +156,7 @@ func (s *survey) note(m *member, live apply.Live) {
 // wanted is a member as an apply writes it.
 func (s *survey) wanted(m *member) apply.Item {
 	record, held := s.group.Hold(&m.Member)
-	it := m.asWanted(s.Config, s.event, record)
+	it := m.asWanted(s.Config, record)
 	if held && s.State.Imported { // What the earlier state declared is this one's to remove.
 		it.Memory.Claim = m.Found.Marker.Claim
 	}

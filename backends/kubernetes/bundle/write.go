@@ -13,6 +13,7 @@ import (
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/bundle/internal/helm"
 	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
@@ -126,7 +127,7 @@ func (w *writer) round(ctx context.Context, members []*member) ([]*member, error
 			return nil, err
 		}
 		for _, m := range stage {
-			if w.refused[m] != nil && (m.stage == kinds.HookJobs || m.stage == kinds.Home && !m.live.Exists()) {
+			if w.refused[m] != nil && m.stage == kinds.Home && !m.live.Exists() {
 				barrier = cmp.Or(barrier, m)
 			}
 		}
@@ -134,14 +135,9 @@ func (w *writer) round(ctx context.Context, members []*member) ([]*member, error
 	return slices.DeleteFunc(writes, func(m *member) bool { return w.refused[m] == nil }), nil
 }
 
-// inStages groups members in the order of writing. Hook Jobs go by their weight.
+// inStages groups members in the order of writing.
 func inStages(members []*member) [][]*member {
-	compare := func(a, b *member) int {
-		if a.stage == kinds.HookJobs && b.stage == kinds.HookJobs {
-			return cmp.Compare(a.wanted.hook.Weight, b.wanted.hook.Weight)
-		}
-		return cmp.Compare(a.stage, b.stage)
-	}
+	compare := func(a, b *member) int { return cmp.Compare(a.stage, b.stage) }
 	var stages [][]*member
 	for _, m := range slices.SortedStableFunc(slices.Values(members), compare) {
 		if len(stages) == 0 || compare(stages[len(stages)-1][0], m) != 0 {
@@ -185,6 +181,7 @@ func (w *writer) write(ctx context.Context, m *member) error {
 			return err
 		}
 	}
+	w.noteStep(m, helm.Started)
 	result, err := wait.Retry(ctx, schemaDelay, func(ctx context.Context) (adopt.Result[apply.Item], error) {
 		result, err := w.group.Write(ctx, &m.Member)
 		if is[*object.InvalidError](err) && w.changesCRDOf(m) {
@@ -205,7 +202,7 @@ func (w *writer) write(ctx context.Context, m *member) error {
 	m.state.Adjustments, m.state.RestoreRecord = it.Memory.Adjustments, restoreRecord(it.Memory.RestoreRecord, record.Origin)
 
 	switch {
-	case m.stage <= kinds.Definitions, m.stage == kinds.HookJobs:
+	case m.stage <= kinds.Definitions:
 		m.awaited = true
 		return w.await(ctx, m, it)
 	case m.ref.IsJob(): // It may be removed as soon as it completes.

@@ -31,7 +31,6 @@ const (
 	Definitions // CRDs. They are deleted first, as the objects of one that stays keep their Namespace.
 	Basics      // Built-in kinds that the table gives no stage.
 	Dependents  // What the server refuses or deletes if its role, account or class is missing.
-	HookJobs
 	Workloads
 	Webhooks
 	Custom
@@ -40,7 +39,7 @@ const (
 func (s Stage) String() string {
 	return [...]string{
 		"the bundle's Namespace", "Namespaces", "CRDs", "accounts, roles and configuration", "bindings, Secrets and volume claims",
-		"hook Jobs", "Services and workloads", "webhooks and APIServices", "custom resources",
+		"Services and workloads", "webhooks and APIServices", "custom resources",
 	}[s-Home]
 }
 

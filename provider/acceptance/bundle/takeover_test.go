@@ -65,7 +65,7 @@ func TestFromHelmAndBack(t *testing.T) {
 	f.copyExample("bundle/from-helm/main.tf")
 	f.write("web.yaml", helm("template", "web", chart))
 	f.Apply().Expect(`take over the Helm release "web"`, "Adopt (2)", "No pods will restart",
-		"Skipping Helm hooks", "web-clean-up", "Not in the content", "ConfigMap web-debug")
+		"will not run in this apply", "web-seed", "Not in the content", "ConfigMap web-debug")
 	f.expectSamePods(pods)
 	f.expectObjects("jobs")
 	if listed := helm("list", "--short"); listed != "" {
@@ -76,10 +76,10 @@ func TestFromHelmAndBack(t *testing.T) {
 
 	f.edit("main.tf", "prevent_restart = true", "")
 	f.write("web.yaml", helm("template", "web", chart, "--set", "image=nginx:2"))
-	f.Apply()
-	f.expectObjects("jobs", "job.batch/web-migrate")
+	f.Apply().Expect(f.expand("pre-upgrade: Job $NS/web-migrate (deleted afterwards)"))
+	f.expectObjects("jobs")
 
-	f.Destroy().Expect("Restore (not deleted) (2)", `Helm will find the release "web" again`)
+	f.Destroy().Expect("Restore (not deleted) (2)", `Helm will find the release "web" again`, "delete hooks will not run")
 	f.expectObjects("jobs,configmaps", "configmap/web", "configmap/web-debug")
 	if all := f.kubectl("get", "deployments,configmaps,secrets", "-o", "yaml", "--show-managed-fields"); strings.Contains(all, "terraform-provider-ensure") {
 		t.Errorf("the provider has left a trace:\n%s", all)

@@ -30,12 +30,12 @@ func announce(ctx context.Context, p lifecycle.Plan, b bundle.Bundle, plan bundl
 	if plan.Obstacle != nil {
 		report.Warn(ctx, "Apply will refuse "+subject, report.Sentence(plan.Obstacle.Error())+" Until then, apply will fail and write nothing.")
 	}
-	if paragraphs := slices.Concat(notes(b, plan), common.DescribeAll(plan.Changes)); len(paragraphs) > 0 {
+	if paragraphs := slices.Concat(notes(b, plan), common.DescribeAll(plan.Changes), describeHooks(plan)); len(paragraphs) > 0 {
 		report.Warn(ctx, "Plan for "+subject, strings.Join(paragraphs, "\n\n"))
 	}
 	if len(plan.SkippedHooks) > 0 {
 		report.Warn(ctx, "Skipping Helm hooks in "+subject,
-			"A bundle never writes hooks for a test, a delete or a rollback:"+report.Lines(names(plan.SkippedHooks)))
+			"A bundle never writes hooks for a test or a rollback:"+report.Lines(names(plan.SkippedHooks)))
 	}
 	if len(plan.OnlyInRelease) > 0 {
 		report.Warn(ctx, "Not in the content of "+subject, fmt.Sprintf("The Helm release %q also has these objects. They will stay, "+
@@ -74,7 +74,7 @@ func adoptsFromHelm(c apply.Change) bool {
 }
 
 func announceDestroy(ctx context.Context, subject string, b bundle.Bundle, plan bundle.Plan, configured adopt.OnDestroy) {
-	paragraphs := common.DescribeAll(plan.Changes)
+	paragraphs := append(common.DescribeAll(plan.Changes), describeHooks(plan)...)
 	deletes := func(c apply.Change) bool { return c.Action == apply.Delete }
 	if configured == adopt.Release && slices.ContainsFunc(plan.Changes, deletes) && b.Config.Policy.OnDestroy != configured {
 		paragraphs = append(paragraphs, fmt.Sprintf("Destroy uses the on_destroy that was last applied to this resource, which is %q. "+

@@ -96,5 +96,5 @@ func (r *resource) destroy(ctx context.Context, call *lifecycle.Call) error {
 	}
 	stayed, err := b.Destroy(ctx)
 	warnOfLeft(ctx, call.Subject, stayed)
-	return err
+	return noteDeleteHooks(err)
 }

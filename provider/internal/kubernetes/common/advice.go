@@ -82,8 +82,8 @@ func Advise(style Style, content cty.Path, err error) report.Advice {
 	case errors.Is(err, bundle.ErrUnknownKind):
 		return at(nil, "Check the apiVersion and kind. If another resource installs the CRD, add it to depends_on.")
 	case errors.Is(err, bundle.ErrHookExists):
-		return at(nil, "For a hook whose last Job is still there: "+report.Choices(
-			"Delete that Job yourself.", `Add a member block for it with if_immutable = "replace".`))
+		return at(nil, "For a hook whose name is taken: "+report.Choices(
+			"Delete that object yourself.", `Add a member block for it with if_immutable = "replace".`))
 	case report.Is[*apply.NotReadyError](err) && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded):
 		return at(nil, "Fix the problem and apply again. No apply succeeds until the object is ready, unless wait_for_rollout is false.")
 	}

@@ -8,45 +8,74 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
-// Event is what an apply is to a chart's hooks.
+// Event is what an apply or a destroy is to a chart's hooks.
 type Event string
 
 // The values of [Event]. With the empty one, no hook runs.
 const (
 	Install Event = "install"
 	Upgrade Event = "upgrade"
+	Delete  Event = "delete"
+)
+
+// Phase is a time at which hooks run, such as "pre-install".
+type Phase string
+
+// Pre is the phase before any ordinary object changes.
+func (e Event) Pre() Phase { return Phase("pre-" + e) }
+
+// Post is the phase once the ordinary objects are ready, or gone.
+func (e Event) Post() Phase { return Phase("post-" + e) }
+
+// DeletePolicy is a time at which a hook's object is deleted.
+type DeletePolicy string
+
+// The values of [DeletePolicy].
+const (
+	BeforeCreation DeletePolicy = "before-hook-creation"
+	Succeeded      DeletePolicy = "hook-succeeded"
+	Failed         DeletePolicy = "hook-failed"
 )
 
 // Hook says when an object of a chart is written. It is nil for an ordinary object.
 type Hook struct {
-	times  map[string]bool // Such as "pre-install".
-	Weight int             // Lower ones run first.
+	ref      object.Ref
+	phases   map[Phase]bool
+	policies map[DeletePolicy]bool
+	weight   int // Lower ones run first.
 }
 
 // HookOf reads an object's annotations.
 func HookOf(content map[string]any) *Hook {
-	times := strings.ToLower(annotation(content, "helm.sh/hook"))
-	if times == "" {
+	h := &Hook{
+		ref:      object.RefOf(content),
+		phases:   wordsIn[Phase](annotation(content, "helm.sh/hook")),
+		policies: wordsIn[DeletePolicy](annotation(content, "helm.sh/hook-delete-policy")),
+	}
+	if len(h.phases) == 0 {
 		return nil
 	}
-	h := &Hook{times: map[string]bool{}}
-	for name := range strings.SplitSeq(times, ",") {
-		h.times[strings.TrimSpace(name)] = true
+	if len(h.policies) == 0 {
+		h.policies[BeforeCreation] = true
 	}
-	h.Weight, _ = strconv.Atoi(annotation(content, "helm.sh/hook-weight")) // Helm too reads anything else as 0.
+	h.weight, _ = strconv.Atoi(annotation(content, "helm.sh/hook-weight")) // Helm too reads anything else as 0.
 	return h
 }
 
 // RunsAt reports whether the hook runs at an event.
-func (h *Hook) RunsAt(e Event) bool {
-	return h != nil && (h.times["pre-"+string(e)] || h.times["post-"+string(e)])
-}
+func (h *Hook) RunsAt(e Event) bool { return h != nil && (h.phases[e.Pre()] || h.phases[e.Post()]) }
 
-// RunsAfter reports whether the hook runs only once the rest is ready.
-func (h *Hook) RunsAfter(e Event) bool { return h.RunsAt(e) && !h.times["pre-"+string(e)] }
+// RunsAtApply reports whether the hook runs at an install or an upgrade.
+func (h *Hook) RunsAtApply() bool { return h.RunsAt(Install) || h.RunsAt(Upgrade) }
 
-// IsSkipped reports whether the hook never runs, as one for a test, a delete or a rollback.
-func (h *Hook) IsSkipped() bool { return h != nil && !h.RunsAt(Install) && !h.RunsAt(Upgrade) }
+// Has reports whether the hook has a delete policy.
+func (h *Hook) Has(p DeletePolicy) bool { return h != nil && h.policies[p] }
+
+// IsTask reports whether the hook is a Job or a Pod, which has run only once it completes.
+func (h *Hook) IsTask() bool { return h != nil && (h.ref.IsJob() || h.ref.Is("", "Pod")) }
+
+// Stays reports whether the hook leaves an object that the others may go on using.
+func (h *Hook) Stays() bool { return h != nil && !h.IsTask() && !h.Has(Succeeded) }
 
 // IsKept reports whether an object is annotated to outlive its release.
 func IsKept(content map[string]any) bool {
@@ -55,4 +84,14 @@ func IsKept(content map[string]any) bool {
 
 func annotation(content map[string]any, name string) string {
 	return strings.TrimSpace(object.String(content, "metadata", "annotations", name))
+}
+
+func wordsIn[W ~string](list string) map[W]bool {
+	words := map[W]bool{}
+	for word := range strings.SplitSeq(strings.ToLower(list), ",") {
+		if word = strings.TrimSpace(word); word != "" {
+			words[W(word)] = true
+		}
+	}
+	return words
 }

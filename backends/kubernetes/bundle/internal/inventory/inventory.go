@@ -1,4 +1,5 @@
-// Package inventory keeps a bundle's inventory in a ConfigMap, as compressed JSON.
+// Package inventory keeps a bundle's inventory in a ConfigMap, as compressed JSON, and its
+// delete hooks in a Secret.
 package inventory
 
 import (
@@ -16,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/api"
@@ -122,26 +124,38 @@ func (s *Store) delete(ctx context.Context) error {
 }
 
 func encode(inventory adopt.Inventory) (string, error) {
-	var packed bytes.Buffer
-	zip := gzip.NewWriter(&packed)
-	if err := errors.Join(json.NewEncoder(zip).Encode(inventory), zip.Close()); err != nil {
-		return "", err
+	data, size, err := pack(inventory)
+	if size > maxStored {
+		return "", fmt.Errorf("it needs %d bytes, and a ConfigMap holds 1 MiB. Split the content into several bundles", size)
 	}
-	if packed.Len() > maxStored {
-		return "", fmt.Errorf("it needs %d bytes, and a ConfigMap holds 1 MiB. Split the content into several bundles", packed.Len())
-	}
-	return base64.StdEncoding.EncodeToString(packed.Bytes()), nil
+	return data, err
 }
 
 func decode(data string) (adopt.Inventory, error) {
 	if data == "" {
 		return nil, errors.New("it has no key " + dataKey)
 	}
+	inventory := adopt.Inventory{}
+	err := unpack(data, &inventory)
+	return inventory, err
+}
+
+// pack returns a value as compressed JSON in base64, and its size as the server counts it.
+func pack[T any](value T) (data string, size int, err error) {
+	var packed bytes.Buffer
+	zip := gzip.NewWriter(&packed)
+	err = errors.Join(json.NewEncoder(zip).Encode(value), zip.Close())
+	return base64.StdEncoding.EncodeToString(packed.Bytes()), packed.Len(), err
+}
+
+func unpack[T any](data string, value *T) error {
 	zip, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(data)))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	inventory := adopt.Inventory{}
-	err = json.NewDecoder(io.LimitReader(zip, maxExpanded)).Decode(&inventory)
-	return inventory, err
+	text, err := io.ReadAll(io.LimitReader(zip, maxExpanded))
+	if err != nil {
+		return err
+	}
+	return utiljson.Unmarshal(text, value) // It keeps whole numbers whole.
 }
