@@ -46,6 +46,16 @@ func each(ctx context.Context, members []*member, do func(context.Context, *memb
 	return fmt.Errorf("stopped before %s: %w", members[started].ref, ctx.Err())
 }
 
+// eachInRounds is each for one round after another. It stops at a round that fails.
+func eachInRounds(ctx context.Context, rounds [][]*member, do func(context.Context, *member) error) error {
+	for _, round := range rounds {
+		if err := each(ctx, round, do); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // failures collects errors from several goroutines.
 type failures struct {
 	mu   sync.Mutex

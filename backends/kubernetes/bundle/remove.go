@@ -180,7 +180,7 @@ func (r remover) removeAll(ctx context.Context, members []*member) (kept []apply
 		if len(batch) > 0 {
 			r.log("removing %s: %d", stage, len(batch))
 		}
-		err = each(ctx, batch, func(ctx context.Context, m *member) error { return remove(ctx, m, stage == kinds.Custom) })
+		err = eachInRounds(ctx, aggregatesFirst(batch), func(ctx context.Context, m *member) error { return remove(ctx, m, stage == kinds.Custom) })
 		if stage == kinds.Webhooks && err == nil {
 			err = each(ctx, refused, func(ctx context.Context, m *member) error { return remove(ctx, m, false) })
 		}
