@@ -40,6 +40,7 @@ func (e *OwnerError) Error() string {
 // would also remove something else. Destroy then releases the object.
 type KeptError struct {
 	Reason string // It completes "it was not deleted, because".
+	ForNow bool   // At plan: whether the same run may yet remove the reason.
 }
 
 func (e *KeptError) Error() string { return "it was not deleted, because " + e.Reason }

@@ -1,16 +1,13 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,8 +22,8 @@ import (
 
 const (
 	pageSize = 500
-	// parallelLists bounds the requests of one search, for groups and for kinds.
-	parallelLists = 8
+	// parallelGroups bounds how many API groups are asked for their kinds at once.
+	parallelGroups = 8
 
 	acceptMetadata = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 )
@@ -119,51 +116,28 @@ func (p *pages) next(ctx context.Context, options metav1.ListOptions) (runtime.O
 	return list, nil
 }
 
-// Search lists the metadata of every kind that can be deleted. It skips events, and
-// kinds that the credentials may not list. If some requests fail, it returns what
-// the others found, with the first error.
-func (c *Client) Search(ctx context.Context, namespace, selector string) ([]unstructured.Unstructured, error) {
+// DeletableKinds returns every kind that can be listed and deleted, each in one
+// version. It leaves out a group that is not built in and does not answer, and says why.
+func (c *Client) DeletableKinds(ctx context.Context) (all []Kind, extensionDown, err error) {
 	groups, err := c.groups(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var mu sync.Mutex
-	var found []unstructured.Unstructured
-	var discoveries, lists errgroup.Group
-	discoveries.SetLimit(parallelLists)
-	lists.SetLimit(parallelLists)
-	list := func(k Kind) error {
-		listing, err := c.ListWith(ctx, k, ListOptions{Namespace: namespace, Selector: selector, MetadataOnly: true})
-		if err != nil && !CannotList(err) {
-			return fmt.Errorf("listing %s: %w", k.Resource, err)
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		found = append(found, listing.Items...)
-		return nil
-	}
+	var discoveries errgroup.Group
+	discoveries.SetLimit(parallelGroups)
 	for _, versions := range groups {
 		discoveries.Go(func() error {
 			kinds, err := c.deletableKinds(ctx, versions)
-			for _, k := range kinds {
-				isEvent := k.Name == "Event" && (k.APIVersion == "v1" || strings.HasPrefix(k.APIVersion, "events.k8s.io/"))
-				if !isEvent && (k.Namespaced || namespace == "") {
-					lists.Go(func() error { return list(k) })
-				}
-			}
-			if apierrors.IsForbidden(err) {
-				return nil
+			mu.Lock()
+			defer mu.Unlock()
+			all = append(all, kinds...)
+			if err != nil && (object.Ref{APIVersion: versions[0]}).IsCustom() {
+				extensionDown, err = err, nil
 			}
 			return err
 		})
 	}
-	discoveryErr := discoveries.Wait()
-	listErr := lists.Wait()
-	return found, cmp.Or(discoveryErr, listErr)
-}
-
-// CannotList reports whether a list failed because it is forbidden, or because its
-// kind is no longer served.
-func CannotList(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)
+	err = discoveries.Wait()
+	return all, extensionDown, err
 }

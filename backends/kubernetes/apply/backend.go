@@ -173,7 +173,6 @@ func (b *Backend) write(ctx context.Context, change Change, m adopt.Marker) (ado
 	if err != nil {
 		return adopt.Object[Item]{}, err
 	}
-	b.Client.run.NoteRead(written.Live.Object)
 	return written.Found(), nil
 }
 

@@ -36,6 +36,8 @@ type Change struct {
 	Action Action
 	// Reason completes "because". It is set where the action may surprise.
 	Reason string
+	// MayStay says that a Delete happens only if the run first deletes the objects in Reason.
+	MayStay bool
 
 	merge.Summary
 	// Incomplete says that some declared values are not yet known, and may change more.
@@ -70,7 +72,7 @@ func (c *Client) Plan(ctx context.Context, action Action, it Item) (Change, erro
 	case Adopt, Update:
 		return c.planEdit(ctx, change, true)
 	case Delete:
-		return c.planDelete(ctx, change)
+		return c.PlanDelete(ctx, it, nil)
 	case Restore:
 		return c.planRestore(ctx, change)
 	}
@@ -104,10 +106,8 @@ func (c *Client) Execute(ctx context.Context, change Change, a Attempt) (Item, [
 		warnings, err := c.delete(ctx, s.inLiveVersion(change.Live), change.Item)
 		return change.Item, warnings, err
 	case Restore:
-		c.run.NoteReleased(change.Live.Object)
 		return s.inLiveVersion(change.Live).restore(ctx, change.Item)
 	case Release:
-		c.run.NoteReleased(change.Live.Object)
 		live := tree.Read(change.Live.Object)
 		return change.Item, nil, change.explain(s.inLiveVersion(change.Live).removeMarks(ctx, live, merge.NewOwnership(live)), nil)
 	}

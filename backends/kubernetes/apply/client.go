@@ -21,8 +21,8 @@ import (
 
 // Client is a connection to one cluster, shared by all resources.
 type Client struct {
-	API *api.Client
-	run *cascade.Run
+	API   *api.Client
+	guard *cascade.Guard
 
 	identifying *semaphore.Weighted // It guards identity, which is nil until it is known.
 	identity    *Identity
@@ -34,5 +34,5 @@ func NewClient(c api.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubernetes: %w", err)
 	}
-	return &Client{API: client, run: cascade.NewRun(reader{client}), identifying: semaphore.NewWeighted(1)}, nil
+	return &Client{API: client, guard: cascade.NewGuard(reader{client}), identifying: semaphore.NewWeighted(1)}, nil
 }

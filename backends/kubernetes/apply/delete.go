@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/internal/transport"
@@ -31,22 +31,36 @@ func (e *ProtectedError) Error() string { return e.Reason }
 // destroy may be about to remove the API that is down.
 const checkRetryLimit = 2 * time.Minute
 
-// planDelete turns the delete of a Namespace or CRD into a release if its contents stop
-// it now. For an object that must be absent, that is a refusal.
-func (c *Client) planDelete(ctx context.Context, change Change) (Change, error) {
+// MayHoldOthers reports whether [Client.PlanDelete] can find anything that keeps such an object.
+func MayHoldOthers(ref object.Ref) bool { return cascade.NeedsPreview(ref) }
+
+// PlanDelete turns a delete into a release if it would take other objects with it. For
+// an object that must be absent, that is a refusal. others has the UIDs of the objects
+// that the same plan lets go of, and true for those that it deletes.
+func (c *Client) PlanDelete(ctx context.Context, it Item, others map[types.UID]bool) (Change, error) {
+	change := Change{Item: it, Action: Delete}
 	switch {
-	case !change.Live.Exists() || change.Spec.DeleteContents:
+	case !it.Live.Exists() || it.Spec.DeleteContents:
 		return change, nil
-	case change.Spec.Absent:
-		return change.refused(c.checkAbsence(ctx, change.Live.Object, c.run.Check))
-	case !cascade.HasContents(change.Live.Ref):
-		return change, nil
+	case it.Spec.Absent:
+		return change.refused(c.checkAbsence(ctx, it.Live.Object, c.guard.Check))
 	}
-	err := keptError(c.run.Check(ctx, change.Live.Object))
-	if kept, ok := errors.AsType[*adopt.KeptError](err); ok {
-		change.Action, change.Reason, err = Release, kept.Reason, nil
+	verdict, err := c.guard.Preview(ctx, it.Live.Object, others)
+	switch {
+	case err != nil || !verdict.Keeps():
+	case verdict.MayChange():
+		change.MayStay, change.Reason = true, verdict.String()
+	default:
+		change.Action, change.Reason = Release, verdict.String()+"\nApply checks again, and deletes it if that is safe by then."
 	}
-	return change, err
+	return change, checkFailed(err)
+}
+
+func checkFailed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("checking what would be deleted with it: %w", err)
 }
 
 // delete waits until the object is gone. An object with pods is gone once they are.
@@ -73,7 +87,7 @@ func (c *Client) delete(ctx context.Context, s sender, it Item) (warnings []Warn
 	if err != nil {
 		return nil, err
 	}
-	for _, kept := range c.run.NoteDeleted(live) {
+	for _, kept := range c.guard.NoteDeleted(live) {
 		more, keptErr := c.deleteKept(ctx, kept)
 		warnings = append(warnings, more...)
 		if keptErr != nil {
@@ -91,30 +105,30 @@ func (c *Client) checkAbsence(ctx context.Context, live *unstructured.Unstructur
 	switch owner := adopt.MarkerOf(live.GetLabels()).Owner; {
 	case cascade.IsInventory(live):
 		return &ProtectedError{Reason: "it is the inventory of a bundle", Managed: true}
-	case !c.run.HasClaim(ctx, live):
+	case !c.guard.HasClaim(ctx, live):
 	case owner != "":
 		return &ProtectedError{Reason: fmt.Sprintf("a Terraform resource of the owner %q manages it", owner), Managed: true}
 	default:
 		return &ProtectedError{Reason: "another Terraform resource manages it", Managed: true}
 	}
-	err := keptError(verdictOn(ctx, live))
-	if kept, ok := errors.AsType[*adopt.KeptError](err); ok {
-		return &ProtectedError{Reason: kept.Reason}
+	verdict, err := verdictOn(ctx, live)
+	if err == nil && verdict.Keeps() {
+		return &ProtectedError{Reason: verdict.String()}
 	}
-	return err
+	return checkFailed(err)
 }
 
 func (c *Client) keepIfBlocked(ctx context.Context, live *unstructured.Unstructured) error {
 	for {
 		verdict, err := c.awaitVerdict(ctx, live)
 		switch {
-		case err != nil || len(verdict.Blockers) == 0:
-			return keptError(verdict, err)
-		case !c.run.Keep(live, verdict): // Some were deleted meanwhile.
-		case slices.ContainsFunc(verdict.Blockers, func(b cascade.Blocker) bool { return !b.Claimed }):
-			return &adopt.KeptError{Reason: verdict.String() + "\nIf those objects are no longer needed, delete this one with kubectl"}
-		default:
+		case err != nil || !verdict.Keeps():
+			return checkFailed(err)
+		case !c.guard.Keep(live, verdict): // Some blockers were deleted meanwhile.
+		case verdict.MayChange():
 			return &adopt.KeptError{Reason: verdict.String() + "\nIf this run deletes all of those objects, it will then delete this one too"}
+		default:
+			return &adopt.KeptError{Reason: verdict.String() + "\nIf nothing in it is needed, delete it with kubectl"}
 		}
 	}
 }
@@ -124,27 +138,14 @@ func (c *Client) awaitVerdict(ctx context.Context, live *unstructured.Unstructur
 	conf := wait.StateChangeConf[cascade.Verdict, bool]{
 		Target: []bool{true}, MaxInterval: 5 * time.Second, Patience: checkRetryLimit,
 		Refresh: func(ctx context.Context) (cascade.Verdict, bool, error) {
-			verdict, err := c.run.Check(ctx, live)
-			return verdict, len(verdict.Blockers) > 0 || len(verdict.Going) == 0, err
+			verdict, err := c.guard.Check(ctx, live)
+			return verdict, verdict.Keeps() || len(verdict.Terminating) == 0, err
 		},
 		Describe: func(v cascade.Verdict) string {
-			return "objects in it are still being deleted:" + cascade.Lines(v.Going)
+			return "objects in it are still being deleted:" + cascade.Lines(v.Terminating)
 		},
 	}
 	return conf.WaitForStateContext(ctx)
-}
-
-// keptError returns nil if a check allows the delete.
-func keptError(verdict cascade.Verdict, err error) error {
-	switch {
-	case errors.Is(err, cascade.ErrNoServedVersion):
-		return &adopt.KeptError{Reason: err.Error()}
-	case err != nil:
-		return fmt.Errorf("checking what would be deleted with it: %w", err)
-	case len(verdict.Blockers) == 0:
-		return nil
-	}
-	return &adopt.KeptError{Reason: verdict.String()}
 }
 
 func (s sender) startDelete(ctx context.Context, it Item) (gone bool, err error) {

@@ -101,7 +101,43 @@ func TestAnOwnerOfAManagedObjectStays(t *testing.T) {
 	}
 }
 
-func TestANamespaceWaitsForContentsThatAreGoing(t *testing.T) {
+func ownedBy(owners ...*anyObject) string {
+	var refs []string
+	for _, o := range owners {
+		ref := object.RefOf(o.content)
+		refs = append(refs, "{apiVersion: "+ref.APIVersion+", kind: "+ref.Kind+", name: "+ref.Name+", uid: "+o.record.UID+"}")
+	}
+	return "metadata: {ownerReferences: [" + strings.Join(refs, ", ") + "]}"
+}
+
+func TestOnlyTheLastOwnerStaysAndAFailedSearchIsRepeated(t *testing.T) {
+	s := newSubject(t)
+	first, last := s.ensure("v1 ConfigMap first"), s.ensure("v1 ConfigMap last")
+	s.ensure("v1 Secret password " + ownedBy(first, last))
+	s.proxy.Once(func(r faults.Request) bool {
+		return strings.HasSuffix(r.Path, "/secrets") && r.Query.Has("labelSelector")
+	}, faults.Status(503))
+	first.destroy(adopt.Deleted)
+	last.destroy(adopt.Kept, "Secret "+s.ns+"/password")
+}
+
+func TestALaterRunKeepsTheNamespaceOfAReleasedObject(t *testing.T) {
+	s := newSubject(t)
+	namespace, settings := s.ownNamespace(), s.ensure("v1 ConfigMap settings")
+	settings.record.Origin = adopt.Adopted
+	settings.destroy(adopt.Released)
+	s.connect(s.cluster.Access)
+	namespace.destroy(adopt.Kept, "ConfigMap "+s.ns+"/settings")
+}
+
+func TestPermissionsForOneKindAreEnoughToDeleteIt(t *testing.T) {
+	s := newSubject(t)
+	settings := s.ensure("v1 ConfigMap settings")
+	s.connect(s.cluster.User(t, s.ns, kubetest.Rule("", "configmaps", "get", "delete")))
+	settings.destroy(adopt.Deleted)
+}
+
+func TestANamespaceWaitsForContentsThatAreBeingDeleted(t *testing.T) {
 	s := newSubject(t)
 	namespace := s.ownNamespace()
 	s.ensure("v1 ConfigMap held metadata: {finalizers: [example.com/hold]}")
@@ -138,7 +174,7 @@ func TestAKeptNamespaceStaysOnceAnotherResourceHasIt(t *testing.T) {
 	}
 }
 
-func TestKindsThatMayNotBeListedDoNotCount(t *testing.T) {
+func TestAKindThatMayNotBeListedKeepsANamespace(t *testing.T) {
 	s := newSubject(t)
 	namespace := s.ownNamespace()
 	s.ensure("v1 ConfigMap seen")
@@ -146,7 +182,10 @@ func TestKindsThatMayNotBeListedDoNotCount(t *testing.T) {
 	s.connect(s.cluster.User(t, "", kubetest.Rule("", "namespaces", "get"), kubetest.Rule("", "configmaps", "list")))
 	change, err := plan(t.Context(), s.target(namespace.content), apply.Delete)
 	s.must(err)
-	expectText(t, change.Reason, "ConfigMap "+s.ns+"/seen", "!unseen")
+	expectText(t, change.Reason, "ConfigMap "+s.ns+"/seen", "!unseen", "it needs permission to list ", " in the namespace "+s.ns)
+	if change.Action != apply.Release {
+		t.Errorf("the plan is to %s it", change.Action)
+	}
 }
 
 func TestAStuckDeploymentNamesItsPod(t *testing.T) {

@@ -65,9 +65,6 @@ func (c *Client) Observe(ctx context.Context, ref object.Ref) (Live, error) {
 	if errors.Is(err, wait.ErrNotFound) {
 		return live, nil
 	}
-	if err == nil {
-		c.run.NoteRead(live.Object)
-	}
 	return live, err
 }
 
@@ -120,7 +117,6 @@ func (c *Client) observeCollection(ctx context.Context, collection object.Ref, r
 	byName := make(map[string]*unstructured.Unstructured, len(listing.Items))
 	for _, item := range listing.Items {
 		byName[item.GetName()] = &item
-		c.run.NoteRead(&item)
 	}
 	found := make(map[object.Ref]Live, len(refs))
 	for _, ref := range refs {

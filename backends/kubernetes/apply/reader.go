@@ -3,35 +3,38 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"terraform-provider-ensure/backends/kubernetes/api"
+	"terraform-provider-ensure/backends/kubernetes/apply/internal/cascade"
 	"terraform-provider-ensure/backends/kubernetes/object"
-	"terraform-provider-ensure/backends/wait"
 )
 
 // reader implements [cascade.Cluster].
 type reader struct{ *api.Client }
 
-func (r reader) Get(ctx context.Context, ref object.Ref) (*unstructured.Unstructured, error) {
-	if _, err := r.AnyKind(ctx, ref); err != nil {
-		return nil, err
+func (r reader) KindOf(ctx context.Context, ref object.Ref) (cascade.Kind, error) {
+	k, err := r.AnyKind(ctx, ref)
+	if errors.Is(err, api.ErrNotServed) {
+		err = nil
 	}
-	return r.Client.Get(ctx, ref)
+	return cascade.Kind(k), err
 }
 
-func (r reader) List(ctx context.Context, of object.Ref) ([]unstructured.Unstructured, error) {
-	k, err := r.ExactKind(ctx, of)
-	if errors.Is(err, api.ErrNotServed) { // Discovery lags behind the CRD.
-		err = wait.Transient(err, 0)
+func (r reader) Kinds(ctx context.Context) (kinds []cascade.Kind, err error) {
+	all, extensionDown, err := r.DeletableKinds(ctx)
+	for _, k := range all {
+		kinds = append(kinds, cascade.Kind(k))
 	}
-	if err != nil {
-		return nil, err
+	if err == nil && extensionDown != nil {
+		err = fmt.Errorf("%w: %w", cascade.ErrExtensionDown, extensionDown)
 	}
-	listing, err := r.ListWith(ctx, k, api.ListOptions{MetadataOnly: true})
-	if api.CannotList(err) {
-		return nil, nil
-	}
+	return kinds, err
+}
+
+func (r reader) List(ctx context.Context, k cascade.Kind, namespace, selector string) ([]unstructured.Unstructured, error) {
+	listing, err := r.ListWith(ctx, api.Kind(k), api.ListOptions{Namespace: namespace, Selector: selector, MetadataOnly: true})
 	return listing.Items, err
 }

@@ -89,7 +89,7 @@ func TestPruningANamespaceOrCRDLosesNothing(t *testing.T) {
 	s.deploy(widget("theirs", ""))
 
 	s.config.Prune = bundle.PruneAll
-	s.expectSteps(s.plan(inside), "release $NS", "release $NS-used", "delete $NS-full", "release volume", "delete widgets.$NS.example.com")
+	s.expectSteps(s.plan(inside), "release $NS", "release $NS-used", "release $NS-full", "release volume", "release widgets.$NS.example.com")
 	s.apply(inside)
 	s.expectUnclaimed(namespace, used, full, crd(), widget("theirs", ""))
 	if len(s.notDeleted) != 2 {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/kinds"
@@ -121,8 +123,16 @@ func (r remover) decide(m *member) (apply.Change, adopt.OnDestroy) {
 	return apply.Change{Item: m.asApplied(r.Config, r.group.Claim), Action: action, Reason: reason, Unchecked: m.unreadable}, onDestroy
 }
 
-// describe adds to each planned restore the fields that it changes.
+// describe adds to each planned restore the fields that it changes, and turns into a
+// release each delete that would take other objects with it.
 func (r remover) describe(ctx context.Context, members []*member) error {
+	// Owners come first: one that stays also keeps its Namespace and its CRD.
+	hasContents := func(m *member) bool { return m.ref.IsNamespace() || m.ref.IsCRD() }
+	for _, batch := range [][]*member{filter(members, func(m *member) bool { return !hasContents(m) }), filter(members, hasContents)} {
+		if err := r.checkDeletes(ctx, batch, members); err != nil {
+			return err
+		}
+	}
 	restored := filter(members, func(m *member) bool { return m.change.Action == apply.Restore && m.unreadable == nil })
 	return each(ctx, restored, func(ctx context.Context, m *member) error {
 		change, err := wait.Retry(ctx, r.retryLimit, func(ctx context.Context) (apply.Change, error) {
@@ -130,6 +140,26 @@ func (r remover) describe(ctx context.Context, members []*member) error {
 		})
 		if err == nil {
 			change.Reason = m.change.Reason
+			m.change = change
+		}
+		m.change.Unchecked = err
+		return nil
+	})
+}
+
+func (r remover) checkDeletes(ctx context.Context, batch, leaving []*member) error {
+	others := map[types.UID]bool{}
+	for _, m := range filter(leaving, func(m *member) bool { return m.Found != nil }) {
+		others[types.UID(m.Found.UID)] = m.change.Action == apply.Delete
+	}
+	deleted := filter(batch, func(m *member) bool {
+		return m.change.Action == apply.Delete && m.unreadable == nil && apply.MayHoldOthers(m.ref)
+	})
+	return each(ctx, deleted, func(ctx context.Context, m *member) error {
+		change, err := wait.Retry(ctx, r.retryLimit, func(ctx context.Context) (apply.Change, error) {
+			return r.Client.PlanDelete(ctx, m.change.Item, others)
+		})
+		if err == nil {
 			m.change = change
 		}
 		m.change.Unchecked = err

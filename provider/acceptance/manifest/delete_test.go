@@ -1,9 +1,12 @@
 package manifest_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
+
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
 	"terraform-provider-ensure/internal/tfcli"
@@ -20,7 +23,7 @@ func inNamespace(name, manifest string) string {
 func TestDestroyRemovesANamespaceWithItsContentsButNotWithOthers(t *testing.T) {
 	f := setup(t)
 	containers := []string{block("whole", namespace("$NS-whole")), block("shared", namespace("$NS-shared")), block("crd", crd("Namespaced")),
-		block("forced", namespace("$NS-forced"), `on_destroy = "delete"`), block("imports", namespace("$NS-imports"))}
+		block("forced", namespace("$NS-forced"), `on_destroy = "delete"`), block("imports", namespace("$NS-imports")), block("foreign", namespace("$NS-foreign"))}
 	f.write(containers...)
 	f.Apply()
 	f.kubectl("-n", f.ns+"-shared", "create", "configmap", "found")
@@ -30,17 +33,20 @@ func TestDestroyRemovesANamespaceWithItsContentsButNotWithOthers(t *testing.T) {
 		block("found", inNamespace("$NS-shared", object("v1", "ConfigMap", "found"))))...)
 	f.Apply()
 	f.cluster.Apply(t, f.ns+"-forced", "---\n{apiVersion: v1, kind: Secret, metadata: {name: s, annotations: {helm.sh/resource-policy: keep}}}")
+	f.kubectl("-n", f.ns+"-foreign", "create", "secret", "generic", "theirs")
 	f.kubectl("-n", f.ns+"-imports", "create", "configmap", "imported")
 	f.Write("imported.tf", f.expand(block("imported", inNamespace("$NS-imports", object("v1", "ConfigMap", "imported")), after("imports"))))
 	f.Import(resourceType+".imported", f.expand("v1/ConfigMap/$NS-imports/imported"))
 
 	f.Destroy("-parallelism=1").Expect(f.expand(`May stay: ensure_kubernetes_manifest "v1/Namespace/$NS-shared"`), f.expand("Left in place: Namespace $NS-shared"),
 		f.expand("ConfigMap $NS-shared/found (")).
-		Expect(f.expand("ConfigMap $NS-imports/imported (this run left it in place)"), `Because on_destroy is "delete"`)
+		Expect(f.expand("ConfigMap $NS-imports/imported"), f.expand("Secret $NS-foreign/theirs"), "with everything in it").
+		ExpectMatch(`Will stay: [^:]*-foreign`)
 	f.ExpectState()
 	f.expectLive("namespace/$NS-whole", "{.kind}", "")
 	f.expectLive("namespace/$NS-forced", "{.kind}", "")
 	f.expectLive("namespace/$NS-imports", "{.status.phase}", "Active")
+	f.expectLive("namespace/$NS-foreign", "{.status.phase}", "Active")
 	f.expectLive("crd/widgets.$NS.example.com", "{.kind}", "")
 	f.expectLive("namespace/$NS-shared", "{.status.phase}", "Active")
 	f.kubectl("-n", f.ns+"-shared", "get", "configmap/found")
@@ -88,4 +94,56 @@ func TestAbsentRefusesWhatIsInUse(t *testing.T) {
 		f.expand("ConfigMap $NS/claimed (Terraform manages it"), `of the owner "platform" manages it`)
 	f.expectLive("configmap/claimed", "{.kind}", "ConfigMap")
 	f.expectLive("namespace/$NS", "{.status.phase}", "Active")
+}
+
+// giveVolume gives a Widget a volume claim, as its operator would.
+func (f *fixture) giveVolume(widget string) {
+	f.t.Helper()
+	f.deploy(object("v1", "PersistentVolumeClaim", widget,
+		"  ownerReferences: [{apiVersion: $NS.example.com/v1, kind: Widget, name: "+widget+", uid: "+f.get(widgets+"/"+widget, "{.metadata.uid}")+"}]",
+		"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"))
+}
+
+const widgets = "widgets.$NS.example.com"
+
+func widget(name string) string { return object("$NS.example.com/v1", "Widget", name) }
+
+func TestANamespaceAdminDeletesAllButTheOwnerOfAVolume(t *testing.T) {
+	f := setup(t)
+	f.deployCRD()
+	var admin rbacv1.ClusterRole
+	if err := json.Unmarshal([]byte(f.kubectl("get", "clusterrole/admin", "-o", "json")), &admin); err != nil {
+		t.Fatal(err)
+	}
+	f.Use(tfcli.Env(f.cluster.User(t, f.ns, append(admin.Rules, kubetest.Rule(f.ns+".example.com", "widgets", "*"))...).Env()...))
+	f.deploy(widget("theirs"))
+	f.giveVolume("theirs")
+	blocks := []string{block("used", widget("used")), block("unused", widget("unused")), block("settings", object("v1", "ConfigMap", "settings"))}
+	f.write(append(blocks, absent("theirs", "$NS.example.com/v1", "Widget", "theirs"))...)
+	f.ApplyFails().Expect("Apply may refuse to delete Widget", "Cannot delete Widget", f.expand("PersistentVolumeClaim $NS/theirs (it holds data)"))
+	f.write(blocks...)
+	f.giveVolume("used")
+
+	f.Plan("-destroy").ExpectMatch(`Will stay: [^:]*used`).Expect(f.expand("PersistentVolumeClaim $NS/used (it holds data)")).ExpectNot("permission")
+	f.Destroy()
+	f.expectLive(widgets, "{.items[*].metadata.name}", "theirs used")
+	f.expectLive("pvc", "{.items[*].metadata.name}", "theirs used")
+	f.expectLive("configmap/settings", "{.kind}", "")
+}
+
+func TestWithoutListOnlyWhatHoldsNothingIsDeleted(t *testing.T) {
+	f := setup(t)
+	f.Use(tfcli.Env(f.cluster.User(t, "", kubetest.Rule("*", "*", "get", "create", "patch", "delete")).Env()...))
+	f.write(block("namespace", namespace("$NS-apps")), block("crd", crd("Namespaced")), block("widget", widget("w"), after("crd")),
+		block("settings", object("v1", "ConfigMap", "settings")), absent("namespace", "v1", "Namespace", "$NS"))
+	f.ApplyFails().Expect(f.expand("Cannot delete Namespace $NS"), "it needs permission to list")
+
+	f.Plan("-destroy").ExpectMatch(`Will stay: [^:]*Namespace`).ExpectMatch(`Will stay: [^:]*CustomResourceDefinition`).ExpectMatch(`Will stay: [^:]*Widget`).
+		Expect(f.expand("permission to list configmaps in the namespace $NS-apps"), f.expand("permission to list "+widgets+" in all namespaces"),
+			f.expand("permission to list persistentvolumeclaims in the namespace $NS"))
+	f.Destroy()
+	f.expectLive("namespace/$NS", "{.status.phase}", "Active")
+	f.expectLive("namespace/$NS-apps", "{.status.phase}", "Active")
+	f.expectLive(widgets+"/w", "{.kind}", "Widget")
+	f.expectLive("configmap/settings", "{.kind}", "")
 }

@@ -52,7 +52,7 @@ func TestManyKindsInOneApply(t *testing.T) {
 	f.kubectl("patch", f.expand("widgets.$NS.example.com/w"), "--type=merge", "-p", `{"spec":{"values":["a","b"]}}`)
 	f.ExpectChanges().Expect("- spec: {size: 1, values: [a, b],", "1 to change")
 
-	f.Destroy().Expect("It is deleted only if this run deletes those objects too", "were released")
+	f.Destroy().ExpectMatch(`May stay: [^:]*CustomResourceDefinition`)
 	if left := f.kubectl("get", "statefulsets,jobs,pods,services,roles", "-o", "name"); left != "" {
 		t.Errorf("destroy left %s", left)
 	}
@@ -128,8 +128,7 @@ func TestWhatReplaces(t *testing.T) {
 	f.edit("$NS-a}", "$NS-a, namespace: default}", ", namespace: default}, data: {k: a}", "}, data: {k: b}", "namespace: one", "namespace: two",
 		"name: before", "name: after", "$NS-c}", "$NS-c, namespace: $NS}", "ServiceAccount", "Secret", "$NS-old", "$NS-new")
 	f.Plan().Expect("4 to add, 1 to change, 4 to destroy", "explicit will be updated in-place",
-		"renamed must be replaced", "moved must be replaced", "retyped must be replaced",
-		"It will be deleted with everything in it").ExpectNot("implicit will", "global will")
+		"renamed must be replaced", "moved must be replaced", "retyped must be replaced").ExpectNot("implicit will", "global will")
 }
 
 func TestUnknownManifest(t *testing.T) {

@@ -73,7 +73,13 @@ func (rt *ResourceType[T]) warnOfDelete(ctx context.Context, d Destruction, note
 		notes = slices.Insert(notes, 0, fmt.Sprintf("Destroy uses the on_destroy that was last applied to this resource, "+
 			"which is %q. To keep the object, first apply on_destroy = %q with no other change.", d.Prior.OnDestroy, d.Configured))
 	}
-	if kept != nil {
+	switch {
+	case kept == nil:
+	case !kept.ForNow:
+		summary = "Will stay: " + subject
+		notes = slices.Insert(notes, 0, "Terraform will stop managing it. It will not be deleted, because "+kept.Reason,
+			`To delete it in any case, first apply on_destroy = "delete".`)
+	default:
 		summary = "May stay: " + subject
 		notes = slices.Insert(notes, 0, "As things are now, it would not be deleted, because "+kept.Reason,
 			"It is deleted only if this run deletes those objects too. Otherwise Terraform stops managing it. "+

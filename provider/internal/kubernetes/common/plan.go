@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
@@ -157,8 +159,8 @@ func warnOfDryRun(ctx context.Context, subject string, change apply.Change) {
 	}
 }
 
-// previewDestroy lists what a destroy puts back, or asks whether the contents of a
-// Namespace or CRD would stop its delete.
+// previewDestroy lists what a destroy puts back, or asks whether its delete would take
+// other objects with it.
 func previewDestroy(ctx context.Context, p lifecycle.DestroyPlan[apply.Item]) ([]string, error) {
 	action := apply.Restore
 	if p.Prior.Deletes() {
@@ -171,19 +173,27 @@ func previewDestroy(ctx context.Context, p lifecycle.DestroyPlan[apply.Item]) ([
 		return nil, err
 	}
 	b, _ := backend.(*apply.Backend)
-	change := apply.Change{Item: b.Item, Action: action}
-	if ref := b.Item.Live.Ref; action == apply.Delete && (!ref.IsNamespace() && !ref.IsCRD() || b.Item.Spec.DeleteContents) {
-		return Describe(change, true), nil
+	it := b.Item
+	switch {
+	case action == apply.Delete && (!apply.MayHoldOthers(it.Live.Ref) || it.Spec.DeleteContents):
+		return Describe(apply.Change{Item: it, Action: action}, true), nil
+	case action == apply.Delete && it.Live.Ref.IsCustom(): // The state has all that the check needs, which saves a request.
+		it.Live.Object = &unstructured.Unstructured{Object: it.Live.Ref.Stub()}
+		it.Live.Object.SetUID(types.UID(p.Prior.Record.UID))
+		it.Live.Object.SetLabels(map[string]string{adopt.ClaimLabel: p.Prior.Record.Claim})
+	default:
+		found, err := b.Find(ctx)
+		if err != nil {
+			return nil, err
+		}
+		it = found.Value
 	}
-	found, err := b.Find(ctx)
-	if err == nil {
-		change, err = b.Client.Plan(ctx, action, found.Value)
-	}
+	change, err := b.Client.Plan(ctx, action, it)
 	switch {
 	case err != nil:
 		return nil, err
-	case change.Action == apply.Release:
-		return nil, &adopt.KeptError{Reason: change.Reason}
+	case change.Action == apply.Release, change.MayStay:
+		return nil, &adopt.KeptError{Reason: change.Reason, ForNow: change.MayStay}
 	}
 	return Describe(change, true), nil
 }

@@ -95,15 +95,13 @@ func describeBeyondDiff(c apply.Change) []string {
 
 // alsoDeletes completes "with", for the delete of an object that has contents.
 func alsoDeletes(c apply.Change) string {
-	unless := ", unless that would delete a protected object"
-	if c.Spec.DeleteContents {
-		unless = ", also what was released or what others manage"
-	}
+	const also = ", also what was released or what others manage"
 	switch {
+	case !c.Spec.DeleteContents: // Then it is deleted only if it holds nothing.
 	case c.Live.Ref.IsNamespace():
-		return "everything in it" + unless
+		return "everything in it" + also
 	case c.Live.Ref.IsCRD():
-		return "all objects of its kind" + unless
+		return "all objects of its kind" + also
 	}
 	return ""
 }
@@ -153,8 +151,10 @@ func DescribeAll(changes []apply.Change) []string {
 func Entry(c apply.Change) string {
 	title := c.Live.Ref.String()
 	switch {
+	case c.MayStay:
+		title += ", but only if this run first deletes what is in it. " + indented(c.Reason)
 	case c.Reason != "":
-		title += ", because " + c.Reason
+		title += ", because " + indented(c.Reason)
 	case c.Action == apply.Adopt && len(managersOf(c)) > 0:
 		title += ", currently managed by " + strings.Join(managersOf(c), " and ")
 	case c.Action == apply.Update && len(c.Fields) == 0 && c.Unchecked == nil:
@@ -182,6 +182,8 @@ func Entry(c apply.Change) string {
 	}
 	return strings.Join(lines, "\n      ")
 }
+
+func indented(text string) string { return strings.ReplaceAll(text, "\n", "\n      ") }
 
 func managersOf(c apply.Change) []string {
 	managers := c.Live.Managers()

@@ -1,259 +1,298 @@
 package cascade
 
 import (
-	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
-
-	"terraform-provider-ensure/backends/adopt"
-	"terraform-provider-ensure/backends/kubernetes/object"
-	"terraform-provider-ensure/backends/wait"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// cluster holds objects by name, which is also their UID.
-type cluster struct {
-	objects  map[string]*unstructured.Unstructured
-	err      error
-	searches int
-}
-
-var apiVersions = map[string]string{
-	"Widget": "example.com/v1", "Deployment": "apps/v1", "EndpointSlice": "discovery.k8s.io/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
-}
-
-// newCluster has the Namespace ns and the CRD of Widgets, crd. Each line is another
-// object in ns: a kind, a name, and words that say what it is like.
-func newCluster(lines ...string) *cluster {
-	c := &cluster{objects: map[string]*unstructured.Unstructured{}}
-	lines = append([]string{"Namespace ns claimed", "CustomResourceDefinition crd claimed"}, lines...)
-	for _, line := range lines {
-		words := strings.Fields(line)
-		o := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": words[0]}}
-		if version, ok := apiVersions[words[0]]; ok {
-			o.SetAPIVersion(version)
-		}
-		o.SetName(words[1])
-		o.SetUID(types.UID(words[1]))
-		if !HasContents(object.RefOf(o.Object)) {
-			o.SetNamespace("ns")
-		}
-		for _, word := range words[2:] {
-			describe(o, word)
-		}
-		c.objects[words[1]] = o
+func names(blockers []Blocker) string {
+	all := sets.New[string]()
+	for _, b := range blockers {
+		all.Insert(b.Ref.Name)
 	}
-	crd := c.objects["crd"].Object
-	crd["spec"] = map[string]any{"group": "example.com", "names": map[string]any{"kind": "Widget"}, "versions": []any{map[string]any{"name": "v1", "served": true}}}
-	crd["status"] = map[string]any{"conditions": []any{map[string]any{"type": "Established", "status": "True"}}}
-	return c
+	return strings.Join(sets.List(all), " ")
 }
 
-func describe(o *unstructured.Unstructured, word string) {
-	switch key, value, _ := strings.Cut(word, "="); key {
-	case "claimed":
-		o.SetLabels(map[string]string{adopt.ClaimLabel: o.GetName()})
-		o.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: managerPrefix}})
-	case "label": // Someone else wrote a claim on it.
-		o.SetLabels(map[string]string{adopt.ClaimLabel: value})
-	case "inventory":
-		o.SetLabels(map[string]string{object.InventoryLabel: "", adopt.ClaimLabel: "c"})
-	case "keep":
-		o.SetAnnotations(map[string]string{"helm.sh/resource-policy": "keep"})
-	case "deleting":
-		o.SetDeletionTimestamp(new(metav1.Now()))
-	case "in":
-		o.SetNamespace(value)
-	case "owner":
-		o.SetOwnerReferences(append(o.GetOwnerReferences(), metav1.OwnerReference{Name: value, UID: types.UID(value)}))
+// decision is a delete and its verdict. Lists are between commas.
+type decision struct {
+	objects, forbidden, down       string
+	blockers, terminating, unknown string
+	fails                          bool
+}
+
+func expectDecisions(t *testing.T, deleted string, cases map[string]decision) {
+	for name, want := range cases {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(want.objects)
+			for request := range strings.SplitSeq(want.forbidden, ", ") {
+				c.fails[request] = errForbidden
+			}
+			c.fails[want.down] = errDown
+			if want.down == "extension" {
+				c.fails["discovery"] = fmt.Errorf("%w: %w", ErrExtensionDown, errDown)
+			}
+			v, err := NewGuard(c).Check(t.Context(), c.objects[deleted])
+			if errors.Is(err, errDown) != want.fails || (err != nil) != want.fails {
+				t.Fatalf("got the error %v", err)
+			}
+			unknown := strings.ReplaceAll(strings.Join(slices.Sorted(slices.Values(v.Unknown)), ", "), "it needs permission to ", "")
+			if names(v.Blockers) != want.blockers || names(v.Terminating) != want.terminating || unknown != want.unknown {
+				t.Errorf("got the blockers %q, terminating %q and unknown %q", names(v.Blockers), names(v.Terminating), unknown)
+			}
+		})
 	}
 }
 
-func (c *cluster) Get(_ context.Context, ref object.Ref) (*unstructured.Unstructured, error) {
-	if o, ok := c.objects[ref.Name]; ok {
-		return o, nil
-	}
-	return nil, wait.ErrNotFound
+func TestDeletingANamespace(t *testing.T) {
+	expectDecisions(t, "ns", map[string]decision{
+		"by-products": {objects: "Event a; Lease b; Endpoints c; EndpointSlice d; ServiceAccount default claimed; ConfigMap kube-root-ca.crt;" +
+			"ConfigMap i inventory; Secret sh.helm.release.v1.web.v1 helm=terraform-provider-ensure; Secret elsewhere in=other"},
+		"anything else": {
+			objects:  "Secret a; ConfigMap b claimed; Widget c; PVC d; ServiceAccount e; Lease f claimed; Secret sh.helm.release.v1.web.v1 helm=helm",
+			blockers: "a b c d e f sh.helm.release.v1.web.v1",
+		},
+		"owners that are gone":            {objects: "ReplicaSet a owner=gone; Pod b owner=a; Tenant t deleting; Secret c owner=t; Secret d owner=ns"},
+		"one owner of two is gone":        {objects: "Tenant t; Secret a owner=t owner=gone", blockers: "a"},
+		"an owner that leaves orphans":    {objects: "Tenant t deleting finalizer=orphan; Secret a owner=t", blockers: "a"},
+		"an owner of an unknown kind":     {objects: "Secret a owner=unserved", blockers: "a"},
+		"an owner that may not be read":   {objects: "Tenant t deleting; Secret a owner=t", forbidden: "get tenants", blockers: "a"},
+		"an owner that cannot be read":    {objects: "Tenant t deleting; Secret a owner=t", down: "get tenants", fails: true},
+		"owners in a circle":              {objects: "Secret a owner=b; Secret b owner=a", blockers: "a b"},
+		"contents that are being deleted": {objects: "ConfigMap a deleting; PVC b owner=a; PVC c owner=gone; Secret d claimed owner=gone", terminating: "a b c d"},
+		"labels that a controller copied": {objects: "Service s claimed; Endpoints e label=s; EndpointSlice l label=s owner=s", blockers: "s"},
+		"kinds that may not be listed": {
+			forbidden: "list secrets, list widgets, list leases, list events, list tenants",
+			unknown:   "list secrets in the namespace ns, list widgets.example.com in the namespace ns",
+		},
+		"no discovery":                   {forbidden: "discovery", unknown: "ask which kinds the cluster has"},
+		"a list that fails":              {down: "list secrets", fails: true},
+		"an extension that is down":      {down: "extension", fails: true},
+		"a failure that changes nothing": {objects: "PVC a", down: "list secrets", blockers: "a"},
+		"it owns an object with a claim": {objects: "Tenant t claimed owner=ns", blockers: "t"},
+	})
 }
 
-func (c *cluster) where(match func(*unstructured.Unstructured) bool) (found []unstructured.Unstructured) {
-	for _, o := range c.objects {
-		if match(o) {
-			found = append(found, *o)
+func TestDeletingACRD(t *testing.T) {
+	expectDecisions(t, "crd", map[string]decision{
+		"no objects":           {objects: "ConfigMap a claimed"},
+		"objects":              {objects: "Widget a; Widget b in=other; Widget c deleting; Widget d owner=gone", blockers: "a b", terminating: "c d"},
+		"no permission":        {objects: "Widget a", forbidden: "list widgets everywhere", unknown: "list widgets.example.com in all namespaces"},
+		"a list that fails":    {down: "list widgets", fails: true},
+		"no served version":    {objects: "CRD crd unserved", unknown: "the CustomResourceDefinition serves no version, so its objects cannot be listed"},
+		"it was never in use":  {objects: "CRD crd new", forbidden: "list *"},
+		"other kinds unlisted": {forbidden: "list secrets, list persistentvolumeclaims"},
+	})
+}
+
+func TestDeletingAnOwner(t *testing.T) {
+	expectDecisions(t, "o", map[string]decision{
+		"of objects with a claim":   {objects: "ConfigMap o claimed; Secret a claimed owner=o; Secret b label=theirs owner=o; Secret c owner=o", blockers: "a b"},
+		"of copied labels":          {objects: "Widget o claimed; Secret a label=o owner=o"},
+		"of a volume claim":         {objects: "Widget o; PVC a owner=o; PVC b; PVC c owner=o deleting", blockers: "a"},
+		"of owners":                 {objects: "ConfigMap o; ConfigMap m owner=o; Secret a claimed owner=m; PVC b owner=m", blockers: "a b"},
+		"in a circle":               {objects: "ConfigMap o claimed owner=a; Secret a claimed owner=o", blockers: "a"},
+		"in every namespace":        {objects: "Tenant o; PVC a owner=o in=other", blockers: "a"},
+		"of a Namespace":            {objects: "Tenant o; Namespace other owner=o; PVC a in=other; Secret b in=other owner=o", blockers: "a"},
+		"of a CRD":                  {objects: "Tenant o; CRD crd owner=o; Widget a", blockers: "a"},
+		"of an ephemeral volume":    {objects: "Widget o; Pod p owner=o; PVC a owner=p"},
+		"one of two":                {objects: "ConfigMap o; ConfigMap p; Secret a claimed owner=o owner=p; PVC b owner=o owner=p"},
+		"the last of two":           {objects: "ConfigMap o; ConfigMap p deleting; Secret a claimed owner=o owner=p; PVC b owner=o owner=gone", blockers: "a b"},
+		"of both owners":            {objects: "ConfigMap o; ConfigMap p owner=o; PVC a owner=o owner=p", blockers: "a"},
+		"beside an unreadable one":  {objects: "ConfigMap o; Widget p; PVC a owner=o owner=p", forbidden: "get widgets", blockers: "a"},
+		"of what may not be read":   {objects: "ConfigMap o; PVC a owner=o", forbidden: "get persistentvolumeclaims", blockers: "a"},
+		"a StatefulSet":             {objects: "StatefulSet o whenDeleted=Retain; PVC a owner=o", blockers: "a"},
+		"that deletes its volumes":  {objects: "StatefulSet o claimed whenDeleted=Delete; PVC a owner=o; PVC b claimed owner=o", blockers: "b"},
+		"of such a StatefulSet":     {objects: "Widget o; StatefulSet s whenDeleted=Delete owner=o; PVC a owner=s", blockers: "a"},
+		"built in, with no list":    {objects: "ConfigMap o", forbidden: "list *, discovery"},
+		"custom, with no list":      {objects: "Widget o", forbidden: "list *", unknown: "list persistentvolumeclaims in the namespace ns"},
+		"custom, with few lists":    {objects: "Widget o", forbidden: "list secrets, list persistentvolumeclaims everywhere"},
+		"custom, in no namespace":   {objects: "Tenant o", forbidden: "list persistentvolumeclaims everywhere", unknown: "list persistentvolumeclaims in all namespaces"},
+		"custom, with a hidden one": {objects: "Widget o; StatefulSet s; PVC a owner=s", forbidden: "get statefulsets", unknown: "get statefulsets.apps in the namespace ns"},
+		"a list that fails":         {objects: "ConfigMap o", down: "list secrets", fails: true},
+		"an owner that fails":       {objects: "ConfigMap o; Widget w; PVC a owner=w", down: "get widgets", fails: true},
+		"discovery that fails":      {objects: "ConfigMap o", down: "discovery", fails: true},
+		"an extension that is down": {objects: "ConfigMap o; Secret a claimed owner=o", down: "extension", blockers: "a"},
+	})
+}
+
+func TestAPreviewCountsOnWhatThePlanAlsoDeletes(t *testing.T) {
+	c := newCluster("Deployment web claimed; ReplicaSet r owner=web; Pod p owner=r; PVC data claimed; Widget w claimed; PVC v owner=w")
+	for _, want := range []struct {
+		deleted, blockers string
+		planned           Planned
+		mayChange         bool
+	}{
+		{"ns", "data p r v w web", nil, true},
+		{"ns", "data v w", Planned{"web": true}, true},
+		{"ns", "data", Planned{"web": true, "data": false, "w": true, "v": true}, false},
+		{"crd", "w", nil, true}, {"crd", "", Planned{"w": true}, true},
+		{"w", "v", nil, false}, {"w", "", Planned{"v": true}, true},
+	} {
+		v, err := NewGuard(c).Preview(t.Context(), c.objects[want.deleted], want.planned)
+		if err != nil || names(v.Blockers) != want.blockers || v.MayChange() != want.mayChange {
+			t.Errorf("%+v: got %v, %v", want, v, err)
 		}
 	}
-	return found
 }
 
-func (c *cluster) List(_ context.Context, of object.Ref) ([]unstructured.Unstructured, error) {
-	return c.where(func(o *unstructured.Unstructured) bool { return o.GetKind() == of.Kind }), c.err
-}
-
-func (c *cluster) Search(_ context.Context, namespace, selector string) ([]unstructured.Unstructured, error) {
-	c.searches++
-	return c.where(func(o *unstructured.Unstructured) bool {
-		return (namespace == "" || o.GetNamespace() == namespace) && (selector == "" || claimOf(o) != "")
-	}), c.err
-}
-
-// collect removes an object as Kubernetes would, with all that goes with it.
-func (c *cluster) collect(name string) {
-	delete(c.objects, name)
-	for other, o := range c.objects {
-		owned := slices.ContainsFunc(o.GetOwnerReferences(), func(r metav1.OwnerReference) bool { return r.Name == name })
-		if owned || o.GetNamespace() == name || name == "crd" && o.GetKind() == "Widget" {
-			c.collect(other)
-		}
+func TestTheReasonNamesWhatNobodyManagesFirst(t *testing.T) {
+	c := newCluster("ConfigMap a claimed; PVC b; Secret c")
+	c.fails["list widgets"] = errForbidden
+	v, _ := NewGuard(c).Check(t.Context(), c.objects["ns"])
+	const want = `Kubernetes would also delete these objects:
+  PersistentVolumeClaim ns/b (it holds data)
+  Secret ns/c
+  ConfigMap ns/a (Terraform manages it)
+Terraform cannot check what would be deleted with it:
+  it needs permission to list widgets.example.com in the namespace ns`
+	if v.String() != want || v.MayChange() {
+		t.Errorf("got %s", v)
 	}
 }
 
-func (c *cluster) release(r *Run, name string) {
-	r.NoteReleased(c.objects[name])
-	c.objects[name] = c.objects[name].DeepCopy()
-	c.objects[name].SetLabels(nil)
+// keeps checks a delete, and does not make it.
+func (c *cluster) keeps(t *testing.T, g *Guard, name string) bool {
+	t.Helper()
+	v, err := g.Check(t.Context(), c.objects[name])
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v.Keeps()
 }
 
 // destroy follows the protocol that a delete must.
-func (c *cluster) destroy(t *testing.T, r *Run, name string) {
+func (c *cluster) destroy(t *testing.T, g *Guard, name string) {
 	t.Helper()
 	o := c.objects[name]
 	if o == nil {
-		t.Fatalf("%s went with another object", name)
+		return
 	}
-	v, err := r.Check(t.Context(), o)
+	v, err := g.Check(t.Context(), o)
 	switch {
 	case err != nil:
 		t.Fatal(err)
-	case len(v.Blockers) > 0:
-		r.Keep(o, v)
-		c.release(r, name)
+	case v.Keeps():
+		g.Keep(o.DeepCopy(), v)
+		o.SetLabels(nil)
 		return
 	}
 	c.collect(name)
-	for _, kept := range r.NoteDeleted(o) {
-		c.destroy(t, r, kept.GetName())
+	for _, kept := range g.NoteDeleted(o) {
+		c.destroy(t, g, kept.GetName())
 	}
 }
 
-func names(blockers []Blocker) string {
-	var all []string
-	for _, b := range blockers {
-		all = append(all, b.Ref.Name)
-	}
-	slices.Sort(all)
-	return strings.Join(all, " ")
-}
-
-func TestWhatBlocksADelete(t *testing.T) {
-	for name, c := range map[string]struct{ objects, released, deleted, blockers, going string }{
-		"a Namespace with nothing of value": {objects: "ConfigMap a; Widget w; ServiceAccount default claimed; ConfigMap kube-root-ca.crt claimed; ConfigMap i inventory", deleted: "ns"},
-		"a Namespace with each reason": {
-			objects:  "ConfigMap a claimed; ConfigMap b label=theirs; ConfigMap c claimed; PersistentVolumeClaim d; Secret e keep; ConfigMap f claimed in=other",
-			released: "c", deleted: "ns", blockers: "a b c d e",
-		},
-		"contents that are going":   {objects: "ConfigMap a claimed deleting; PersistentVolumeClaim b owner=a; PersistentVolumeClaim c owner=gone; ConfigMap d deleting", deleted: "ns", going: "a b c"},
-		"one owner of two is going": {objects: "ConfigMap a; PersistentVolumeClaim b owner=a owner=gone", deleted: "ns", blockers: "b"},
-		"labels that a controller copied": {
-			objects: "Service s claimed; Endpoints e label=s; EndpointSlice l label=s owner=s; Secret x label=s owner=l", deleted: "ns", blockers: "s",
-		},
-		"a CRD":                      {objects: "Widget a; Widget b in=other; Widget c deleting; ConfigMap d claimed", deleted: "crd", blockers: "a b", going: "c"},
-		"an owner":                   {objects: "ConfigMap o claimed; Secret a claimed owner=o; Secret b label=theirs owner=o; Secret c claimed owner=o; Secret d owner=o", released: "c", deleted: "o", blockers: "a b c"},
-		"an owner's owner":           {objects: "ConfigMap o claimed; ConfigMap m owner=o; Secret a claimed owner=m", deleted: "o", blockers: "a"},
-		"an owner of copies or data": {objects: "Widget o claimed; Secret a label=o owner=o; PersistentVolumeClaim b keep owner=o", deleted: "o"},
-		"owners in a circle":         {objects: "ConfigMap o claimed owner=a; Secret a claimed owner=o", deleted: "o", blockers: "a"},
-		"a workload that owns":       {objects: "Deployment o claimed; Secret a claimed owner=o", released: "a", deleted: "o", blockers: "a"},
-	} {
-		cluster := newCluster(strings.Split(c.objects, ";")...)
-		run := NewRun(cluster)
-		if c.released != "" {
-			cluster.release(run, c.released)
-		}
-		v, err := run.Check(t.Context(), cluster.objects[c.deleted])
-		if err != nil || names(v.Blockers) != c.blockers || names(v.Going) != c.going {
-			t.Errorf("%s: blockers %q, going %q, %v", name, names(v.Blockers), names(v.Going), err)
-		}
-	}
-}
-
-func TestADestroyInAnyOrder(t *testing.T) {
-	const whole = "Widget w claimed; Widget child owner=w; PersistentVolumeClaim data owner=child; ConfigMap o claimed; Secret s claimed owner=o"
-	for _, c := range []struct{ objects, released, left string }{
-		{objects: whole},
-		{objects: whole, released: "s", left: "ns o s"},
-		{objects: whole, released: "w", left: "child crd data ns w"},
-		{objects: whole + "; Widget theirs in=other", left: "crd theirs"},
+func TestADestroyEndsTheSameInAnyOrder(t *testing.T) {
+	const managed = "Widget w claimed; ConfigMap o claimed; Secret s claimed owner=o; Deployment d claimed; Pod p owner=d;" +
+		"Tenant t claimed; Widget tw owner=t; ConfigMap i inventory;"
+	for _, want := range []struct{ more, released, left string }{
+		{},
+		{more: "Secret theirs", left: "ns theirs"},
+		{more: "Widget theirs in=other", left: "crd theirs"},
+		{more: "Widget theirs", left: "crd ns theirs"},
+		{more: "PVC data owner=w", left: "crd data ns w"},
+		{released: "w", left: "crd ns w"},
 	} {
 		random := rand.New(rand.NewPCG(1, 2))
-		for range 300 {
-			cluster, order := newCluster(strings.Split(c.objects, ";")...), []string{"ns", "crd", "w", "o", "s"}
-			run := NewRun(cluster)
+		for range 100 {
+			c, order := newCluster(managed+want.more), []string{"ns", "crd", "w", "o", "s", "d", "t"}
+			g := NewGuard(c)
 			random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 			for _, name := range order {
-				if name == c.released {
-					cluster.release(run, name)
+				if name == want.released {
+					c.objects[name].SetLabels(nil)
 				} else {
-					cluster.destroy(t, run, name)
+					c.destroy(t, g, name)
 				}
 			}
-			if left := strings.Join(slices.Sorted(maps.Keys(cluster.objects)), " "); left != c.left {
-				t.Fatalf("the order %v left %q, want %q", order, left, c.left)
+			delete(c.objects, "i")
+			if left := strings.Join(slices.Sorted(maps.Keys(c.objects)), " "); left != want.left {
+				t.Fatalf("%+v: the order %v left %q", want, order, left)
 			}
 		}
 	}
 }
 
-func TestTheObjectsOfAKeptCRDKeepTheirNamespace(t *testing.T) {
-	c := newCluster("Widget theirs")
-	run := NewRun(c)
-	c.destroy(t, run, "crd")
-	c.destroy(t, run, "ns")
-	if len(c.objects) != 3 {
-		t.Errorf("left %v", slices.Collect(maps.Keys(c.objects)))
+func TestTwoOwnersDoNotRelyOnEachOther(t *testing.T) {
+	c := newCluster("Widget a; Widget b; PVC data owner=a owner=b")
+	if g := NewGuard(c); c.keeps(t, g, "a") || !c.keeps(t, g, "b") || c.keeps(t, g, "a") {
+		t.Error("only the first may be deleted")
 	}
 }
 
 func TestADeleteDuringTheCheckCallsForAnother(t *testing.T) {
 	c := newCluster("ConfigMap a claimed")
-	run := NewRun(c)
-	v, _ := run.Check(t.Context(), c.objects["ns"])
-	run.NoteDeleted(c.objects["a"])
-	if len(v.Blockers) != 1 || run.Keep(c.objects["ns"], v) {
+	g := NewGuard(c)
+	v, _ := g.Check(t.Context(), c.objects["ns"])
+	g.NoteDeleted(c.objects["a"])
+	if len(v.Blockers) != 1 || g.Keep(c.objects["ns"], v) {
 		t.Errorf("it was kept for %v, and no later delete would free it", v.Blockers)
 	}
 }
 
-func TestContentsThatCannotBeReadAreNotAbsent(t *testing.T) {
-	c := newCluster()
-	c.err = errors.New("the server is down")
-	for _, name := range []string{"ns", "crd"} {
-		if _, err := NewRun(c).Check(t.Context(), c.objects[name]); !errors.Is(err, c.err) {
-			t.Errorf("%s: got %v", name, err)
+func TestASearchIsRepeatedIfItFailedOrIsOld(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster("ConfigMap o; Secret s claimed owner=o; Widget w")
+		g := NewGuard(c)
+		c.fails["list secrets"] = errDown
+		_, err := g.Check(t.Context(), c.objects["o"])
+		clear(c.fails)
+		if err == nil || !c.keeps(t, g, "o") {
+			t.Errorf("the failure (%v) counted as no dependents", err)
 		}
-	}
-	unstructured.RemoveNestedField(c.objects["crd"].Object, "spec", "versions")
-	if _, err := NewRun(c).Check(t.Context(), c.objects["crd"]); !errors.Is(err, ErrNoServedVersion) {
-		t.Errorf("with no version: got %v", err)
+		c.add("PVC data owner=w")
+		time.Sleep(indexLifetime + time.Second)
+		if !c.keeps(t, g, "w") {
+			t.Error("an old search counted")
+		}
+	})
+}
+
+func TestPermissionsInEachNamespaceAreEnough(t *testing.T) {
+	c := newCluster("")
+	c.fails["list persistentvolumeclaims everywhere"] = errForbidden
+	g := NewGuard(c)
+	for i := range 2 * mostNamespaces {
+		c.add(fmt.Sprintf("Widget free in=n%d; Widget o%[1]d in=n%[1]d; PVC data owner=o%[1]d in=n%[1]d", i))
+		if c.keeps(t, g, "free") || !c.keeps(t, g, fmt.Sprint("o", i)) {
+			t.Errorf("a wrong verdict in namespace %d", i)
+		}
 	}
 }
 
-func TestTheSurveyCostsAFixedNumberOfSearches(t *testing.T) {
-	c := newCluster()
-	run := NewRun(c)
-	for i := range 100 {
-		o := newCluster("ConfigMap a claimed in=n" + strconv.Itoa(i/2)).objects["a"]
-		if _, err := run.Check(t.Context(), o); err != nil {
-			t.Fatal(err)
+func TestManyDeletesCostAFewSearches(t *testing.T) {
+	search := len(served) + 1
+	for kind, most := range map[string]int{"Deployment": 0, "StatefulSet": mostNamespaces + len(dataKinds), "ConfigMap": (mostNamespaces + 1) * search} {
+		c := newCluster("")
+		g := NewGuard(c)
+		for i := range 200 {
+			c.add(fmt.Sprintf("%s a claimed in=n%d", kind, i/2))
+			c.destroy(t, g, "a")
+		}
+		if int(c.requests.Load()) > most {
+			t.Errorf("%s: %d requests", kind, c.requests.Load())
 		}
 	}
-	if c.searches != mostSurveys+1 {
-		t.Errorf("%d searches", c.searches)
+
+	c := newCluster("")
+	for i := range 200 {
+		c.add(fmt.Sprintf("ConfigMap c%d claimed", i))
+	}
+	g := NewGuard(c)
+	c.destroy(t, g, "ns")
+	for i := range 200 {
+		c.destroy(t, g, fmt.Sprint("c", i))
+	}
+	if len(c.objects) != 1 || int(c.requests.Load()) > 4*search {
+		t.Errorf("a Namespace before its contents: %d objects are left after %d requests", len(c.objects), c.requests.Load())
 	}
 }

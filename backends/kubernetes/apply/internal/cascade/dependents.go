@@ -3,88 +3,97 @@ package cascade
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
-	"sync"
-	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
-	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 )
 
-const (
-	// surveyTimeout keeps a slow API group from holding up every delete.
-	surveyTimeout = 10 * time.Second
-	// mostSurveys is how many namespaces are searched one by one. After that, one
-	// search covers the whole cluster.
-	mostSurveys = 3
-)
-
-// dependents is an index of the protected objects that have owners. The API cannot
-// list what an object owns, so this is built from what the run has read, and from a
-// survey: one search for objects with a claim.
-type dependents struct {
-	mu       sync.Mutex
-	surveyed map[string]bool                  // By namespace; "" is the whole cluster.
-	byOwner  map[string]map[string]object.Ref // By the UID of any owner above, then by their own.
-}
-
-// dependentsOf returns the indexed objects that o still owns, directly or not, as they are now.
-func (r *Run) dependentsOf(ctx context.Context, o *unstructured.Unstructured) ([]unstructured.Unstructured, error) {
-	var found []unstructured.Unstructured
-	owners := r.newOwners(o)
-	for _, ref := range r.indexed(ctx, o) {
-		now, err := r.cluster.Get(ctx, ref)
-		switch {
-		case errors.Is(err, wait.ErrNotFound):
-		case err != nil:
-			return found, err
-		case slices.Contains(owners.above(ctx, now), string(o.GetUID())):
-			found = append(found, *now)
-		}
-	}
-	return found, nil
-}
-
-// indexed brings the index up to date, and returns what it has for an owner.
-func (r *Run) indexed(ctx context.Context, o *unstructured.Unstructured) []object.Ref {
-	index := &r.dependents
-	index.mu.Lock()
-	defer index.mu.Unlock()
-
-	owners := r.newOwners(o)
-	surveyed := r.survey(ctx, o)
-	owners.learn(surveyed)
-	for _, item := range slices.Concat(surveyed, r.takeUnindexed()) {
-		if len(item.GetOwnerReferences()) == 0 || !r.wasReleased(&item) && !owners.hasOwnClaim(ctx, &item) {
-			continue
-		}
-		for _, uid := range owners.above(ctx, &item) {
-			if index.byOwner[uid] == nil {
-				index.byOwner[uid] = map[string]object.Ref{}
-			}
-			index.byOwner[uid][string(item.GetUID())] = object.RefOf(item.Object)
-		}
-	}
-	return slices.Collect(maps.Values(index.byOwner[string(o.GetUID())]))
-}
-
-// survey searches once where o's dependents can be. It is a best effort. A workload
-// gets none: what it owns is its pods, and its delete should stay a few requests.
-func (r *Run) survey(ctx context.Context, o *unstructured.Unstructured) []unstructured.Unstructured {
-	surveyed, namespace := r.dependents.surveyed, o.GetNamespace()
-	if surveyed[""] || surveyed[namespace] || object.RefOf(o.Object).IsWorkload() {
+// searchesFor says what to look for under an object. A workload's controller gives it
+// only pods and revisions, and a StatefulSet's also volume claims. Any other kind may
+// have been made an owner by an operator or by hand.
+func searchesFor(ref object.Ref) []subject {
+	switch {
+	case ref.Is("apps", "StatefulSet"):
+		return []subject{data}
+	case ref.IsWorkload():
 		return nil
 	}
-	if len(surveyed) >= mostSurveys {
-		namespace = ""
+	return []subject{data, claimed}
+}
+
+// addDependents judges what the target owns, directly or not.
+//
+// Operators put volume claims under custom resources, so such a delete needs the
+// permissions to rule that out. No other permission is required: hardly any user may
+// list every kind, and so hardly any could delete a ConfigMap.
+func (c *check) addDependents(ctx context.Context, subjects []subject) error {
+	g := c.guard
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	deleted := c.owners.deleted
+	c.owners.deleted = func(uid types.UID) bool { return deleted(uid) || g.cleared.Has(uid) }
+
+	var dependents []unstructured.Unstructured
+	for _, what := range subjects {
+		found, err := g.indexFor(ctx, what, c.target.GetNamespace())
+		if err != nil {
+			return err
+		}
+		if object.RefOf(c.target.Object).IsCustom() {
+			c.verdict.Unknown = append(c.verdict.Unknown, found.hiddenData...)
+		}
+		dependents = append(dependents, found.byOwner[c.target.GetUID()]...)
 	}
-	surveyed[namespace] = true
-	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
-	defer cancel()
-	found, _ := r.cluster.Search(ctx, namespace, adopt.ClaimLabel)
-	return found
+	for _, o := range dependents {
+		if err := c.addDependent(ctx, &o); err != nil {
+			return err
+		}
+	}
+	if len(dependents) > 0 && !c.verdict.Keeps() {
+		g.cleared.Insert(c.target.GetUID())
+	}
+	return nil
+}
+
+// addDependent reads an object again, since the search may be a minute old.
+func (c *check) addDependent(ctx context.Context, listed *unstructured.Unstructured) error {
+	ref := object.RefOf(listed.Object)
+	o, err := c.guard.cluster.Get(ctx, ref)
+	switch {
+	case errors.Is(err, wait.ErrNotFound):
+		return nil
+	case apierrors.IsForbidden(err):
+		c.verdict.Blockers = append(c.verdict.Blockers, c.blocker(ctx, listed))
+		return nil
+	case err != nil:
+		return err
+	}
+	// The garbage collector takes an object only when all of its owners are gone.
+	collected := slices.Contains(c.owners.above(ctx, o), c.target.GetUID()) && c.owners.allDeleted(ctx, o, true)
+	switch {
+	case !collected, o.GetDeletionTimestamp() != nil, c.planned[o.GetUID()]:
+	case c.owners.hasOwnClaim(ctx, o), holdsData(o) && !deletesItsVolumes(c.target):
+		c.verdict.Blockers = append(c.verdict.Blockers, c.blocker(ctx, o))
+	default:
+		return c.addContents(ctx, o)
+	}
+	return nil
+}
+
+// holdsData is true of a volume claim, except that of a pod's ephemeral volume.
+func holdsData(o *unstructured.Unstructured) bool {
+	controller := metav1.GetControllerOfNoCopy(o)
+	ephemeral := controller != nil && controller.APIVersion == "v1" && controller.Kind == "Pod"
+	return isVolumeClaim(object.RefOf(o.Object)) && !ephemeral
+}
+
+func deletesItsVolumes(o *unstructured.Unstructured) bool {
+	return object.RefOf(o.Object).Is("apps", "StatefulSet") &&
+		object.String(o.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
 }
