@@ -134,6 +134,9 @@ func (g *Group[T]) Write(ctx context.Context, m *Member[T]) (Result[T], error) {
 		}
 	}
 	result, err := r.create(ctx, g.Claim, true)
+	if _, owned := errors.AsType[*OwnerError](err); owned || errors.Is(err, ErrExists) { // Someone else was faster.
+		g.Forget(m.Key, false)
+	}
 	if err != nil {
 		return result, err
 	}

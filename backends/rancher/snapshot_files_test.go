@@ -48,7 +48,7 @@ func TestS3RetentionIsReadWhereverItIsSet(t *testing.T) {
 }
 
 func TestAnImportedClustersUploadMayBeListedAfterItsFile(t *testing.T) {
-	h := &handle{client: &Client{api: &api.Client{}}}
+	h := &handle{client: &Client{api: &api.Client{}}, cluster: &cluster{}}
 	for age, want := range map[time.Duration]bool{-time.Hour: true, time.Hour: false} {
 		if got := h.uploadsNeeded(snapshots.List{{Listed: time.Now().Add(-age)}}, 0) > 0; got != want {
 			t.Errorf("for a file that was listed %v ago, an upload is awaited: %t", age, got)

@@ -184,7 +184,7 @@ func TestInterruptDuringAWait(t *testing.T) {
 	f.expectHeld(adopt.Adopted, adopted)
 	f.expectHeld(adopt.Created, created.needing(resumes))
 	f.expectPresent(created)
-	f.expectMadeOnce(created, adopted)
+	f.expectMadeOnce(created.needing(whole), adopted) // A tainted patch is restored, and applied again.
 }
 
 // At the kill, a third of the creates have been answered, a third carried out

@@ -207,7 +207,7 @@ func TestDeletedOrRecreatedBySomeoneElse(t *testing.T) {
 func TestObjectReplacedAfterThePlan(t *testing.T) {
 	f := setup(t)
 	updated, destroyed := block{name: "updated", needs: marked | pinned}, block{name: "destroyed", needs: marked}
-	claimed, missing := block{name: "claimed", needs: marked}, block{name: "missing", needs: pinned}
+	claimed, missing := block{name: "claimed", needs: marked}, block{name: "missing", needs: pinned | single}
 	all := []block{updated, destroyed, claimed, missing}
 	f.apply(all...)
 	f.write(updated.shaped(shape{revision: "2"}), missing.with(`on_destroy = "release"`))
