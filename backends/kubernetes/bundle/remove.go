@@ -98,6 +98,8 @@ func (r remover) decide(m *member) (apply.Change, adopt.OnDestroy) {
 		record, held = adopt.Record{Claim: r.group.Claim, Origin: m.state.Origin}, true
 	}
 	switch {
+	case !held && m.live.Exists() && m.state.UID != "" && m.state.Drift != Missing:
+		return apply.Change{Item: apply.Item{Live: m.live}, Action: apply.Leave, Reason: "it is another of the same name"}, adopt.Release
 	case !held:
 		return apply.Change{}, adopt.Release
 	case r.remaining[record.UID]:
