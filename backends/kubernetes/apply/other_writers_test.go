@@ -1,9 +1,11 @@
 package apply_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"terraform-provider-ensure/internal/faults"
@@ -95,6 +97,26 @@ func TestTheOlderServiceAccountFieldIsRestored(t *testing.T) {
 		leave()
 		p.expect(`"serviceAccountName":"theirs"`, "!ours")
 	}
+	if len(p.warnings) > 0 {
+		t.Errorf("warnings: %q", p.warnings)
+	}
+}
+
+func TestAFieldIsHandedBackThoughSomeoneWritesMeanwhile(t *testing.T) {
+	p, s := play(t, "v1", "ConfigMap", "configmaps")
+	s.cluster.Apply(t, s.ns, p.text("", "data: {a: theirs}"))
+	p = p.asPatch("p")
+	p.converge("", "data: {a: ours, b: ours}")
+
+	var written atomic.Bool
+	s.proxy.Once(faults.Writes, faults.After(func() { written.Store(true) }))
+	s.proxy.Once(func(r faults.Request) bool {
+		return written.Load() && faults.Writes(r) && bytes.Contains(r.Body, []byte("kubectl")) // It names the old manager.
+	}, faults.Before(func() {
+		s.kubectl("annotate", "configmaps", "--all", "by=another", "--field-manager=kubectl-client-side-apply")
+	}))
+	p.converge("", "data: {b: ours}")
+	p.expect(`"a":"theirs"`)
 	if len(p.warnings) > 0 {
 		t.Errorf("warnings: %q", p.warnings)
 	}

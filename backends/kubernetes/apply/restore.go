@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"terraform-provider-ensure/backends/kubernetes/api"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/merge"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/undo"
@@ -155,17 +157,28 @@ func ownershipAfter(record *undo.Record, live *tree.Live) *merge.Ownership {
 }
 
 // handBack is for the fields that an update has put back. They have their old values
-// already, so after an error they only keep our manager.
-func (s sender) handBack(ctx context.Context, record *undo.Record, stored api.Stored) (api.Stored, error) {
-	steps := ownershipAfter(record, tree.Read(stored.Object)).JSONPatch()
-	if len(steps) == 0 {
-		return stored, nil
+// already, so after an error they only keep our manager. Any other write, even of the
+// status, can change the list of managers, and then it looks again.
+func (s sender) handBack(ctx context.Context, c Change, written *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	stale := false
+	handed, err := adopt.Converge(ctx, func(ctx context.Context) (live *unstructured.Unstructured, err error) {
+		if live = written; stale {
+			if live, err = s.api.Get(ctx, s.ref); err != nil || live.GetUID() != written.GetUID() {
+				return written, err
+			}
+		}
+		stale = true
+		steps := ownershipAfter(c.record, tree.Read(live)).JSONPatch()
+		if len(steps) == 0 {
+			return live, nil
+		}
+		stored, err := s.patchWithTests(ctx, live, steps)
+		return stored.Object, c.explain(err, nil)
+	})
+	if err != nil {
+		return written, err
 	}
-	handed, err := s.patchWithTests(ctx, stored.Object, steps)
-	if err == nil {
-		stored.Object = handed.Object
-	}
-	return stored, err
+	return handed, nil
 }
 
 func notRestored(ref object.Ref, record *undo.Record) []Warning {

@@ -31,7 +31,7 @@ func (s sender) write(ctx context.Context, c Change, m adopt.Marker) (Item, []Wa
 		return c.Item, nil, c.explain(s.findCause(ctx, c.Live, err), c.edit)
 	}
 	if c.Spec.Restore && followUp == nil {
-		stored, followUp = s.handBack(ctx, c.record, stored)
+		stored.Object, followUp = s.handBack(ctx, c, stored.Object)
 	}
 	written, warnings := c.written(stored, m, c.edit)
 	if followUp != nil {
