@@ -77,7 +77,7 @@ func (it Item) Drift() Drift {
 	d := it.applied(it.declaration()).Drift(tree.Read(it.Live.Object))
 	// The namespace goes back to how it was declared: perhaps not at all.
 	d.Content = object.InNamespace(d.Content, object.RefOf(it.Spec.Content).Namespace)
-	d.Content = secret.MaskDrift(it.Spec.Content, d.Content, it.Live.Object.Object)
+	d.Content = secret.MaskDrift(secret.Unseal(it.Spec.Content, it.Live.Content()), d.Content, it.Live.Object.Object)
 	return d
 }
 
@@ -85,8 +85,10 @@ func (it Item) marks() object.Marks {
 	return object.Marks{Patch: cmp.Or(it.Spec.Patch, &Patch{}).Name}
 }
 
-// asServerReads gives content the object's namespace, and folds a Secret's stringData.
+// asServerReads gives content the object's namespace, puts back the sealed values that
+// are known, and folds a Secret's stringData.
 func (it Item) asServerReads(content map[string]any) map[string]any {
+	content = secret.Unseal(content, it.Spec.Content, it.Live.Content())
 	return secret.FoldStringData(object.InNamespace(content, it.Live.Ref.Namespace))
 }
 

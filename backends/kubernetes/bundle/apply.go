@@ -107,7 +107,7 @@ func install(ctx context.Context, s *survey, p Plan) error {
 }
 
 func stateAfterApply(s *survey) State {
-	state := State{Claim: s.group.Claim, Members: make(map[string]MemberState, len(s.members))}
+	state := State{Claim: s.group.Claim, Members: make(map[string]MemberState, len(s.members)), Documents: s.sealedDocuments(s.group.Claim)}
 	for _, m := range s.members {
 		after := m.state
 		after.Revision, after.OnDestroy, after.Drift, after.Refreshed = m.nextRevision(), m.onDestroy, "", nil
@@ -124,7 +124,7 @@ func stateAfterApply(s *survey) State {
 // stateAfterFailedInstall reports whether this apply, or one that it continued, has
 // created anything.
 func stateAfterFailedInstall(s *survey) (_ State, created bool) {
-	state := State{Claim: s.group.Claim, Installer: s.group.Installer, Members: map[string]MemberState{}}
+	state := State{Claim: s.group.Claim, Installer: s.group.Installer, Members: map[string]MemberState{}, Documents: s.sealedDocuments(s.group.Claim)}
 	for _, m := range s.members {
 		record, _ := s.group.Hold(&m.Member)
 		created = created || record.Origin == adopt.Created || s.group.Entry(m.Key).Origin == adopt.Created

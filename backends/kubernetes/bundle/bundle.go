@@ -27,7 +27,7 @@ type Bundle struct {
 	// Config is what is wanted. For Refresh and Destroy it is the same as Applied.
 	Config Config
 	// Applied and State are from the last apply that finished. They are zero before
-	// the first.
+	// the first. Applied needs documents only if State has none.
 	Applied Config
 	State   State
 
@@ -42,6 +42,9 @@ type Config struct {
 	Members   []Settings
 	Policy    adopt.Policy
 	Prune     Prune
+	// KeepDocuments says that the documents stay as they were applied. Documents then
+	// only supplies the secret values, which the state lacks.
+	KeepDocuments bool
 	// PruneLater leaves for a later apply the members that only now leave Documents.
 	PruneLater bool
 	// HelmRelease, if set, names a release in the bundle's namespace to take over.
@@ -68,8 +71,10 @@ func (c Config) grace() time.Duration {
 
 // Document is one declared object.
 type Document struct {
-	Content map[string]any // It is never changed.
-	Line    int
+	Content map[string]any `json:"content"` // It is never changed.
+	Line    int            `json:"line,omitempty"`
+	// Sensitive names the fields, besides a Secret's values, that no plan or state may hold.
+	Sensitive []object.Path `json:"-"`
 }
 
 // Settings are a user's choices for one member. An empty one is left to the bundle.

@@ -29,6 +29,8 @@ type declaration struct {
 	settings Settings
 	// alsoHooks are further documents for the same object, each a hook for an install or an upgrade.
 	alsoHooks []*declaration
+	// sensitive is [Document.Sensitive].
+	sensitive []object.Path
 	// unknownKind says that nothing tells whether the kind has namespaces.
 	unknownKind bool
 	// onlyIfAbsent marks the Namespace that [Config.CreateNamespace] has added.
@@ -141,7 +143,7 @@ func leaveReplicasToAutoscalers(members []*declaration) {
 func (b Bundle) place(document Document, s scopes) *declaration {
 	d := &declaration{ref: object.RefOf(document.Content), content: document.Content, line: document.Line, hook: helm.HookOf(document.Content)}
 	namespaced, known := s[d.ref.GroupKind()]
-	d.unknownKind = !known
+	d.unknownKind, d.sensitive = !known, document.Sensitive
 	namespace := ""
 	if namespaced || !known {
 		namespace = cmp.Or(d.ref.Namespace, b.Namespace)

@@ -87,7 +87,7 @@ func (m *member) asApplied(c Config, claim string) apply.Item {
 func (m *member) asWanted(c Config, record adopt.Record) apply.Item {
 	settings := m.wanted.settings
 	it := apply.Item{Live: m.live, Memory: apply.Memory{Claim: record.Claim}, Spec: apply.Spec{
-		Content: m.wanted.content, CreateOnly: settings.CreateOnly, PreventRestart: c.PreventRestart, ShowValues: c.ShowValues,
+		Content: m.wanted.content, CreateOnly: settings.CreateOnly, PreventRestart: c.PreventRestart, ShowValues: c.ShowValues && !m.isSensitive(),
 		Restore:        m.onDestroy == adopt.Restore && record.Origin != adopt.Created,
 		DeleteContents: m.onDestroy == adopt.Delete,
 		Goal:           apply.Goal{Wait: c.Wait, Condition: settings.WaitFor, Fields: settings.WaitForFields, Grace: c.grace()},

@@ -8,12 +8,14 @@ import (
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/readiness"
+	"terraform-provider-ensure/backends/kubernetes/secret"
 	"terraform-provider-ensure/backends/wait"
 )
 
 // Refresh compares the cluster with what was applied. It returns wait.ErrNotFound
 // if neither the inventory nor any member is left.
 func (b Bundle) Refresh(ctx context.Context) (State, error) {
+	b = b.asApplied()
 	s, err := b.look(ctx, b.roster, refreshRetryLimit)
 	if err == nil {
 		err = each(ctx, s.members, func(_ context.Context, m *member) error {
@@ -27,6 +29,7 @@ func (b Bundle) Refresh(ctx context.Context) (State, error) {
 	section, listed := s.group.Loaded()[s.group.Claim]
 	remains := listed || b.State.Imported && len(s.group.Loaded()) > 0
 	state := b.State
+	state.Documents = s.sealedDocuments(state.Claim)
 	state.Pending, state.Members = "", make(map[string]MemberState, len(s.members))
 	for _, m := range s.members {
 		_, held := s.group.Hold(&m.Member)
@@ -39,7 +42,7 @@ func (b Bundle) Refresh(ctx context.Context) (State, error) {
 	case b.State.Imported:
 		state.Pending = "The bundle was imported, so apply will claim its members."
 	case section.Unfinished || b.State.isFirstApply():
-		state.Pending = "The last apply did not finish. This one makes the changes below, and waits until every member is ready."
+		state.Pending = "The last apply did not finish. This one continues it, and waits until every member is ready."
 	case !listed:
 		state.Pending = "The bundle's inventory is missing, so apply will write it again."
 	case b.Config.HelmRelease != "":
@@ -99,7 +102,7 @@ func compare(s *survey, m *member, record adopt.Record) {
 	m.state.Adjustments, m.state.Ran = drift.Adjustments, m.state.Ran || m.hasCompleted() && !drift.Changed
 	switch {
 	case drift.Changed:
-		m.state.Drift, m.state.Refreshed = Changed, drift.Content
+		m.state.Drift, m.state.Refreshed = Changed, secret.SealDrift(drift.Content, m.applied.content, s.group.Claim)
 	case record.Seen == adopt.Missing:
 		m.state.Drift = Unmarked
 	case readiness.IsFailedJob(m.live.Object) && s.mayReplace(m):

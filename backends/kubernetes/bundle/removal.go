@@ -73,6 +73,26 @@ func (m *member) whyProtected() string {
 	return ""
 }
 
+// needs returns the keys of the wanted members' Namespaces, and their kinds.
+func (r *roster) needs() map[string]bool {
+	needs := map[string]bool{}
+	for _, m := range r.where((*member).isWanted) {
+		needs[namespaceKey(m.ref.Namespace)], needs[m.ref.GroupKind().String()] = true, true
+	}
+	return needs
+}
+
+// whyNeeded says why no prune may delete a member with this content, or returns "".
+func (m *member) whyNeeded(needs map[string]bool, content map[string]any) string {
+	switch defined, isCRD := kinds.DefinedBy(content); {
+	case m.stage == kinds.Home:
+		return "it holds the bundle's inventory"
+	case needs[m.Key], isCRD && needs[defined.String()]:
+		return "other members need it"
+	}
+	return ""
+}
+
 // pruning returns the removal of a member by a prune, apart from what others need.
 func (b Bundle) pruning(m *member, record adopt.Record) removal {
 	r := removal{prune: b.Config.Prune, last: m.lastOnDestroy, next: b.Config.Policy.OnDestroy, record: record, protected: m.whyProtected()}
@@ -89,13 +109,17 @@ func (b Bundle) pruning(m *member, record adopt.Record) removal {
 
 // mayReplace reports whether a member may be deleted, to be created again.
 func (s *survey) mayReplace(m *member) bool {
-	if choice := m.wanted.settings.IfImmutable; choice != "" {
-		return choice == Replace
-	}
 	record, held := s.group.Removal(&m.Member)
 	if !held {
 		record = adopt.Record{Claim: s.group.Claim, Origin: adopt.Adopted}
 	}
-	_, action, _ := s.pruning(m, record).decide()
+	return m.mayReplace(s.pruning(m, record))
+}
+
+func (m *member) mayReplace(pruning removal) bool {
+	if choice := m.wanted.settings.IfImmutable; choice != "" {
+		return choice == Replace
+	}
+	_, action, _ := pruning.decide()
 	return kinds.Of(m.ref).Recreatable && action == apply.Delete
 }

@@ -17,6 +17,7 @@ import (
 
 // PlanDestroy previews a destroy. It writes nothing.
 func (b Bundle) PlanDestroy(ctx context.Context) (Plan, error) {
+	b = b.asApplied()
 	s, err := b.look(ctx, b.roster, planRetryLimit)
 	if err != nil {
 		return Plan{}, err
@@ -36,6 +37,7 @@ func (b Bundle) PlanDestroy(ctx context.Context) (Plan, error) {
 // and then deletes the inventory. It returns the members that it did not delete, and can
 // be repeated after an error.
 func (b Bundle) Destroy(ctx context.Context) (stayed []apply.Change, _ error) {
+	b = b.asApplied()
 	members, err := b.roster(ctx, applyRetryLimit)
 	if err != nil {
 		return nil, err
@@ -71,9 +73,8 @@ type remover struct {
 }
 
 func (s *survey) pruner() remover {
-	remaining := map[string]bool{}
+	remaining := s.needs()
 	for _, m := range s.where((*member).isWanted) {
-		remaining[namespaceKey(m.ref.Namespace)], remaining[m.ref.GroupKind().String()] = true, true
 		if m.Found != nil {
 			remaining[m.Found.UID] = true
 		}
@@ -108,12 +109,7 @@ func (r remover) decide(m *member) (apply.Change, adopt.OnDestroy) {
 	facts := removal{last: m.lastOnDestroy, record: record, protected: m.whyProtected()}
 	if r.remaining != nil {
 		facts = r.pruning(m, record)
-		defined, isCRD := kinds.DefinedBy(m.live.Content())
-		if m.stage == kinds.Home {
-			facts.needed = "it holds the bundle's inventory"
-		} else if r.remaining[m.Key] || isCRD && r.remaining[defined.String()] {
-			facts.needed = "other members need it"
-		}
+		facts.needed = m.whyNeeded(r.remaining, m.live.Content())
 	}
 	onDestroy, action, reason := facts.decide()
 	if action == apply.Release && reason == "" {

@@ -69,6 +69,7 @@ func (b Bundle) roster(ctx context.Context, retryLimit time.Duration) (*roster, 
 
 // applyRoster is the roster of an apply, or of its plan.
 func (b Bundle) applyRoster(ctx context.Context, retryLimit time.Duration) (*roster, error) {
+	b = b.recalled()
 	if b.State.isFirstApply() { // If it failed, the state's content was not all written.
 		b.Applied.Documents, b.Applied.Members, b.Applied.CreateNamespace = nil, nil, false
 	}
@@ -156,6 +157,8 @@ type Diff struct {
 	Unlisted []string
 	// Declared is the content of each wanted member, in its namespace.
 	Declared []map[string]any
+	// Forecasts has one for each member that changes or leaves, by key. It is nil if Revisions is.
+	Forecasts map[string]apply.Forecast
 }
 
 // Diff compares the configuration with the state. It asks the cluster only about
@@ -183,6 +186,8 @@ func (b Bundle) Diff(ctx context.Context) (Diff, error) {
 	}
 	if slices.ContainsFunc(r.members, func(m *member) bool { return m.wanted != nil && m.wanted.unknownKind }) {
 		diff.Revisions = nil
+	} else {
+		diff.Forecasts = b.forecasts(r)
 	}
 	return diff, nil
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // State is what a bundle remembers between runs. It may hold values from the
-// content. Its JSON is read with k8s.io/apimachinery/pkg/util/json, for whole numbers.
+// content, but no secret ones. Its JSON is read with k8s.io/apimachinery/pkg/util/json, for whole numbers.
 type State struct {
 	// Claim is empty before the first apply, also after an import.
 	Claim    string `json:"claim,omitempty"`
@@ -19,6 +19,8 @@ type State struct {
 	Pending string `json:"pending,omitempty"`
 	// Members is keyed by [object.Ref.Key].
 	Members map[string]MemberState `json:"members,omitempty"`
+	// Documents are those of the last apply, sealed by [secret.Seal].
+	Documents []Document `json:"documents,omitempty"`
 }
 
 func (s State) isFirstApply() bool { return s.Claim == "" && !s.Imported || s.Installer != "" }
@@ -46,7 +48,7 @@ type MemberState struct {
 
 	Drift Drift `json:"drift,omitempty"`
 	Taken bool  `json:"taken,omitempty"` // Whether another resource has claimed it.
-	// Refreshed is the declared content as the object has it, if that differs.
+	// Refreshed is the declared content as the object has it, if that differs. It is sealed.
 	Refreshed map[string]any `json:"refreshed,omitempty"`
 }
 

@@ -26,7 +26,7 @@ func FoldStringData(content map[string]any) map[string]any {
 	data := map[string]any{}
 	maps.Copy(data, object.Map(content, "data"))
 	for key, value := range plain {
-		if text, ok := value.(string); ok && text != Mask {
+		if text, ok := value.(string); ok && !isStandIn(text) {
 			value = base64.StdEncoding.EncodeToString([]byte(text))
 		}
 		data[key] = value
@@ -106,6 +106,9 @@ func dataValues(content map[string]any) []string {
 	var values []string
 	for _, value := range object.Map(FoldStringData(content), "data") {
 		encoded, _ := value.(string)
+		if isStandIn(encoded) {
+			continue
+		}
 		plain, _ := base64.StdEncoding.DecodeString(encoded)
 		values = append(values, encoded, string(plain))
 	}

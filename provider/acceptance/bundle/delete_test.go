@@ -59,7 +59,7 @@ func TestPruningKeepsWhatHoldsOtherObjects(t *testing.T) {
 	f.write("content.yaml", configMaps("stays"))
 	plan := f.Plan()
 	f.expectPlanned(plan, released, "Secret $NS-apps/theirs", "PersistentVolumeClaim $NS/data (it holds data)", "CustomResourceDefinition databases")
-	f.expectPlanned(plan, "Delete", "$NS/unused")
+	plan.Expect(f.expand(`/Database/$NS/unused" = "delete"`))
 	f.Apply()
 	f.ExpectEmptyPlan()
 	f.expectObjects(f.expand("pvc,databases.$NS.example.com"), "persistentvolumeclaim/data", f.expand("database.$NS.example.com/used"))

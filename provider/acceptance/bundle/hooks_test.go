@@ -55,7 +55,7 @@ func TestHooks(t *testing.T) {
 
 	f.write("main.tf", block("addon"))
 	f.write("content.yaml", deployment("nginx:2")+hooks+hookJob("drain", "pre-delete", "busybox"))
-	f.Apply()
+	f.Apply().Expect(f.expand(`"batch/Job/$NS/migrate" = <<-EOT create or adopt hook runs EOT`))
 	expectRuns(2, "migrate")
 	f.Destroy().Expect(f.expand("pre-delete: Job $NS/drain"))
 	expectRuns(2, "drain")

@@ -37,13 +37,10 @@ func TestMatrixInstallUpgradeAndDestroy(t *testing.T) {
 	f.ApplyFails().Expect("greeter-v2 (line 13)", "The next apply continues").ExpectNot("dentity")
 	f.ExpectAttr(address, f.expand("objects.core/ConfigMap/$NS/greeter-v1"), "revision 1")
 
-	plan := f.Plan("-out=saved").ExpectNot(private...)
-	if f.AtLeast("1.5.0") { // Earlier versions print no warning of a plan.
-		plan.Expect(f.expand("Create (1): ConfigMap $NS/greeter-v2"), f.expand("Delete (1): ConfigMap $NS/greeter-v1"),
-			"spec.template.spec.containers[name=greeter].image", f.expand("The pods of these will restart: Deployment $NS/greeter"),
-			f.expand("Job $NS/greeter-setup, because spec.template cannot be changed"))
-	}
-	f.Run("show", "saved").ExpectNot(private...).Expect(f.expand(`"apps/Deployment/$NS/greeter" = "revision 1" -> "revision 2"`))
+	f.Plan("-out=saved").ExpectNot(private...)
+	f.Run("show", "saved").ExpectNot(private...).Expect(f.expand(`"apps/Deployment/$NS/greeter" = "revision 1" -> "revision 2"`),
+		f.expand(`"core/ConfigMap/$NS/greeter-v2" = "create or adopt"`), f.expand(`"core/ConfigMap/$NS/greeter-v1" = "delete"`),
+		"spec.template.spec.containers[name=greeter].image pods restart", "replace because its manifest changed")
 	f.Apply("saved")
 	f.expectObjects("configmaps", "configmap/ensure-bundle-greeter", "configmap/greeter-v2")
 
@@ -96,7 +93,7 @@ func TestContentThatIsUnknownAtPlanPrunesLater(t *testing.T) {
 	f.write("content.yaml", configMaps("second", "stays", "new"))
 	f.Apply().Expect("It will prune nothing")
 	f.expectObjects("configmaps", "configmap/ensure-bundle-addon", "configmap/first", "configmap/second", "configmap/stays", "configmap/new")
-	f.Apply().Expect(f.expand("Delete (1): ConfigMap $NS/first"))
+	f.Apply().Expect(f.expand(`"core/ConfigMap/$NS/first" = "delete"`))
 
 	// Without the plan's folder, apply cannot tell what the plan showed. It then writes nothing.
 	f.write("content.yaml", configMaps("stays", "new"))

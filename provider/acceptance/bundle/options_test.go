@@ -26,7 +26,7 @@ func TestCreateNamespace(t *testing.T) {
 	f.ns += "-new"
 	f.write("content.yaml", configMaps("a"))
 	f.write("main.tf", block("addon", "create_namespace = true"))
-	f.Apply().Expect(f.expand("Namespace $NS"))
+	f.Apply().Expect(f.expand(`"core/Namespace/$NS" = "create or adopt"`))
 	f.ExpectEmptyPlan()
 	f.Destroy()
 	if left := f.kubectl("get", "namespace", f.ns, "--ignore-not-found"); left != "" {
@@ -78,7 +78,7 @@ func TestAtomic(t *testing.T) {
 	f.ApplyFails().Expect("InvalidImageName", f.expand("were undone: ConfigMap $NS/a ConfigMap $NS/b (deleted) Deployment $NS/web")).ExpectNot("failed too")
 	f.expectField("configmap/a", ".data.key", "old")
 	f.expectField("deployment/web", ".spec.template.spec.containers[0].image", "web:1")
-	f.ExpectChanges().Expect(f.expand("ConfigMap $NS/b"), "containers[name=app].image")
+	f.ExpectChanges().Expect(f.expand(`"core/ConfigMap/$NS/b" = "create or adopt"`), "containers[name=app].image")
 
 	f.edit("content.yaml", "invalid", "web:2")
 	f.Apply()

@@ -58,6 +58,23 @@ func (f *fixture) expectNothingNamed(name string) {
 	}
 }
 
+// applyWith applies a plan whose changes have each of these lines so often.
+func (f *fixture) applyWith(want map[string]int) {
+	f.t.Helper()
+	changes, counts := f.save(), map[string]int{}
+	for _, entry := range changes {
+		for line := range strings.SplitSeq(entry, "\n") {
+			counts[line]++
+		}
+	}
+	for line, n := range want {
+		if counts[line] != n {
+			f.t.Errorf("%q is %d times in changes, want %d: %q", line, counts[line], n, changes)
+		}
+	}
+	f.Apply("saved")
+}
+
 // Unlike the real add-ons, this one has a webhook that answers and a controller that works.
 func TestSampleOfOurOwn(t *testing.T) {
 	before, after := installFile(t, "testdata/courier-1.yaml"), installFile(t, "testdata/courier-2.yaml")
@@ -103,7 +120,7 @@ func TestSampleOfOurOwn(t *testing.T) {
 	agent := f.kubectl("get", "pods", "-l", "app.kubernetes.io/name=courier-agent", "-o", "name")
 
 	f.Write("content.yaml", after)
-	f.Apply().Expect("Create (4)", "Replace (delete, then create) (2)", "Delete (2)", "will restart")
+	f.applyWith(map[string]int{"create or adopt": 4, "replace": 2, "delete": 2, "pods restart": 1})
 	expectUpgraded()
 	expect("deployment/courier", "{..env[*].name}", "POD_NAMESPACE")
 	expect(strings.TrimSpace(agent), "{.status.phase}", "Running")
@@ -139,7 +156,7 @@ func TestSampleIngressNginx(t *testing.T) {
 	f.Apply()
 	f.ExpectEmptyPlan()
 	f.Write("content.yaml", after)
-	f.Apply().Expect("Replace (delete, then create) (2)", "will restart")
+	f.applyWith(map[string]int{"replace": 2, "pods restart": 1})
 	f.ExpectEmptyPlan()
 	f.Destroy()
 	f.expectNothingNamed("nginx")
@@ -165,6 +182,11 @@ func TestSampleArgoCD(t *testing.T) {
 	f.Write("content.yaml", before)
 	f.Apply()
 	f.kubectl("get", "deployment/argocd-server")
+	ratio := float64(len(f.Read("terraform.tfstate"))) / float64(len(before))
+	t.Logf("the state is %.3f times the content", ratio)
+	if ratio > 0.25 {
+		t.Error("that is too large")
+	}
 	f.ExpectEmptyPlan()
 
 	f.Write("content.yaml", after)

@@ -183,6 +183,9 @@ func (h *history) listsDelete(saved savedPlan, n name) bool {
 			!slices.ContainsFunc(c.warnings, func(w string) bool { return strings.HasPrefix(w, "Will stay") || strings.HasPrefix(w, "Will restore") }) {
 			return true
 		}
+		if c.action == update && a.typeName() == bundleType && c.planned.forecast(ref.Key()) == "delete" {
+			return true
+		}
 		for paragraph := range strings.SplitSeq(strings.Join(c.warnings, "\n\n"), "\n\n") {
 			if _, list, ok := strings.Cut("\n"+paragraph, "\nDelete ("); ok && strings.Contains(list, ref.String()) {
 				return true

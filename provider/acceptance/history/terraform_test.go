@@ -43,6 +43,16 @@ func (i instance) attribute(name string) (s string) {
 	return s
 }
 
+// forecast returns the action that a planned bundle's changes give for a member, or "".
+func (i instance) forecast(key string) (action string) {
+	var changes map[string]tftypes.Value
+	if attributes(i.value)["changes"].As(&changes) == nil && changes[key].Type() != nil {
+		_ = changes[key].As(&action) // It is a known string.
+	}
+	action, _, _ = strings.Cut(action, "\n")
+	return action
+}
+
 type state map[address]instance
 
 type action string

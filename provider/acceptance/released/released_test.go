@@ -45,9 +45,16 @@ func TestWhatTheSecondReleaseStored(t *testing.T) {
 	w.Write("terraform.tfstate", read(t, "state.json"))
 
 	w.ExpectEmptyPlan().ExpectNot("Warning")
+	w.Apply().Expect("0 added, 0 changed, 0 destroyed")
 	if writes := proxy.Requests(faults.Writes); len(writes) > 0 {
-		t.Errorf("the plan wrote: %v", writes)
+		t.Errorf("the refresh wrote: %v", writes)
 	}
+	for _, address := range w.Addresses() {
+		if strings.HasPrefix(address, "ensure_kubernetes_bundle.") && strings.Contains(w.Attr(address, "content"), "kind:") {
+			t.Errorf("the refreshed state still has the content of %s", address)
+		}
+	}
+	w.ExpectEmptyPlan()
 
 	w.Config(droppedLines.ReplaceAllString(read(t, "main.tf"), ""))
 	w.Apply().Expect("0 added, 12 changed, 0 destroyed")

@@ -72,6 +72,9 @@ type Definition struct {
 	// AfterUpdate returns an attribute as a planned update will leave it. It is for
 	// what Plan cannot set: the ID, and computed values within a block.
 	AfterUpdate func(prior, planned cty.Value) (name string, value cty.Value)
+	// Conceal returns a planned resource without the secrets of its arguments, which apply
+	// must then take from the configuration. The prior resource is null for a create.
+	Conceal func(prior, planned cty.Value) cty.Value
 }
 
 // Registration is a Definition as the protocol server needs it.

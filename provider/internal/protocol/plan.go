@@ -39,6 +39,9 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 	case resp.PlannedState != inner.PriorState:
 		err = errors.Join(t.correctUpdate(inner.PriorState, &resp.PlannedState), t.copyAsWritten(inner.Config, &resp.PlannedState))
 	}
+	if err == nil && resp.PlannedState != inner.PriorState {
+		err = t.conceal(inner.PriorState, &resp.PlannedState)
+	}
 	if err != nil {
 		return nil, err
 	}

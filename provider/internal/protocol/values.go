@@ -53,6 +53,19 @@ func (t *registration) copyAsWritten(from *tfprotov5.DynamicValue, to **tfprotov
 	return encode(to, attr.With(target, t.AsWritten, source.GetAttr(t.AsWritten)))
 }
 
+// conceal takes the secrets out of a plan. The SDK's StateFunc would copy them into the private data.
+func (t *registration) conceal(priorState *tfprotov5.DynamicValue, plannedState **tfprotov5.DynamicValue) error {
+	if t.Conceal == nil || verbatim.IsNull(*plannedState) {
+		return nil
+	}
+	prior, priorErr := t.value(priorState)
+	planned, plannedErr := t.value(*plannedState)
+	if err := errors.Join(priorErr, plannedErr); err != nil {
+		return err
+	}
+	return encode(plannedState, t.Conceal(prior, planned))
+}
+
 // withNullsOf returns object with each empty argument null, if it is null in earlier.
 func withNullsOf(earlier, object cty.Value, fields *schema.Resource) cty.Value {
 	attributes := object.AsValueMap()

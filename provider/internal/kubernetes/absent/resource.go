@@ -53,7 +53,8 @@ func Register() *lifecycle.Registration {
 			"kind": part(true, func(r *object.Ref, v string) { r.Kind = v }, "The object's `kind`, such as `DaemonSet`."),
 			"namespace": part(false, func(r *object.Ref, v string) { r.Namespace = v },
 				"The object's namespace. Defaults to `default`. It is ignored for a kind that has no namespaces."),
-			"name": part(true, func(r *object.Ref, v string) { r.Name = v }, "The object's name."),
+			"name":    part(true, func(r *object.Ref, v string) { r.Name = v }, "The object's name."),
+			"changes": common.Changes(),
 			"id": {
 				Type: schema.TypeString, Computed: true,
 				Description: "`apiVersion/kind/namespace/name`, without the namespace where there is none.",
@@ -98,11 +99,31 @@ func checkKind(ctx context.Context, client *apply.Client, ref object.Ref) error 
 	}
 }
 
-// plan warns of a delete. Terraform shows this resource as created, which would hide that.
 func plan(ctx context.Context, p lifecycle.Plan) error {
+	return errors.Join(planChanges(p), announce(ctx, p))
+}
+
+func isNamed(config cty.Value) bool {
+	return !slices.ContainsFunc(nameParts, func(name string) bool { return !config.GetAttr(name).IsKnown() })
+}
+
+// planChanges plans a delete whether or not the object exists, as it may by apply.
+func planChanges(p lifecycle.Plan) error {
+	switch config := p.GetRawConfig(); {
+	case !isNamed(config):
+		return p.SetNewComputed("changes")
+	case p.Id() != "" && !p.HasChanges(nameParts...):
+		return common.PlanChanges(p, nil)
+	default:
+		return common.PlanChanges(p, map[string]apply.Forecast{kinds.Scoped(refOf(config)).Key(): {Action: apply.Delete, Reason: "it must not exist"}})
+	}
+}
+
+// announce warns of a delete. Terraform shows this resource as created, which would hide that.
+func announce(ctx context.Context, p lifecycle.Plan) error {
 	const whenApplied = "If the object exists at apply, it will be deleted."
 	config := p.GetRawConfig()
-	if slices.ContainsFunc(nameParts, func(name string) bool { return !config.GetAttr(name).IsKnown() }) {
+	if !isNamed(config) {
 		report.Warn(ctx, "May delete an object", "Its name is not known until apply. "+whenApplied)
 		return nil
 	}
@@ -165,7 +186,7 @@ func create(ctx context.Context, call *lifecycle.Call) error {
 		return err
 	}
 	call.SetId(b.Item.Live.Ref.ID())
-	return nil
+	return call.Set("changes", map[string]string{})
 }
 
 // read takes the resource out of state if the object is back, so that the plan deletes it again.

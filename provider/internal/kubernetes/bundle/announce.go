@@ -17,8 +17,9 @@ import (
 	"terraform-provider-ensure/provider/internal/report"
 )
 
-// announce gives the warnings of a plan. It returns the refusals that nothing will fix.
-func announce(ctx context.Context, p lifecycle.Plan, b bundle.Bundle, plan bundle.Plan) error {
+// announce gives the warnings of a plan. They say what the forecasts in the attribute
+// changes cannot. It returns the refusals that nothing will fix.
+func announce(ctx context.Context, p lifecycle.Plan, b bundle.Bundle, plan bundle.Plan, forecasts map[string]apply.Forecast) error {
 	subject := p.Subject()
 	if plan.Refused != nil {
 		return plan.Refused
@@ -30,7 +31,7 @@ func announce(ctx context.Context, p lifecycle.Plan, b bundle.Bundle, plan bundl
 	if plan.Obstacle != nil {
 		report.Warn(ctx, "Apply will refuse "+subject, report.Sentence(plan.Obstacle.Error())+" Until then, apply will fail and write nothing.")
 	}
-	if paragraphs := slices.Concat(notes(b, plan), common.DescribeAll(plan.Changes), describeHooks(plan)); len(paragraphs) > 0 {
+	if paragraphs := slices.Concat(notes(b, plan), common.DescribeAll(common.Unforeseen(plan.Changes, forecasts)), describeHooks(plan)); len(paragraphs) > 0 {
 		report.Warn(ctx, "Plan for "+subject, strings.Join(paragraphs, "\n\n"))
 	}
 	if len(plan.SkippedHooks) > 0 {

@@ -41,6 +41,10 @@ func (r *resource) apply(ctx context.Context, call *lifecycle.Call) error {
 		return err
 	}
 	b.Config.PruneLater = !call.HasChange("pruned")
+	contentFrom := config
+	if ignoresContent(call.ResourceData) {
+		b.Config.KeepDocuments, contentFrom = true, state
+	}
 
 	var earlier bundle.Plan
 	if p, ok := lifecycle.Take[preview](call.Session, r.keyOf(config)); ok && p.record == stringAt(state, "record") && p.config.RawEquals(config) {
@@ -70,7 +74,8 @@ func (r *resource) apply(ctx context.Context, call *lifecycle.Call) error {
 		attributes["origin"] = string(adopt.Adopted)
 	}
 	maps.Copy(attributes, supplied.Attributes)
-	return errors.Join(err, attr.SetAll(call.ResourceData, attributes), save(call.ResourceData, idOf(config), result.State))
+	return errors.Join(err, attr.SetAll(call.ResourceData, attributes), save(call.ResourceData, idOf(config), result.State),
+		saveContent(call.ResourceData, contentFrom, result.State.Claim))
 }
 
 func (r *resource) read(ctx context.Context, call *lifecycle.Call) error {
@@ -85,7 +90,8 @@ func (r *resource) read(ctx context.Context, call *lifecycle.Call) error {
 		return err
 	}
 	warnOfTaken(ctx, call.Subject, refreshed)
-	return errors.Join(call.Set("pruned", call.Get("pruned")), save(call.ResourceData, call.Id(), refreshed))
+	return errors.Join(call.Set("pruned", call.Get("pruned")), save(call.ResourceData, call.Id(), refreshed),
+		saveContent(call.ResourceData, state, refreshed.Claim))
 }
 
 func (r *resource) destroy(ctx context.Context, call *lifecycle.Call) error {

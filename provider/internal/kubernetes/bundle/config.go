@@ -3,7 +3,6 @@ package bundle
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -12,10 +11,10 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/bundle"
+	"terraform-provider-ensure/backends/kubernetes/secret"
 	"terraform-provider-ensure/backends/kubernetes/text"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes/common"
@@ -31,22 +30,25 @@ func (r *resource) open(ctx context.Context, s *lifecycle.Session, state, wanted
 		Log:  func(line string) { tflog.Info(ctx, r.subjectOf(wanted)+": "+line) },
 	}
 	var err error
-	b.Config, err = r.config(s, wanted)
+	stored := stringAt(state, "content")
+	b.Config, err = r.config(s, wanted, stored)
 	if err != nil || state.IsNull() {
 		return b, err
 	}
-	b.Applied, err = r.config(s, state)
+	b.Applied, err = r.config(s, state, stored)
 	if err != nil {
 		return b, fmt.Errorf("reading the content in the state: %v", err) //nolint:errorlint // It is no mistake in the configuration.
 	}
 	b.State.Imported = stringAt(state, "claim") == ""
-	if record := stringAt(state, "record"); record != "" && utiljson.Unmarshal([]byte(record), &b.State) != nil {
+	if record := stringAt(state, "record"); record != "" && unpackRecord(record, &b.State) != nil {
 		return b, errors.New("the attribute record in the state is damaged: remove the resource from the state, and import it")
 	}
 	return b, nil
 }
 
-func (r *resource) config(s *lifecycle.Session, v cty.Value) (bundle.Config, error) {
+// config reads a raw configuration or state. Stored is the state's content, which
+// ignore_changes also puts in the configuration.
+func (r *resource) config(s *lifecycle.Session, v cty.Value, stored string) (bundle.Config, error) {
 	c := bundle.Config{
 		Policy: adopt.Policy{
 			Owner:     s.Defaults.Owner,
@@ -68,6 +70,9 @@ func (r *resource) config(s *lifecycle.Session, v cty.Value) (bundle.Config, err
 			return c, &bundle.ConfigError{Err: err, Settings: i}
 		}
 		c.Members = append(c.Members, settings)
+	}
+	if c.KeepDocuments = secret.IsDigest(stored) && stringAt(v, "content") == stored; c.KeepDocuments {
+		return c, nil
 	}
 	var err error
 	c.Documents, err = r.contents.parse(stringAt(v, "content"))
@@ -131,13 +136,13 @@ func (r *resource) subjectOf(v cty.Value) string {
 
 // save puts a bundle's state in the resource's attributes.
 func save(d *schema.ResourceData, id string, state bundle.State) error {
-	record, err := json.Marshal(state)
+	record, err := packRecord(state)
 	objects := make(map[string]string, len(state.Members))
 	for key, m := range state.Members {
 		objects[key] = entry(m.Revision, m.Drift)
 	}
 	return errors.Join(err, addressing().SetID(d, id),
-		attr.SetAll(d, map[string]any{"record": string(record), "objects": objects, "claim": state.Claim}))
+		attr.SetAll(d, map[string]any{"record": record, "objects": objects, "changes": map[string]string{}, "claim": state.Claim}))
 }
 
 // entry is a value of objects. It is a count and not a digest, from which a short

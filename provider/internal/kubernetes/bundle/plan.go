@@ -39,7 +39,7 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 	ctx, cancel := context.WithTimeout(ctx, previewTimeout)
 	defer cancel()
 	state, config := p.GetRawState(), p.GetRawConfig()
-	if err := errors.Join(p.PlanOnDestroy(), checkSameName(state, config)); err != nil {
+	if err := errors.Join(p.PlanOnDestroy(), common.PlanChanges(p, nil), checkSameName(state, config)); err != nil {
 		return err
 	}
 	if err := p.Intend(adopt.Intent{Subject: p.Subject()}, r.keyOf(config)); err != nil {
@@ -75,7 +75,7 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 		return nil
 	}
 	if supplied.Provisional {
-		diff.Revisions = nil
+		diff.Revisions, diff.Forecasts = nil, nil
 	}
 	if err := planAttributes(p, diff, b.Config.PruneLater); err != nil {
 		return err
@@ -88,7 +88,7 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 	if unreachable != nil {
 		if p.Id() != "" || !errors.Is(unreachable, lifecycle.ErrUnknown) { // A new cluster needs no warning.
 			report.Warn(ctx, "Cannot list the changes to "+p.Subject(), report.Sentence(unreachable.Error())+
-				"\n\nApply will check every member before it writes any. The attribute objects shows which members change, and which leave.")
+				"\n\nApply will check every member before it writes any. This plan cannot say which members it adopts.")
 		}
 		return nil
 	}
@@ -98,7 +98,7 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 	if err := intendDeletes(plan, p.Intend); err != nil {
 		return err
 	}
-	return announce(ctx, p, b, plan)
+	return announce(ctx, p, b, plan, knownForecasts(p, diff))
 }
 
 // intendDeletes tells the run of each member that a plan deletes, unless on_destroy asks for that.
@@ -120,6 +120,11 @@ func planAttributes(p lifecycle.Plan, diff bundle.Diff, pruneLater bool) error {
 	if p.Id() != "" && diff.Pruned > 0 && !pruneLater {
 		err = errors.Join(err, p.SetNew("pruned", attr.GetPrior[int](p, "pruned")+diff.Pruned))
 	}
+	if forecasts := knownForecasts(p, diff); forecasts != nil {
+		err = errors.Join(err, common.PlanChanges(p, forecasts))
+	} else {
+		err = errors.Join(err, p.SetNewComputed("changes"))
+	}
 	if diff.Revisions == nil {
 		return errors.Join(err, p.SetNewComputed("objects"))
 	}
@@ -131,6 +136,14 @@ func planAttributes(p lifecycle.Plan, diff bundle.Diff, pruneLater bool) error {
 		objects[key] = entry(diff.Revisions[key], bundle.Unlisted)
 	}
 	return errors.Join(err, p.SetNew("objects", objects))
+}
+
+// knownForecasts returns nil if they depend on a setting of the provider that is not yet known.
+func knownForecasts(p lifecycle.Plan, diff bundle.Diff) map[string]apply.Forecast {
+	if !p.Session.Knows("on_destroy") || !p.Session.Knows("show_values") {
+		return nil
+	}
+	return diff.Forecasts
 }
 
 func planRecord(p lifecycle.Plan) error {
@@ -157,7 +170,7 @@ func (r *resource) planUnknown(ctx context.Context, p lifecycle.Plan, why string
 			"\n\n"+`If this plan is applied without this .terraform folder, and a member has left the content, Terraform stops with "inconsistent `+
 			`final plan" before the bundle writes anything. Then plan and apply again.`)
 	}
-	return errors.Join(planRecord(p), p.SetNewComputed("objects"))
+	return errors.Join(planRecord(p), p.SetNewComputed("objects"), p.SetNewComputed("changes"))
 }
 
 // planDestroy lists what a destroy does to each member.

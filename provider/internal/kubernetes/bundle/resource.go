@@ -35,7 +35,7 @@ func (r *resource) define() *lifecycle.Definition {
 		Description: "Installs, upgrades and removes many Kubernetes objects as one unit, such as an add-on's " +
 			"install file or a rendered chart. Each object is adopted if it is there, and created if it is not.",
 		Schema: attributes(), Addressing: addressing(), AsWritten: "member", Timeout: 10 * time.Minute,
-		CreateVerb: "install", Subject: r.subjectOf, Key: r.keyOf, Advise: advise, Server: common.Cluster,
+		CreateVerb: "install", Subject: r.subjectOf, Key: r.keyOf, Advise: advise, Server: common.Cluster, Conceal: concealContent,
 		Plan: r.plan, PlanDestroy: r.planDestroy, Create: r.apply, Read: r.read, Update: r.apply, Delete: r.destroy,
 	}
 }
@@ -60,9 +60,9 @@ func attributes() map[string]*schema.Schema {
 		},
 		// No validator: Terraform would quote the argument in the error, and it may be a long heredoc.
 		"content": {
-			Type: schema.TypeString, Required: true, Sensitive: true,
+			Type: schema.TypeString, Required: true, Sensitive: true, DiffSuppressFunc: sameContent,
 			Description: "The objects: YAML documents, JSON objects, or lists of either. Up to 10,000 objects and 32 MiB. " +
-				"Terraform never prints it. A warning in the plan lists what changes.",
+				"Terraform never prints it, and the state has only a salted hash here. `changes` shows what a plan does.",
 		},
 		"member": {
 			Type: schema.TypeList, Optional: true, Elem: &schema.Resource{Schema: memberAttributes()},
@@ -114,6 +114,7 @@ func attributes() map[string]*schema.Schema {
 			Description: "Whether to create `namespace`, as a member, if it is absent. One that exists is left as it is.",
 		},
 
+		"changes": common.Changes(),
 		"objects": {
 			Type: schema.TypeMap, Computed: true, Elem: &schema.Schema{Type: schema.TypeString},
 			Description: "An entry such as `revision 2` for each member, by `group/kind/namespace/name`. The core group is " +
@@ -134,7 +135,7 @@ func attributes() map[string]*schema.Schema {
 		},
 		"record": {
 			Type: schema.TypeString, Computed: true, Sensitive: true,
-			Description: "What the provider remembers of each member. Its format may change.",
+			Description: "What the provider remembers of each member, compressed, with a salted hash for each value of a Secret. Its format may change.",
 		},
 	}
 }

@@ -12,7 +12,8 @@ import (
 )
 
 // A change is put in words in two layouts: as sentences, where a warning is about one
-// object, and as an entry in a list, where it is about many.
+// object, and as an entry in a list, where it is about many. A forecast is put in words
+// as a value of the attribute changes.
 
 // remark is some paths of a change, with the heading that they get in each layout.
 type remark struct {
@@ -184,6 +185,45 @@ func Entry(c apply.Change) string {
 }
 
 func indented(text string) string { return strings.ReplaceAll(text, "\n", "\n      ") }
+
+// describeForecast returns lines that a policy check can rely on. The first is the action.
+func describeForecast(f apply.Forecast) string {
+	lines := []string{string(f.Action)}
+	add := func(when bool, line string) {
+		if when {
+			lines = append(lines, line)
+		}
+	}
+	switch f.Action {
+	case apply.Create:
+		lines[0] = "create or adopt"
+		add(f.OnlyIfNeeded, "replaced if it exists and cannot be changed in place")
+	case apply.Leave:
+		lines[0] = string(apply.Release)
+	case apply.Replace:
+		add(f.OnlyIfNeeded, "only if it cannot be changed in place")
+	}
+	add(f.Reason != "", "because "+f.Reason)
+	lines = append(lines, f.Fields...)
+	add(f.Restarts, "pods restart")
+	add(f.Hook, "hook runs")
+	return strings.Join(lines, "\n")
+}
+
+// Unforeseen returns the changes of which a live read tells more than their forecast.
+// If there are any, it adds those that restart pods, so that [DescribeAll] names them all.
+func Unforeseen(changes []apply.Change, forecasts map[string]apply.Forecast) []apply.Change {
+	foreseen := func(c apply.Change) bool {
+		f := forecasts[c.Live.Ref.Key()]
+		return f.Action == c.Action && c.Action != apply.Restore && (f.Restarts || len(c.Restarts) == 0) &&
+			c.Unchecked == nil && len(c.Warnings)+len(c.SideEffects)+len(c.Stays)+len(c.NotRestored) == 0 &&
+			(c.Action != apply.Delete || alsoDeletes(c) == "") && (c.Action != apply.Update || len(f.Fields) > 0 || len(c.Fields) == 0)
+	}
+	if !slices.ContainsFunc(changes, func(c apply.Change) bool { return !foreseen(c) }) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(changes), func(c apply.Change) bool { return foreseen(c) && len(c.Restarts) == 0 })
+}
 
 func managersOf(c apply.Change) []string {
 	managers := c.Live.Managers()

@@ -103,12 +103,15 @@ func (s pathSet) covers(n *tree.Node) bool { return len(s) > 0 && n.Within(s.has
 // Equivalent reports whether two declarations ask for the same thing, though they
 // may write a quantity differently or differ at a create-only path.
 func Equivalent(prior, content map[string]any, createOnly []object.Path) bool {
-	prior, content = secret.FoldStringData(prior), secret.FoldStringData(content)
+	prior, content = secret.FoldStringData(secret.Unseal(prior, content)), secret.FoldStringData(content)
 	return kinds.RulesOf(object.RefOf(content)).Equal(withLiveValues(content, prior, createOnly, tree.Parse), prior)
 }
 
 // NewObject returns the content to create, or an [object.InvalidError].
 func NewObject(content map[string]any, m adopt.Marker) (map[string]any, error) {
+	if secret.IsSealed(content) {
+		return nil, secret.ErrSealed
+	}
 	root := tree.Parse(content)
 	if missing := missingToCreate(root); len(missing) > 0 {
 		return nil, &object.InvalidError{Problems: missing, Partial: true}

@@ -58,9 +58,12 @@ type Edit struct {
 	removes   bool    // Whether anything goes or moves, which an apply cannot be told.
 }
 
-// NewEdit works a write out. Its error is an [object.InvalidError] or an [object.ImmutableError],
-// or that of EditStrings.
+// NewEdit works a write out. Its error is an [object.InvalidError], an [object.ImmutableError],
+// [secret.ErrSealed], or that of EditStrings.
 func NewEdit(live *tree.Live, r Request) (*Edit, error) {
+	if secret.IsSealed(r.Content) {
+		return nil, secret.ErrSealed
+	}
 	e := &Edit{Live: live, Start: live.Root, request: r, declared: r.parse(live), unwanted: pathSet{}}
 	if err := checkKeys(e.declared.root); err != nil {
 		return nil, err

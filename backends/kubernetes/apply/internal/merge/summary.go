@@ -41,7 +41,7 @@ func Summarize(live *tree.Live, merged, stored *tree.Node, in InStrings, showVal
 	o, ref := live.Object.Object, live.Root.Ref()
 	running := max(object.Int(o, "status", "replicas"), object.Int(o, "status", "currentNumberScheduled"))
 	s := Summary{RunsPods: ref.IsWorkload() && running > 0}
-	held := after.Get("spec", "paused").Content() == true || after.Get("spec", "updateStrategy", "type").Content() == "OnDelete"
+	held := holdsRollout(after)
 	behind := object.Int(o, "status", "updatedReplicas") < running
 
 	var changes []tree.Change
