@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
+	"terraform-provider-ensure/internal/tfcli"
 )
 
 // promisingCRD has a printer column for the Ready condition.
@@ -69,4 +70,13 @@ func TestACustomResourceThatNobodyAnswersIsAWarning(t *testing.T) {
 	f.Apply().Expect("No controller has answered for 2 objects", f.expand("$NS/a Widget.$NS.example.com $NS/b"),
 		f.expand("No controller has answered for Widget.$NS.other.example.com $NS/c"))
 	f.ExpectEmptyPlan()
+}
+
+func TestWithoutPermissionToReadTheCRDNoStatusIsReady(t *testing.T) {
+	f := setup(t)
+	f.deploy(promisingCRD)
+	f.kubectl("wait", "--for=condition=Established", f.expand("crd/widgets.$NS.example.com"))
+	f.Use(tfcli.Env(f.cluster.User(t, f.ns, kubetest.Rule(f.ns+".example.com", "widgets", "*")).Env()...))
+	f.write(block("w", widgetOf("w", "small")))
+	f.Apply().ExpectNot("No controller has answered")
 }

@@ -83,6 +83,10 @@ func TestARestoreWaitsForItsRollout(t *testing.T) {
 
 	f.Apply()
 	f.cluster.Kubelet.Treat(f.ns, "web", "invalid")
+	const revision = `{.metadata.annotations.deployment\.kubernetes\.io/revision}`
+	before := f.get("deployment/web", revision)
+	f.Apply("-replace="+patchType+".p").ExpectNot("Will restore", "not ready")
+	f.expectLive("deployment/web", revision, before)
 	f.Destroy().Expect("Restored, but not ready: Deployment", "InvalidImageName")
 	f.ExpectState()
 	f.expectLive("deployment/web", "{..image}{.metadata.labels}", "web")
@@ -120,4 +124,56 @@ func TestAConflictNeverBlocksThePlanThatRemovesIt(t *testing.T) {
 	job.Wait().ExpectSuccess()
 	f.expectLive("deployment/web", "{.spec.replicas}", "2")
 	f.ExpectEmptyPlan()
+}
+
+func TestABundleRefusesAPatchOfADefaultThatItDeclares(t *testing.T) {
+	f := setup(t)
+	scale := patch("p", "p", object("apps/v1", "Deployment", "web", "spec: {replicas: 3}"))
+	one, none := bundle(workload("Deployment", "web", "  replicas: 1")), bundle(workload("Deployment", "web"))
+	f.write(one)
+	f.Apply()
+	f.write(one, scale)
+	f.ApplyFails().Expect("spec.replicas is already set by")
+
+	// The field moves to the patch in one apply, and then back.
+	f.write(none, scale)
+	f.Apply()
+	f.expectLive("deployment/web", "{.spec.replicas}", "3")
+	f.write(one)
+	f.Apply()
+	f.expectLive("deployment/web", "{.spec.replicas}", "1")
+	f.ExpectEmptyPlan()
+}
+
+func TestABundlesRestoreWarnsOfARolloutThatFails(t *testing.T) {
+	f := setup(t)
+	f.deploy(workload("Deployment", "web"))
+	f.write(`provider "ensure" { on_destroy = "restore" }`, bundle(strings.Replace(workload("Deployment", "web"), `image: "web"`, "image: ours", 1)))
+	f.Apply()
+	f.cluster.Kubelet.Treat(f.ns, "web", "invalid")
+	f.Destroy().Expect("Restored, but not ready: Deployment", "InvalidImageName")
+	f.expectLive("deployment/web", "{..image}{.metadata.labels}", "web")
+}
+
+func TestGeneratedConfigurationLeavesReplicasToTheAutoscaler(t *testing.T) {
+	f := setup(t, newest)
+	f.deploy(workload("Deployment", "a"), workload("Deployment", "b"))
+	scale := func(replicas string) {
+		for _, name := range []string{"deployment/a", "deployment/b"} {
+			f.kubectl("patch", name, "--subresource=scale", "--field-manager=kube-controller-manager", "--type=merge", "-p", "spec: {replicas: "+replicas+"}")
+		}
+	}
+	scale("2")
+	f.write(`import {
+  to = ensure_kubernetes_manifest.a
+  id = "apps/v1/Deployment/$NS/a"
+}
+import {
+  to = ensure_kubernetes_deployment.b
+  id = "$NS/b"
+}`)
+	f.Plan("-generate-config-out=generated.tf")
+	scale("3")
+	f.Apply()
+	f.expectLive("deployments", "{.items[*].spec.replicas}", "3 3")
 }

@@ -34,6 +34,7 @@ func (rt *ResourceType[T]) planDestroy(ctx context.Context, d Destruction) error
 	}
 	key := rt.keyInState(ctx, d.Session, d)
 	switch {
+	case rt.staysPatched(prior, d.Successor, key):
 	case prior.Deletes() && !rt.keeps(prior, d.Successor, key):
 		if prior.OnDestroy != adopt.Delete {
 			if err := d.IntendDelete(adopt.Intent{Subject: subject}, key, prior.Record.UID); err != nil {

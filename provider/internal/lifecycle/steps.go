@@ -40,8 +40,8 @@ func (rt *ResourceType[T]) create(ctx context.Context, call *Call) error {
 // taintNote is for a create that fails, and is stored all the same.
 func (rt *ResourceType[T]) taintNote() string {
 	if rt.Patches {
-		return "The patch was written, and Terraform has marked the resource as tainted. The next apply destroys the patch and applies it again. " +
-			"To only wait again, first run `terraform untaint ADDRESS` with this resource's address. " +
+		return "The patch was written, and Terraform has marked the resource as tainted. The next plan shows a replacement, " +
+			"but its apply continues with the patch in place. " +
 			`If you remove the block instead, apply puts the old values back, unless on_destroy is "release".`
 	}
 	return "The object was created, and Terraform has marked the resource as tainted. The next plan shows a replacement, " +
@@ -90,6 +90,12 @@ func (rt *ResourceType[T]) keeps(prior PriorInstance, successor *Successor, key 
 	return rt.KeepsReplaced && prior.Deletes() && prior.OnDestroy != adopt.Delete && successor != nil && !slices.Contains(successor.Keys, key)
 }
 
+// staysPatched reports whether a replacement takes over the same patch, with its record.
+// A restore in between would only roll the old values out for nothing.
+func (rt *ResourceType[T]) staysPatched(prior PriorInstance, successor *Successor, key string) bool {
+	return rt.Patches && prior.Restores() && successor != nil && slices.Contains(successor.Keys, key)
+}
+
 func (rt *ResourceType[T]) destroy(ctx context.Context, call *Call) error {
 	prior := PriorOf(call)
 	if (prior.Deletes() || prior.Restores()) && call.Session.Ledger().HasFailed(rt.keyOf(call.GetRawState())) {
@@ -98,6 +104,9 @@ func (rt *ResourceType[T]) destroy(ctx context.Context, call *Call) error {
 	r, err := rt.bind(ctx, call, OpDelete)
 	if err != nil {
 		return err
+	}
+	if rt.staysPatched(prior, call.Successor, r.Backend.Key()) {
+		return nil
 	}
 	if rt.keeps(prior, call.Successor, r.Backend.Key()) {
 		r.Policy.OnDestroy = adopt.Release
