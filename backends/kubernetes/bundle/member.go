@@ -70,10 +70,8 @@ func (m *member) nextRevision() int {
 // removal go by.
 func (m *member) asApplied(c Config, claim string) apply.Item {
 	declared := cmp.Or(m.applied, m.wanted, &declaration{content: m.ref.Stub()})
-	waits := *cmp.Or(declared.settings.Wait, &c.Wait)
 	return apply.Item{
 		Spec: apply.Spec{
-			Goal:    apply.Goal{Wait: waits, Grace: apply.DefaultGrace},
 			Content: declared.content, CreateOnly: declared.settings.CreateOnly,
 			DeleteContents: m.lastOnDestroy == adopt.Delete, ShowValues: c.ShowValues,
 		},

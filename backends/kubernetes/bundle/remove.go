@@ -118,7 +118,10 @@ func (r remover) decide(m *member) (apply.Change, adopt.OnDestroy) {
 			reason = "its claim label or its entry in the inventory is missing"
 		}
 	}
-	return apply.Change{Item: m.asApplied(r.Config, r.group.Claim), Action: action, Reason: reason, Unchecked: m.unreadable}, onDestroy
+	it := m.asApplied(r.Config, r.group.Claim)
+	// A restore waits for its rollout, as the apply that wrote the member did.
+	it.Spec.Goal = apply.Goal{Wait: *cmp.Or(cmp.Or(m.applied, &declaration{}).settings.Wait, &r.Applied.Wait), Grace: r.Applied.grace()}
+	return apply.Change{Item: it, Action: action, Reason: reason, Unchecked: m.unreadable}, onDestroy
 }
 
 // describe adds to each planned restore the fields that it changes, and turns into a
