@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/apply"
+	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 )
@@ -195,8 +197,25 @@ func (p planner) check(ctx context.Context, m *member) error {
 		m.change.Unchecked = change.Refusal
 	default:
 		m.change = change
+		m.change.Warnings = append(m.change.Warnings, m.lossWarnings()...)
 	}
 	return nil
+}
+
+// lossWarnings say what a CRD would no longer define. Its content may be older than the cluster's.
+func (m *member) lossWarnings() []string {
+	const most = 10
+	if !m.ref.IsCRD() {
+		return nil
+	}
+	lost := kinds.LostByCRD(m.live.Content(), m.wanted.content)
+	if len(lost) == 0 {
+		return nil
+	}
+	if len(lost) > most {
+		lost = append(lost[:most], fmt.Sprintf("and %d more", len(lost)-most))
+	}
+	return []string{"it will no longer define these versions and fields, so existing objects in every namespace can lose values: " + strings.Join(lost, ", ")}
 }
 
 func (p planner) refusals(certain bool) error {
