@@ -3,6 +3,7 @@ package bundle
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ type Result struct {
 //
 // The plan, which may be zero, must be of this very bundle. It only saves requests.
 func (b Bundle) Apply(ctx context.Context, earlier Plan) (Result, error) {
+	b.State.Salt = cmp.Or(b.State.Salt, earlier.salt, rand.Text())
 	members, err := b.applyRoster(ctx, applyRetryLimit)
 	if err != nil {
 		return Result{}, err
@@ -107,7 +109,7 @@ func install(ctx context.Context, s *survey, p Plan) error {
 }
 
 func stateAfterApply(s *survey) State {
-	state := State{Claim: s.group.Claim, Members: make(map[string]MemberState, len(s.members)), Documents: s.sealedDocuments(s.group.Claim)}
+	state := State{Claim: s.group.Claim, Salt: s.State.Salt, Members: make(map[string]MemberState, len(s.members)), Documents: s.sealedDocuments(s.group.Claim)}
 	for _, m := range s.members {
 		after := m.state
 		after.Revision, after.OnDestroy, after.Drift, after.Refreshed = m.nextRevision(), m.onDestroy, "", nil
@@ -124,7 +126,7 @@ func stateAfterApply(s *survey) State {
 // stateAfterFailedInstall reports whether this apply, or one that it continued, has
 // created anything.
 func stateAfterFailedInstall(s *survey) (_ State, created bool) {
-	state := State{Claim: s.group.Claim, Installer: s.group.Installer, Members: map[string]MemberState{}, Documents: s.sealedDocuments(s.group.Claim)}
+	state := State{Claim: s.group.Claim, Salt: s.State.Salt, Installer: s.group.Installer, Members: map[string]MemberState{}, Documents: s.sealedDocuments(s.group.Claim)}
 	for _, m := range s.members {
 		record, _ := s.group.Hold(&m.Member)
 		created = created || record.Origin == adopt.Created || s.group.Entry(m.Key).Origin == adopt.Created

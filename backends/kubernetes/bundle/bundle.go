@@ -51,6 +51,8 @@ type Config struct {
 	HelmRelease string
 	// CreateNamespace makes the bundle's namespace a member if it is absent.
 	CreateNamespace bool
+	// RestartOnChange restarts pods when a member ConfigMap or Secret that they use is edited.
+	RestartOnChange bool
 	// Atomic takes back the writes of an update that fails. See [UndoneError].
 	Atomic bool
 	// Grace, if set, replaces [apply.DefaultGrace].

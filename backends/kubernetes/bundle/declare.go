@@ -33,6 +33,9 @@ type declaration struct {
 	sensitive []object.Path
 	// unknownKind says that nothing tells whether the kind has namespaces.
 	unknownKind bool
+	// configDigest is what [addConfigDigests] has added, if anything, to the content undigested.
+	configDigest string
+	undigested   map[string]any
 	// onlyIfAbsent marks the Namespace that [Config.CreateNamespace] has added.
 	onlyIfAbsent bool
 }
@@ -115,6 +118,9 @@ func (b Bundle) declare(c Config, s scopes) (all declared, err error) {
 	}
 	err = assignSettings(all.members, c.Members)
 	leaveReplicasToAutoscalers(all.members)
+	if c.RestartOnChange {
+		addConfigDigests(all.members, b.State, c.KeepDocuments)
+	}
 	return all, err
 }
 

@@ -3,6 +3,7 @@ package bundle
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -39,10 +40,13 @@ type Plan struct {
 	HelmRelease string
 	// OnlyInRelease are the objects of that release that the content lacks.
 	OnlyInRelease []object.Ref
+
+	salt string // The [State.Salt] that Changes were made with.
 }
 
 // Plan previews an apply. It writes nothing.
 func (b Bundle) Plan(ctx context.Context) (Plan, error) {
+	b.State.Salt = cmp.Or(b.State.Salt, rand.Text())
 	s, err := b.look(ctx, b.applyRoster, planRetryLimit)
 	if err != nil {
 		return Plan{}, err
@@ -51,7 +55,7 @@ func (b Bundle) Plan(ctx context.Context) (Plan, error) {
 	if err == nil {
 		err = s.pruner().describe(ctx, s.where((*member).isLeaving))
 	}
-	p.Changes = s.changes()
+	p.Changes, p.salt = s.changes(), b.State.Salt
 	return p, err
 }
 

@@ -3,6 +3,7 @@ package bundle
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 
 	"terraform-provider-ensure/backends/adopt"
@@ -29,6 +30,7 @@ func (b Bundle) Refresh(ctx context.Context) (State, error) {
 	section, listed := s.group.Loaded()[s.group.Claim]
 	remains := listed || b.State.Imported && len(s.group.Loaded()) > 0
 	state := b.State
+	state.Salt = cmp.Or(state.Salt, rand.Text())
 	state.Documents = s.sealedDocuments(state.Claim)
 	state.Pending, state.Members = "", make(map[string]MemberState, len(s.members))
 	for _, m := range s.members {

@@ -38,6 +38,7 @@ func (b Bundle) roster(ctx context.Context, retryLimit time.Duration) (*roster, 
 		return nil, contentError("the content has %d objects, and the limit is %d: split it into several bundles", n, MaxMembers)
 	}
 	s := scopesIn(b.State)
+	b.Applied.KeepDocuments = true
 	applied, err := b.declare(b.Applied, s)
 	if err != nil {
 		return nil, fmt.Errorf("reading the state: %v", err) //nolint:errorlint // It is no mistake in the configuration.
@@ -53,7 +54,7 @@ func (b Bundle) roster(ctx context.Context, retryLimit time.Duration) (*roster, 
 	r.skipped, r.deleteHooks = wanted.skipped, wanted.deleteHooks
 	for _, d := range wanted.members {
 		m := r.add(d.ref)
-		m.wanted = d
+		m.wanted, m.state.ConfigDigest = d, d.configDigest
 		if kind, isCRD := kinds.DefinedBy(d.content); isCRD {
 			r.crds[kind.GroupKind] = m
 		}
@@ -177,7 +178,7 @@ func (b Bundle) Diff(ctx context.Context) (Diff, error) {
 		case m.wanted == nil:
 			diff.Unlisted = append(diff.Unlisted, m.Key)
 		case !m.wanted.onlyIfAbsent:
-			diff.Declared = append(diff.Declared, m.wanted.content)
+			diff.Declared = append(diff.Declared, m.wanted.withoutDigest())
 		}
 		diff.Revisions[m.Key] = m.nextRevision()
 		if m.changed {

@@ -17,6 +17,8 @@ type State struct {
 	Installer string `json:"installer,omitempty"`
 	// Pending is why an apply is needed even if no member changes, as a sentence.
 	Pending string `json:"pending,omitempty"`
+	// Salt is the random key of the digests in pod templates. It is never written to the cluster.
+	Salt string `json:"salt,omitempty"`
 	// Members is keyed by [object.Ref.Key].
 	Members map[string]MemberState `json:"members,omitempty"`
 	// Documents are those of the last apply, sealed by [secret.Seal].
@@ -40,6 +42,8 @@ type MemberState struct {
 
 	Adjustments   map[string]string `json:"adjustments,omitempty"`
 	RestoreRecord string            `json:"restore,omitempty"`
+	// ConfigDigest is the one in its pod template, under [Config.RestartOnChange].
+	ConfigDigest string `json:"configDigest,omitempty"`
 	// Ran says that it is a Job that has completed as it is now declared, or a hook
 	// whose object should stay and has been there.
 	Ran bool `json:"ran,omitempty"`

@@ -2,6 +2,7 @@ package bundle_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"terraform-provider-ensure/internal/faults"
@@ -85,3 +86,49 @@ func TestAtomic(t *testing.T) {
 	f.expectField("configmap/a", ".data.key", "new")
 	f.ExpectEmptyPlan()
 }
+
+func TestRestartOnChange(t *testing.T) {
+	const annotation = ".spec.template.metadata.annotations.terraform-provider-ensure/config-digest"
+	f := setup(t)
+	const restarts = "pods restart"
+	f.write("content.yaml", configMaps("unused=1")+loginSecret+strings.Replace(deployment("web:1"), "name: app,", "name: app, envFrom: [{secretRef: {name: login}}],", 1))
+	f.write("main.tf", block("addon"))
+	f.Apply()
+	pods := f.pods()
+
+	f.write("main.tf", block("addon", "restart_on_change = true", "prevent_restart = true"))
+	f.ApplyFails().Expect("prevent_restart")
+	f.expectSamePods(pods)
+
+	// With show_values, the saved plan has the very digest that its apply must write.
+	f.write("main.tf", block("addon", "restart_on_change = true", "show_values = true"))
+	f.Plan("-out=saved").Expect(restarts)
+	f.Apply("saved")
+	f.ExpectEmptyPlan()
+	first := f.kubectl("get", "deployment/web", "-o", "jsonpath={"+annotation+"}")
+
+	f.edit("content.yaml", `key: "1"`, `key: "2"`)
+	f.Apply().ExpectNot(restarts)
+	f.expectField("deployment/web", annotation, first)
+
+	f.edit("content.yaml", "hunter2", "hunter3")
+	f.Apply().Expect(restarts).ExpectNot("hunter")
+	f.expectField("deployment/web", ".status.observedGeneration", "3")
+	f.ExpectEmptyPlan()
+
+	f.write("main.tf", block("addon"))
+	f.Apply().Expect(restarts)
+	f.expectField("deployment/web", annotation, "")
+}
+
+func TestRestartOnChangeFromAnAdoption(t *testing.T) {
+	f := setup(t)
+	content := loginSecret + strings.Replace(deployment("web:1"), "name: app,", "name: app, envFrom: [{secretRef: {name: login}}],", 1)
+	f.cluster.Apply(t, f.ns, f.expand(content))
+	f.write("content.yaml", content)
+	f.write("main.tf", block("addon", "restart_on_change = true"))
+	f.Apply().Expect(f.expand("The pods of these will restart: Deployment $NS/web"))
+	f.ExpectEmptyPlan()
+}
+
+const loginSecret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: login, namespace: $NS}\nstringData: {password: hunter2}\n"

@@ -60,6 +60,7 @@ func (r *resource) config(s *lifecycle.Session, v cty.Value, stored string) (bun
 		AllowEmpty:  boolAt(v, "allow_empty", false), PreventRestart: boolAt(v, "prevent_restart", false),
 		Wait: boolAt(v, "wait_for_rollout", true), ShowValues: common.ShowsValues(s, v),
 		CreateNamespace: boolAt(v, "create_namespace", false), Atomic: boolAt(v, "atomic", false),
+		RestartOnChange: boolAt(v, "restart_on_change", false),
 	}
 	if grace, err := time.ParseDuration(stringAt(v, "backoff_grace")); err == nil { // It is valid, or unset.
 		c.Grace = &grace

@@ -104,6 +104,10 @@ func attributes() map[string]*schema.Schema {
 		},
 		"show_values":   common.ShowValues(),
 		"backoff_grace": common.BackoffGrace(),
+		"restart_on_change": {
+			Type: schema.TypeBool, Optional: true,
+			Description: "Whether pods restart when a member ConfigMap or Secret that they use changes. Turning it on or off restarts them once.",
+		},
 		"atomic": {
 			Type: schema.TypeBool, Optional: true,
 			Description: "Whether to undo the writes of an update that fails. CRDs, volume claims, Jobs and hooks stay as they are, " +
