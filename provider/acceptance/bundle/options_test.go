@@ -132,3 +132,40 @@ func TestRestartOnChangeFromAnAdoption(t *testing.T) {
 }
 
 const loginSecret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: login, namespace: $NS}\nstringData: {password: hunter2}\n"
+
+func TestKustomize(t *testing.T) {
+	f := setup(t)
+	folder := strings.Replace(block("addon"), `content   = file("content.yaml")`, `kustomize = "app"`, 1)
+	f.write("content.yaml", configMaps("old"))
+	for config, want := range map[string]string{
+		block("addon", `kustomize = "app"`):                 "either content or kustomize",
+		strings.Replace(folder, `kustomize = "app"`, "", 1): "either content or kustomize",
+		folder: "uilding the kustomization in app",
+	} {
+		f.write("main.tf", config)
+		f.ApplyFails().Expect(want)
+	}
+	f.expectNoWrites()
+	f.write("main.tf", block("addon"))
+	f.Apply()
+
+	f.write("main.tf", folder)
+	f.write("app/objects.yaml", configMaps("a=1")+loginSecret)
+	f.write("app/kustomization.yaml", "resources: [objects.yaml]\nnamePrefix: my-\n")
+	f.Apply().ExpectNot("hunter2")
+	f.expectObjects("configmaps,secrets", "configmap/ensure-bundle-addon", "configmap/my-a", "secret/my-login")
+	f.ExpectEmptyPlan()
+
+	f.edit("app/objects.yaml", "hunter2", "hunter3")
+	f.Plan("-out=saved").Expect(f.expand("Secret/$NS/my-login"))
+	f.Apply("saved")
+	f.expectField("secret/my-login", ".data.password", "aHVudGVyMw==")
+	if state := f.Read("terraform.tfstate"); strings.Contains(state, "hunter") || strings.Contains(state, "aHVudGVy") {
+		t.Error("the state has the password")
+	}
+
+	f.Remove("app/kustomization.yaml")
+	f.write("main.tf", "")
+	f.Apply()
+	f.expectObjects("secrets")
+}

@@ -60,9 +60,14 @@ func attributes() map[string]*schema.Schema {
 		},
 		// No validator: Terraform would quote the argument in the error, and it may be a long heredoc.
 		"content": {
-			Type: schema.TypeString, Required: true, Sensitive: true, DiffSuppressFunc: sameContent,
+			Type: schema.TypeString, Optional: true, Sensitive: true, DiffSuppressFunc: sameContent,
 			Description: "The objects: YAML documents, JSON objects, or lists of either. Up to 10,000 objects and 32 MiB. " +
 				"Terraform never prints it, and the state has only a salted hash here. `changes` shows what a plan does.",
+		},
+		"kustomize": {
+			Type: schema.TypeString, Optional: true, ValidateFunc: validation.StringIsNotWhiteSpace,
+			Description: "A folder to render as `kustomize build` does with no flags, instead of `content`. Start it with `path.module`. " +
+				"Set exactly one of the two.",
 		},
 		"member": {
 			Type: schema.TypeList, Optional: true, Elem: &schema.Resource{Schema: memberAttributes()},

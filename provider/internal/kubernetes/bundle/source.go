@@ -46,12 +46,16 @@ type Supplied struct {
 func Define(source Source) *lifecycle.Definition {
 	def := (&resource{source: source}).define()
 	delete(def.Schema, "content")
+	delete(def.Schema, "kustomize")
 	return def
 }
 
 // supply opens a bundle, with the documents of the source if there is one.
 func (r *resource) supply(ctx context.Context, request Request) (bundle.Bundle, Supplied, error) {
 	b, err := r.open(ctx, request.Session, request.State, request.Wanted)
+	if err == nil && r.source == nil {
+		err = r.renderFolder(ctx, request, &b)
+	}
 	if err != nil || r.source == nil {
 		return b, Supplied{}, err
 	}
