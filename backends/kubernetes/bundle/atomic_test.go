@@ -167,3 +167,23 @@ func TestAtomicLeavesAFirstInstall(t *testing.T) {
 	expectError(t, s.try(configMap("a", ""), deployment("web", "invalid")))
 	s.expectClaimed(configMap("a", ""), deployment("web", ""))
 }
+
+func TestAtomicAfterAFailedHook(t *testing.T) {
+	s := newAtomic(t)
+	s.apply(configMap("a", "key: old"))
+	check := job(hook("check", "post-upgrade", 0), "crash")
+	s.expectUndone(s.try(configMap("a", "key: new"), check))
+	s.expectField(configMap("a", ""), "old", "data", "key")
+	s.expectClaimed(check)
+
+	s.apply(configMap("a", "key: new"), job(hook("check", "post-upgrade", 0), "job:1"))
+	s.expectField(configMap("a", ""), "new", "data", "key")
+}
+
+func TestAtomicAfterALostReply(t *testing.T) {
+	s := newAtomic(t)
+	s.apply(configMap("a", "key: old"))
+	s.proxy.Once(writeOf("a"), faults.LoseReply())
+	s.expectUndone(s.try(configMap("a", "key: new"), deployment("web", "invalid")))
+	s.expectField(configMap("a", ""), "old", "data", "key")
+}
