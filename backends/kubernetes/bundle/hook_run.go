@@ -54,7 +54,7 @@ func writeWithHooks(ctx context.Context, s *survey, claimed func() error) error 
 	}
 	post, err := s.runPhase(ctx, s.event.Pre(), s.steps)
 	if err == nil {
-		rest := s.where(func(m *member) bool { return m.wanted != nil && m.written == nil && !(m.isHook() && s.hasStep(m)) })
+		rest := s.where(func(m *member) bool { return m.wanted != nil && m.written == nil && (!m.isHook() || !s.hasStep(m)) })
 		err = writeAndWait(ctx, s, rest, func() error {
 			if err := s.storeDeleteHooks(ctx); err != nil {
 				return err

@@ -252,7 +252,11 @@ func TestAnObjectThatIsBothAHookAndAMember(t *testing.T) {
 	s.expectOrder("CREATE shared", "CREATE step", "CREATE settings", "DELETE step")
 	s.expectField(content[1], "b", "metadata", "labels", "a")
 	s.expectWrites(2, "CREATE step")
-	s.apply(content[:4]...)
+
+	// An edit of an object's second document is an upgrade too.
+	content[3] = job(hook("step", "post-upgrade", 0), "busybox:3")
+	s.apply(content...)
+	s.expectWrites(3, "CREATE step")
 	s.expectWrites(0, "DELETE shared")
 	s.destroy()
 	s.expectGone(content...)

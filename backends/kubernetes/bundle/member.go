@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"cmp"
+	"slices"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
@@ -55,8 +56,9 @@ func (m *member) edited() bool {
 		return m.wanted != m.applied
 	}
 	createOnly := m.wanted.settings.CreateOnly
-	return m.applied.onlyIfAbsent && !m.wanted.onlyIfAbsent ||
-		!object.SamePaths(m.applied.settings.CreateOnly, createOnly) || !apply.Equivalent(m.applied.content, m.wanted.content, createOnly)
+	same := func(a, b *declaration) bool { return apply.Equivalent(a.content, b.content, createOnly) }
+	return m.applied.onlyIfAbsent && !m.wanted.onlyIfAbsent || !slices.EqualFunc(m.applied.alsoHooks, m.wanted.alsoHooks, same) ||
+		!object.SamePaths(m.applied.settings.CreateOnly, createOnly) || !same(m.applied, m.wanted)
 }
 
 func (m *member) nextRevision() int {
