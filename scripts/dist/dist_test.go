@@ -99,8 +99,8 @@ func TestZipInAFilesystemMirror(t *testing.T) {
 	check(t, err)
 	defer archive.Close()
 	for _, file := range archive.File {
-		if file.UncompressedSize64 >= 50e6 {
-			t.Errorf("%s has %d bytes, and must stay under 50 MB", file.Name, file.UncompressedSize64)
+		if file.UncompressedSize64 >= 65e6 {
+			t.Errorf("%s has %d bytes, and must stay under 65 MB", file.Name, file.UncompressedSize64)
 		}
 	}
 

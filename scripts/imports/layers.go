@@ -9,11 +9,16 @@ const (
 	kubernetes       = module + "/backends/kubernetes"
 	applyInternal    = kubernetes + "/apply/internal"
 	providerInternal = module + "/provider/internal"
+	helm             = "helm.sh/helm/v4"
 )
+
+// heavyHelm lists the packages of Helm that would bring kubectl, a WebAssembly runtime or
+// SQL drivers into the binary.
+var heavyHelm = []string{"action", "kube", "repo", "getter", "downloader", "storage"}
 
 // In each list, a package may depend only on those before it.
 var (
-	kubernetesLayers = []string{"object", "kinds", "secret", "text", "embedded", "kustomize", "readiness", "api", "apply", "bundle"}
+	kubernetesLayers = []string{"object", "kinds", "secret", "text", "embedded", "kustomize", "readiness", "api", "chart", "apply", "bundle", "release"}
 	applyLayers      = []string{"tree", "cascade", "export", "undo", "merge", "refusal"}
 	providerLayers   = []string{"attr", "report", "verbatim", "lifecycle", "protocol"}
 )
@@ -57,9 +62,17 @@ func brokenImport(from, to string) string {
 	speaksHTTP := to == "net/http" || slices.ContainsFunc([]string{"rest", "transport", "dynamic", "discovery"},
 		func(name string) bool { return under(to, "k8s.io/client-go/"+name) })
 	mayUseWire := slices.Contains([]string{"protocol", "verbatim", "kubernetes/deployment/spec"}, strings.TrimPrefix(from, providerInternal+"/"))
+	// chart/fetch downloads from repositories, and never talks to a cluster.
+	mayUseHTTP := folderIn(kubernetes, from) == "api" || equipment(from) || from == kubernetes+"/chart/fetch" && to == "net/http"
+	// Helm's engine brings the typed clientset into the binary. Our own code still has one client, in api.
+	typed := to == "k8s.io/client-go/kubernetes" || under(to, "k8s.io/client-go/kubernetes/typed")
 	switch {
-	case backend(from) == "kubernetes" && speaksHTTP && folderIn(kubernetes, from) != "api" && !equipment(from):
+	case backend(from) == "kubernetes" && speaksHTTP && !mayUseHTTP:
 		return "only api speaks HTTP to Kubernetes"
+	case typed && !equipment(from):
+		return "the provider does not use the typed clientset"
+	case under(to, helm) && folderIn(kubernetes, from) != "chart":
+		return "only chart uses Helm"
 	case under(from, providerInternal) && under(to, "github.com/hashicorp/terraform-plugin-go/tfprotov5") && !mayUseWire:
 		return "only protocol, verbatim and spec use the wire protocol"
 	}

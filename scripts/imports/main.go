@@ -57,6 +57,8 @@ func broken(from, to string) string {
 	owner, used := backend(from), backend(to)
 	switch {
 	case standard(to):
+	case slices.Contains(heavyHelm, folderIn(helm+"/pkg", to)):
+		return "Helm only loads and renders charts"
 	case from == module+"/backends/wait/_test" && to == "github.com/hashicorp/terraform-plugin-sdk/v2/helper/retry":
 		// The poller is proved against the SDK's.
 	case strings.HasSuffix(from, "/_test") && !terraform(to):
@@ -70,8 +72,6 @@ func broken(from, to string) string {
 		return "backends do not use one another"
 	case from == module && equipment(to):
 		return "test equipment stays out of the binary"
-	case from == module && (to == "k8s.io/client-go/kubernetes" || under(to, "k8s.io/client-go/kubernetes/typed")):
-		return "the typed clientset stays out of the binary"
 	case from == module && (under(to, "github.com/hashicorp/terraform-plugin-framework") || under(to, "github.com/hashicorp/terraform-plugin-mux")):
 		return "the provider is SDKv2 alone"
 	case !strings.HasSuffix(from, "/_test"):

@@ -24,7 +24,7 @@ func TestRules(t *testing.T) {
 		"@/backends/kubernetes github.com/hashicorp/go-cty/cty":                           "nothing of Terraform",
 		"@ @/backends/kubernetes/kubetest":                                                "test equipment",
 		"@ @/internal/faults":                                                             "test equipment",
-		"@ k8s.io/client-go/kubernetes/typed/apps/v1":                                     "typed clientset",
+		"@/provider/_imports k8s.io/client-go/kubernetes/typed/apps/v1":                   "typed clientset",
 		"@ github.com/hashicorp/terraform-plugin-framework/types":                         "SDKv2",
 
 		"A/merge A/tree K/object": "",
@@ -35,6 +35,14 @@ func TestRules(t *testing.T) {
 		"K/object/_imports k8s.io/client-go/rest":          "only api speaks HTTP",
 		"@/backends/kubernetes/_imports net/http":          "only api speaks HTTP",
 		"@/backends/kubernetes/kubetest/_imports net/http": "",
+
+		"@ helm.sh/helm/v4/pkg/engine k8s.io/client-go/kubernetes": "",
+		"K/chart/fetch/_imports net/http":                          "",
+		"K/chart/fetch/_imports k8s.io/client-go/rest":             "only api speaks HTTP",
+		"K/chart/_imports net/http":                                "only api speaks HTTP",
+		"K/chart helm.sh/helm/v4/pkg/action":                       "only loads and renders",
+		"K/chart/record helm.sh/helm/v4/pkg/storage/driver":        "only loads and renders",
+		"K/bundle/_imports helm.sh/helm/v4/pkg/engine":             "only chart uses Helm",
 
 		"P/kubernetes/manifest P/kubernetes/common P/lifecycle @/backends/kubernetes": "",
 		"P/protocol P/lifecycle @/backends/adopt":                                     "",

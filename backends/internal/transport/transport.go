@@ -68,20 +68,20 @@ func (g *Guard) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := g.Next.RoundTrip(req)
 	if err != nil {
-		return nil, classify(caller, err)
+		return nil, Classify(caller, err)
 	}
 	if stream && resp.StatusCode == http.StatusOK && !isPage(resp) {
 		return resp, nil
 	}
 	body, err := readReply(resp)
 	if err != nil {
-		return nil, classify(caller, err)
+		return nil, Classify(caller, err)
 	}
 	if err := g.transientError(resp, body); err != nil {
 		if resp.StatusCode == http.StatusTooManyRequests {
-			return nil, wait.Throttled(err, retryAfter(resp.Header))
+			return nil, wait.Throttled(err, RetryAfter(resp.Header))
 		}
-		return nil, wait.Transient(err, retryAfter(resp.Header))
+		return nil, wait.Transient(err, RetryAfter(resp.Header))
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
 	return resp, nil
@@ -126,9 +126,9 @@ func isPage(resp *http.Response) bool {
 	return strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/html")
 }
 
-// classify marks a failure to get a reply as transient, unless the caller gave
+// Classify marks a failure to get a reply as transient, unless the caller gave
 // up or another try must fail in the same way.
-func classify(caller context.Context, err error) error {
+func Classify(caller context.Context, err error) error {
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	dns, isDNS := errors.AsType[*net.DNSError](err)
 	op, isOp := errors.AsType[*net.OpError](err)
@@ -142,7 +142,8 @@ func classify(caller context.Context, err error) error {
 	return wait.Transient(err, 0)
 }
 
-func retryAfter(h http.Header) time.Duration {
+// RetryAfter returns the pause that a reply asks for, or 0.
+func RetryAfter(h http.Header) time.Duration {
 	value := h.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
 		return time.Duration(seconds) * time.Second
