@@ -17,6 +17,7 @@ import (
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/kubernetes"
+	"terraform-provider-ensure/provider/internal/kubernetes/helm"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 	"terraform-provider-ensure/provider/internal/ovh"
 	"terraform-provider-ensure/provider/internal/protocol"
@@ -33,6 +34,7 @@ func New(version string) tfprotov5.ProviderServer {
 func backends() []lifecycle.Backend {
 	return []lifecycle.Backend{
 		kubernetes.Backend(),
+		helm.Backend(),
 		ovh.Backend(),
 		rancher.Backend(),
 	}

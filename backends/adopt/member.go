@@ -22,9 +22,18 @@ type Member[T any] struct {
 	// Planned says that the plan was made for the very object that Known names. No other
 	// of its name is then written.
 	Planned bool
+	// Handed says that whoever created the found object hands it over, so that it counts as created.
+	Handed bool
 
 	home  bool // Whether the inventory is inside it.
 	stale bool // Whether a write has used Found.
+}
+
+func (m *Member[T]) originIfAdopted() Origin {
+	if m.Handed {
+		return Created
+	}
+	return Adopted
 }
 
 // SetHome names the member that the inventory is inside. It must be called before
@@ -116,7 +125,7 @@ func (g *Group[T]) Add(m *Member[T], onDestroy OnDestroy, willWrite bool) {
 		case m.Found == nil:
 			e.Origin, e.Inherited = Created, false
 		default:
-			e.Origin, e.Inherited = Adopted, g.loaded.created(m.Key, m.Found.Marker.Claim)
+			e.Origin, e.Inherited = m.originIfAdopted(), g.loaded.created(m.Key, m.Found.Marker.Claim)
 		}
 		g.unsaved = g.unsaved || willWrite && !g.own.Unfinished
 		g.own.Unfinished = g.own.Unfinished || willWrite
@@ -248,7 +257,7 @@ func (b memberBackend[T]) Adopt(ctx context.Context, found Object[T], marker Mar
 	}
 	inherited := b.group.loaded.created(b.member.Key, found.Marker.Claim)
 	b.group.edit(b.member.Key, func(e *Entry) {
-		e.Origin, e.Inherited = Adopted, inherited
+		e.Origin, e.Inherited = b.member.originIfAdopted(), inherited
 		// If this is another home, the saved inventory went with the old one.
 		b.group.unsaved = b.group.unsaved || b.member.home
 	})

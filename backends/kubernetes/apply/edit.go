@@ -61,6 +61,9 @@ func (s sender) withEdit(ctx context.Context, c Change) (Change, error) {
 	if c.Action == Update {
 		request.Prior = c.prior()
 	}
+	for _, former := range c.Spec.Former {
+		request.Former = append(request.Former, merge.Declaration{Content: c.asServerReads(former)})
+	}
 	c.record, c.uncertain = c.startRecord(live, c.Action == Adopt), !certain
 	if c.Spec.Restore {
 		request.Restorer, failed = c.record, s.giveUpGoneOwners(ctx, c.record, o)

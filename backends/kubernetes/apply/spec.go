@@ -26,6 +26,8 @@ type Spec struct {
 
 	// PruneOnAdopt removes, at adoption, what the previous deployer set.
 	PruneOnAdopt bool
+	// Former is what the previous deployer declared. Adoption removes what only that has.
+	Former []map[string]any
 	// PreventRestart refuses a write that would replace running pods.
 	PreventRestart bool
 	// Restore makes a write record the values that it replaces, for [Restore].

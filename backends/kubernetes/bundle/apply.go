@@ -48,6 +48,9 @@ func (b Bundle) Apply(ctx context.Context, earlier Plan) (Result, error) {
 		}
 		result.Duplicate = p.Duplicate
 		widenInventory(s, p)
+		if err := s.beginRelease(ctx); err != nil {
+			return err
+		}
 		if err := install(ctx, s, p); err != nil {
 			return s.undoIfAtomic(ctx, err)
 		}
@@ -55,8 +58,10 @@ func (b Bundle) Apply(ctx context.Context, earlier Plan) (Result, error) {
 		if err := s.readAll(ctx, leaving); err != nil { // The wait may have been long.
 			return err
 		}
-		result.NotDeleted, err = s.pruner().removeAll(ctx, leaving)
-		return err
+		if result.NotDeleted, err = s.pruner().removeAll(ctx, leaving); err != nil {
+			return err
+		}
+		return s.finishRelease(ctx)
 	})
 	switch {
 	case err == nil:
@@ -104,7 +109,7 @@ func install(ctx context.Context, s *survey, p Plan) error {
 			return nil
 		}
 		s.log("hiding the records of the Helm release %s", p.HelmRelease)
-		return s.retry(ctx, s.release(p.HelmRelease).Hide)
+		return s.retry(ctx, s.history(p.HelmRelease).Hide)
 	})
 }
 

@@ -30,6 +30,8 @@ type Bundle struct {
 	// the first. Applied needs documents only if State has none.
 	Applied Config
 	State   State
+	// Release is set if the bundle stands in for a Helm release.
+	Release *Release
 
 	// Warn and Log, if set, receive warnings and progress, from several goroutines.
 	Warn func(apply.Warning)
@@ -77,6 +79,13 @@ type Document struct {
 	Line    int            `json:"line,omitempty"`
 	// Sensitive names the fields, besides a Secret's values, that no plan or state may hold.
 	Sensitive []object.Path `json:"-"`
+
+	// OnlyIfAbsent leaves the object as it is, if someone else has created it.
+	OnlyIfAbsent bool `json:"onlyIfAbsent,omitempty"`
+	// Shared says that others may need the object, so that only on_destroy = "delete" deletes it.
+	Shared bool `json:"shared,omitempty"`
+	// Departing says that the object is only claimed, so that a later apply can prune it.
+	Departing bool `json:"-"`
 }
 
 // Settings are a user's choices for one member. An empty one is left to the bundle.
@@ -117,9 +126,11 @@ const (
 // one namespace or, if that is empty, in all.
 func List(ctx context.Context, client *apply.Client, namespace string) ([]string, error) {
 	refs, err := client.List(ctx, inventory.RefOf(namespace, ""), object.InventoryLabel)
-	ids := make([]string, len(refs))
-	for i, ref := range refs {
-		ids[i] = ref.Namespace + "/" + strings.TrimPrefix(ref.Name, inventory.NamePrefix)
+	var ids []string
+	for _, ref := range refs {
+		if name := strings.TrimPrefix(ref.Name, inventory.NamePrefix); !strings.HasPrefix(name, ReleasePrefix) {
+			ids = append(ids, ref.Namespace+"/"+name)
+		}
 	}
 	return ids, err
 }

@@ -36,8 +36,9 @@ type declaration struct {
 	// configDigest is what [addConfigDigests] has added, if anything, to the content undigested.
 	configDigest string
 	undigested   map[string]any
-	// onlyIfAbsent marks the Namespace that [Config.CreateNamespace] has added.
-	onlyIfAbsent bool
+	// onlyIfAbsent and shared are those of the [Document]. The Namespace that
+	// [Config.CreateNamespace] adds is wanted only if absent too.
+	onlyIfAbsent, shared bool
 }
 
 // scopes says which kinds have namespaces.
@@ -150,6 +151,10 @@ func (b Bundle) place(document Document, s scopes) *declaration {
 	d := &declaration{ref: object.RefOf(document.Content), content: document.Content, line: document.Line, hook: helm.HookOf(document.Content)}
 	namespaced, known := s[d.ref.GroupKind()]
 	d.unknownKind, d.sensitive = !known, document.Sensitive
+	d.onlyIfAbsent, d.shared = document.OnlyIfAbsent, document.Shared
+	if document.Departing {
+		d.settings.Wait = new(false)
+	}
 	namespace := ""
 	if namespaced || !known {
 		namespace = cmp.Or(d.ref.Namespace, b.Namespace)

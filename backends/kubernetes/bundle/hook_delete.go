@@ -116,6 +116,8 @@ func (s *survey) planUninstall(ctx context.Context) (u uninstall, err error) {
 	switch {
 	case s.Config.Policy.OnDestroy == adopt.Release:
 		u.skipped = `on_destroy is "release"`
+	case s.givesBack():
+		u.skipped = "Helm gets the release back"
 	case stays >= 0:
 		u.skipped = s.members[stays].ref.String() + " stays"
 	case len(u.stored.Documents) == 0:

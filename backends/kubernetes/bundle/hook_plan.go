@@ -79,9 +79,12 @@ func (p planner) noteInstall(ctx context.Context) {
 	if !p.State.isFirstApply() || p.event != "" || !slices.ContainsFunc(p.members, (*member).hasHooks) {
 		return
 	}
+	if p.Release != nil && p.Release.Exists {
+		return
+	}
 	if name := p.Config.HelmRelease; name != "" {
 		// The plan reports an error here as its obstacle.
-		active, err := wait.Retry(ctx, p.retryLimit, p.release(name).IsActive)
+		active, err := wait.Retry(ctx, p.retryLimit, p.history(name).IsVisible)
 		if active || err != nil || slices.Contains(p.hiddenReleases(), name) {
 			return
 		}

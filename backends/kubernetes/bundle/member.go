@@ -27,6 +27,8 @@ type member struct {
 	// The survey sets these.
 
 	live apply.Live
+	// former is what Helm declared of it, if this apply takes its release from Helm.
+	former []map[string]any
 	// unreadable is why it could not be read: the webhook that converts it is down.
 	unreadable error
 	// onDestroy is its setting once this apply has finished, and lastOnDestroy the one last applied.
@@ -102,6 +104,7 @@ func (m *member) asWanted(c Config, record adopt.Record) apply.Item {
 		m.adjustForHook(&it.Spec)
 	}
 	if record.Claim == "" {
+		it.Spec.Former = m.former
 		return it
 	}
 	if record.UID == m.state.UID {

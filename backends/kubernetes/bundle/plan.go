@@ -40,6 +40,8 @@ type Plan struct {
 	HelmRelease string
 	// OnlyInRelease are the objects of that release that the content lacks.
 	OnlyInRelease []object.Ref
+	// UnmanagedCRDs are in a chart's folder crds, and stay as they are though they differ.
+	UnmanagedCRDs []object.Ref
 
 	salt string // The [State.Salt] that Changes were made with.
 }
@@ -54,6 +56,9 @@ func (b Bundle) Plan(ctx context.Context) (Plan, error) {
 	p, err := planner{s}.plan(ctx, Plan{})
 	if err == nil {
 		err = s.pruner().describe(ctx, s.where((*member).isLeaving))
+	}
+	if b.Release != nil && b.Release.FromHelm {
+		p.HelmRelease = b.Release.Name
 	}
 	p.Changes, p.salt = s.changes(), b.State.Salt
 	return p, err
@@ -101,6 +106,7 @@ func (p planner) plan(ctx context.Context, earlier Plan) (Plan, error) {
 		}
 	}
 	plan.Obstacle = errors.Join(p.checkNamespaces(ctx), p.checkDeleteHooks(ctx))
+	plan.UnmanagedCRDs = p.unmanagedCRDs()
 	if p.Config.HelmRelease != "" && plan.Obstacle == nil {
 		plan.Obstacle = p.retry(ctx, func(ctx context.Context) error { return p.planTakeOver(ctx, &plan) })
 	}

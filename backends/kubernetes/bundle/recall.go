@@ -44,7 +44,8 @@ func (b Bundle) asApplied() Bundle {
 func (b Bundle) sealedDocuments(salt string) []Document {
 	var documents []Document
 	for _, d := range b.recalled().Config.Documents {
-		documents = append(documents, Document{Content: secret.Seal(d.Content, salt, d.Sensitive), Line: d.Line})
+		d.Content, d.Sensitive = secret.Seal(d.Content, salt, d.Sensitive), nil
+		documents = append(documents, d)
 	}
 	return documents
 }

@@ -28,7 +28,7 @@ func (b Bundle) Refresh(ctx context.Context) (State, error) {
 		return State{}, err
 	}
 	section, listed := s.group.Loaded()[s.group.Claim]
-	remains := listed || b.State.Imported && len(s.group.Loaded()) > 0
+	remains := listed || b.State.Imported && (len(s.group.Loaded()) > 0 || b.Release != nil && b.Release.Exists)
 	state := b.State
 	state.Salt = cmp.Or(state.Salt, rand.Text())
 	state.Documents = s.sealedDocuments(state.Claim)
@@ -49,7 +49,7 @@ func (b Bundle) Refresh(ctx context.Context) (State, error) {
 		state.Pending = "The bundle's inventory is missing, so apply will write it again."
 	case b.Config.HelmRelease != "":
 		var active bool
-		if active, err = wait.Retry(ctx, refreshRetryLimit, b.release(b.Config.HelmRelease).IsActive); active {
+		if active, err = wait.Retry(ctx, refreshRetryLimit, b.history(b.Config.HelmRelease).IsVisible); active {
 			state.Pending = fmt.Sprintf("Helm has records of the release %q again.", b.Config.HelmRelease)
 		}
 	}

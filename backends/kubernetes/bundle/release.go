@@ -3,77 +3,216 @@ package bundle
 import (
 	"cmp"
 	"context"
-	"strings"
+	"slices"
+	"sync"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/apply"
-	"terraform-provider-ensure/backends/kubernetes/bundle/internal/helm"
+	"terraform-provider-ensure/backends/kubernetes/chart/record"
 	"terraform-provider-ensure/backends/kubernetes/kinds"
+	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
-// A bundle that takes a Helm release over hides its records until the bundle is destroyed.
+// ReleasePrefix comes before a release's name in that of its bundle. No other bundle's name has a dot.
+const ReleasePrefix = "helm."
 
-func (b Bundle) release(name string) helm.Release {
-	return helm.Release{Client: b.Client.API, Namespace: b.Namespace, Name: name}
+// Release makes a bundle stand in for a Helm release. What Helm created counts as created by
+// the bundle. Helm keeps the release until an apply has succeeded, so that it can still roll back.
+type Release struct {
+	Name  string
+	Store ReleaseStore
+	// Exists says that it was installed before the first apply, so that no install hook runs.
+	Exists bool
+	// FromHelm says that this apply takes it from Helm.
+	FromHelm bool
+	// Adopted says that a destroy gives it back, unless it is told to delete.
+	Adopted bool
+	// Installed is what Helm declared, the last revision first. Adoption removes the fields
+	// that only these have.
+	Installed []Document
 }
 
-// planTakeOver names the objects of the Helm release that the content lacks.
-func (p planner) planTakeOver(ctx context.Context, plan *Plan) error {
-	refs, active, err := p.release(p.Config.HelmRelease).Objects(ctx)
-	if err != nil || !active {
+// ReleaseStore keeps what a release needs beside the inventory. Each method makes one
+// attempt, and may be repeated.
+type ReleaseStore interface {
+	// Begin comes before the first write to any member but the bundle's Namespace.
+	Begin(context.Context) error
+	// Finish comes once an apply has written and pruned everything.
+	Finish(context.Context) error
+	// End comes in a destroy, once only the bundle's Namespace and inventory are left.
+	End(ctx context.Context, giveBack bool) error
+}
+
+// Owns reports whether an object has the annotations of this release.
+func (b Bundle) Owns(content map[string]any) bool {
+	if b.Release == nil {
+		return false
+	}
+	for name, value := range record.Ownership(b.Namespace, b.Release.Name) {
+		if object.String(content, "metadata", "annotations", name) != value {
+			return false
+		}
+	}
+	return true
+}
+
+// noteRelease tells each member what Helm declared of it, and whether it is shared.
+func (s *survey) noteRelease() {
+	if s.Release == nil {
+		return
+	}
+	for _, d := range s.Release.Installed {
+		if m := s.memberFor(object.RefOf(d.Content)); m != nil {
+			m.former = append(m.former, d.Content)
+		}
+	}
+	for _, m := range s.members {
+		if cmp.Or(m.wanted, m.applied) == nil && m.state.UID == "" { // Only the inventory lists it.
+			m.state.Shared = m.ref.IsCRD()
+		}
+		m.state.Shared = m.isShared()
+	}
+}
+
+// memberFor finds the member that a chart's document names, which may have no namespace.
+func (s *survey) memberFor(ref object.Ref) *member {
+	placed := ref
+	placed.Namespace = cmp.Or(ref.Namespace, s.Namespace)
+	return cmp.Or(s.byKey[placed.Key()], s.byKey[ref.Scoped(false).Key()])
+}
+
+// beginningStore begins a release when its inventory is first saved. That is as soon as
+// its Namespace exists, and before any other write.
+type beginningStore struct {
+	adopt.InventoryStore
+	begin func(context.Context) error
+}
+
+func (s beginningStore) Save(ctx context.Context, inventory adopt.Inventory) error {
+	if err := s.InventoryStore.Save(ctx, inventory); err != nil {
 		return err
 	}
-	plan.HelmRelease = p.Config.HelmRelease
-	seen := map[string]bool{}
-	for _, ref := range refs {
-		placed := ref
-		placed.Namespace = cmp.Or(ref.Namespace, p.Namespace)
-		m := cmp.Or(p.byKey[placed.Key()], p.byKey[ref.Scoped(false).Key()])
-		if (m == nil || m.wanted == nil) && !seen[ref.Key()] {
-			plan.OnlyInRelease, seen[ref.Key()] = append(plan.OnlyInRelease, ref), true
-		}
-	}
-	return nil
+	return s.begin(ctx)
 }
 
-// hiddenReleases returns those that the bundle has hidden, or is about to. A duplicate,
-// a rename and an import inherit them.
-func (s *survey) hiddenReleases() []string {
-	var names []string
-	for claim, section := range s.group.Loaded() {
-		if claim == s.group.Claim || s.State.Claim == "" {
-			names = append(names, strings.Fields(section.Replaces)...)
-		}
+// beginRelease stores what the members depend on: now, or once their Namespace is created.
+func (s *survey) beginRelease(ctx context.Context) error {
+	if s.Release == nil {
+		return nil
 	}
-	return names
+	var mu sync.Mutex
+	begin := func(ctx context.Context) error {
+		mu.Lock()
+		defer mu.Unlock()
+		return s.retry(ctx, s.Release.Store.Begin)
+	}
+	if home := s.byKey[s.home]; home != nil && home.change.Action == apply.Create {
+		s.group.Store = beginningStore{s.group.Store, begin}
+		return nil
+	}
+	return begin(ctx)
 }
 
-// releasesAtDestroy returns the hidden releases that a destroy ends, and whether their
-// objects stay. It returns none if another resource has taken the members over.
-func (s *survey) releasesAtDestroy() (names []string, stay bool) {
-	for _, m := range s.members {
-		switch m.change.Action {
-		case apply.Leave:
-			return nil, false
-		case apply.Release, apply.Restore:
-			// Helm too leaves these when it uninstalls a release.
-			stay = stay || m.stage > kinds.Definitions && m.whyProtected() == ""
-		}
+// finishRelease takes the release from Helm: first its records, and then the annotations by
+// which a helm install would take its objects.
+func (s *survey) finishRelease(ctx context.Context) error {
+	if s.Release == nil {
+		return nil
 	}
-	return s.hiddenReleases(), stay
+	err := s.retry(ctx, s.Release.Store.Finish)
+	if err == nil {
+		err = s.retry(ctx, s.history(s.Release.Name).Hide)
+	}
+	if err != nil {
+		return err
+	}
+	owned := s.where(func(m *member) bool { return m.wanted != nil && s.Owns(m.live.Content()) && !s.Owns(m.wanted.content) })
+	return s.setOwnership(ctx, owned, false)
 }
 
-// endReleases never leaves Helm locked out: it gets the records of objects that stay, and
-// those of deleted ones go too.
-func (s *survey) endReleases(ctx context.Context) error {
-	names, stay := s.releasesAtDestroy()
-	for _, name := range names {
-		end := s.release(name).Delete
-		if stay {
-			end = s.release(name).GiveBack
+func (s *survey) setOwnership(ctx context.Context, members []*member, helms bool) error {
+	annotations := map[string]any{}
+	for name, value := range record.Ownership(s.Namespace, s.Release.Name) {
+		if annotations[name] = nil; helms {
+			annotations[name] = value
 		}
-		if err := s.retry(ctx, end); err != nil {
+	}
+	patch := map[string]any{"metadata": map[string]any{"annotations": annotations}}
+	return each(ctx, members, func(ctx context.Context, m *member) error {
+		return s.retry(ctx, func(ctx context.Context) error {
+			_, err := s.Client.API.Patch(ctx, m.ref, types.MergePatchType, patch, api.WriteOptions{Manager: "helm"})
+			if api.IsAbsence(err, m.ref.Name) {
+				return nil
+			}
+			return err
+		})
+	})
+}
+
+// givesBack reports whether a destroy leaves the release to Helm.
+func (b Bundle) givesBack() bool {
+	onDestroy := b.Config.Policy.OnDestroy
+	return b.Release != nil && (onDestroy == adopt.Release || b.Release.Adopted && onDestroy != adopt.Delete)
+}
+
+// isSuperseded reports whether another resource for the same release has taken members over.
+func (s *survey) isSuperseded() bool {
+	return slices.ContainsFunc(s.members, func(m *member) bool {
+		if m.Found == nil || m.Found.Marker.Claim == s.group.Claim {
+			return false
+		}
+		_, listed := s.group.Loaded()[m.Found.Marker.Claim].Members[m.Key]
+		return listed
+	})
+}
+
+// returnMembers gives Helm's annotations to the members that a destroy leaves, before it
+// forgets them. After an uninstall too, so that helm install accepts a volume claim that stayed.
+func (s *survey) returnMembers(ctx context.Context) error {
+	if s.Release == nil || s.isSuperseded() {
+		return nil
+	}
+	returned := s.where(func(m *member) bool {
+		stays := m.change.Action == apply.Release || m.change.Action == apply.Restore
+		fromTemplate := m.applied != nil && m.applied.hook == nil && !m.applied.shared && !m.applied.onlyIfAbsent
+		return stays && fromTemplate && (s.givesBack() || m.state.Origin == adopt.Created)
+	})
+	if err := s.setOwnership(ctx, returned, true); err != nil {
+		return err
+	}
+	return s.readAll(ctx, returned)
+}
+
+func (s *survey) endRelease(ctx context.Context) error {
+	if s.Release == nil || s.isSuperseded() {
+		return nil
+	}
+	if s.Release.FromHelm && !s.givesBack() { // No apply has hidden its records, and they go with its objects.
+		if err := s.retry(ctx, s.history(s.Release.Name).Hide); err != nil {
 			return err
 		}
 	}
-	return nil
+	return s.retry(ctx, func(ctx context.Context) error { return s.Release.Store.End(ctx, s.givesBack()) })
+}
+
+// isShared is [Document.Shared], which the state remembers once the member has left the documents.
+func (m *member) isShared() bool {
+	if declared := cmp.Or(m.wanted, m.applied); declared != nil {
+		return declared.shared
+	}
+	return m.state.Shared
+}
+
+// unmanagedCRDs returns the objects of a chart's folder crds that differ, and are left as they are.
+func (s *survey) unmanagedCRDs() []object.Ref {
+	var refs []object.Ref
+	for _, m := range s.members {
+		if m.changed && m.stage == kinds.Definitions && s.leavesAlone(m) && m.wanted.shared && s.wanted(m).Drift().Changed {
+			refs = append(refs, m.ref)
+		}
+	}
+	return refs
 }

@@ -67,6 +67,8 @@ func (m *member) whyProtected() string {
 	switch {
 	case kinds.Of(m.ref).HoldsData:
 		return "it holds data"
+	case m.isShared():
+		return "it is in the chart's folder crds"
 	case helm.IsKept(m.live.Content()), m.applied != nil && helm.IsKept(m.applied.content):
 		return "it has the annotation helm.sh/resource-policy: keep"
 	}

@@ -30,6 +30,9 @@ func (b Bundle) PlanDestroy(ctx context.Context) (Plan, error) {
 	if releases, stay := s.releasesAtDestroy(); stay && len(releases) > 0 {
 		p.HelmRelease = releases[0]
 	}
+	if s.givesBack() && !s.isSuperseded() {
+		p.HelmRelease = s.Release.Name
+	}
 	return p, cmp.Or(err, hooksErr)
 }
 
@@ -49,9 +52,15 @@ func (b Bundle) Destroy(ctx context.Context) (stayed []apply.Change, _ error) {
 		}
 		r := remover{survey: s}
 		r.plan(s.members)
-		err := r.removeWithHooks(ctx)
+		err := s.returnMembers(ctx)
+		if err == nil {
+			err = r.removeWithHooks(ctx)
+		}
 		if err == nil {
 			err = s.endReleases(ctx)
+		}
+		if err == nil {
+			err = s.endRelease(ctx)
 		}
 		if err == nil {
 			_, err = r.removeAll(ctx, s.where(func(m *member) bool { return m.stage == kinds.Home }))
@@ -110,6 +119,9 @@ func (r remover) decide(m *member) (apply.Change, adopt.OnDestroy) {
 	if r.remaining != nil {
 		facts = r.pruning(m, record)
 		facts.needed = m.whyNeeded(r.remaining, m.live.Content())
+	}
+	if r.remaining == nil && r.givesBack() && m.lastOnDestroy != adopt.Delete {
+		facts.needed = "Helm gets the release back"
 	}
 	onDestroy, action, reason := facts.decide()
 	if action == apply.Release && reason == "" {

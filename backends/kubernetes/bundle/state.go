@@ -39,6 +39,7 @@ type MemberState struct {
 	UID       string          `json:"uid,omitempty"`
 	Origin    adopt.Origin    `json:"origin,omitempty"`
 	OnDestroy adopt.OnDestroy `json:"onDestroy,omitempty"` // As last applied: its own, or the bundle's.
+	Shared    bool            `json:"shared,omitempty"`    // See [Document.Shared].
 
 	Adjustments   map[string]string `json:"adjustments,omitempty"`
 	RestoreRecord string            `json:"restore,omitempty"`

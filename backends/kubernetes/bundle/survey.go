@@ -68,6 +68,7 @@ func (s *survey) observe(ctx context.Context) error {
 		}
 		m.lastOnDestroy = cmp.Or(m.lastOnDestroy, m.onDestroy)
 	}
+	s.noteRelease()
 	if err := s.readAll(ctx, s.members); err != nil {
 		return err
 	}
@@ -149,6 +150,7 @@ func (s *survey) readAgain(ctx context.Context, m *member) error {
 func (s *survey) note(m *member, live apply.Live) {
 	m.live, m.Found, m.unreadable = live, nil, nil
 	if live.Object != nil {
+		m.Handed = s.Owns(live.Content()) && s.Release.FromHelm
 		m.Found = new(m.asApplied(s.Config, s.group.Claim).Found())
 	}
 }
@@ -157,6 +159,8 @@ func (s *survey) note(m *member, live apply.Live) {
 func (s *survey) wanted(m *member) apply.Item {
 	record, held := s.group.Hold(&m.Member)
 	it := m.asWanted(s.Config, record)
+	it.Spec.Restore = it.Spec.Restore && s.Release == nil // Helm gets a release back as it is then.
+
 	if held && s.State.Imported { // What the earlier state declared is this one's to remove.
 		it.Memory.Claim = m.Found.Marker.Claim
 	}

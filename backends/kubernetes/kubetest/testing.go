@@ -121,6 +121,11 @@ func (c *Cluster) RunKubectl(ctx context.Context, stdin string, args ...string) 
 	return c.run(ctx, "kubectl", stdin, args)
 }
 
+// RunHelm runs the Helm CLI against the cluster, and returns its standard output.
+func (c *Cluster) RunHelm(ctx context.Context, args ...string) (string, error) {
+	return c.run(ctx, "helm", "", args)
+}
+
 func (c *Cluster) run(ctx context.Context, tool, stdin string, args []string) (string, error) {
 	path, err := tools.Path(tool)
 	if err != nil {
@@ -149,7 +154,7 @@ func (c *Cluster) Kubectl(t testing.TB, args ...string) string {
 // its standard output.
 func (c *Cluster) Helm(t testing.TB, args ...string) string {
 	t.Helper()
-	out, err := c.run(t.Context(), "helm", "", args)
+	out, err := c.RunHelm(t.Context(), args...)
 	must(t, err)
 	return out
 }

@@ -43,7 +43,9 @@ type Definition struct {
 	// Upgraders bring older states up to date. Their number is the schema version.
 	Upgraders  []schema.StateUpgrader
 	Addressing Addressing
-	Timeout    time.Duration // The default for create, update and delete.
+	// Timeout is the default for create, update and delete. With none, the resource has no
+	// timeouts block, and the steps set their own limit.
+	Timeout time.Duration
 
 	// Plan adjusts every plan but a destroy's, and PlanDestroy gives that one's warnings.
 	Plan        func(context.Context, Plan) error
@@ -69,6 +71,9 @@ type Definition struct {
 	// AsWritten names a block with no computed values, which is stored exactly as it is
 	// configured. The SDK would put zero values where it has nulls.
 	AsWritten string
+	// WriteOnly names lists that accept ephemeral values, which the SDK cannot say of a list.
+	// Conceal must make them null.
+	WriteOnly []string
 	// AfterUpdate returns an attribute as a planned update will leave it. It is for
 	// what Plan cannot set: the ID, and computed values within a block.
 	AfterUpdate func(prior, planned cty.Value) (name string, value cty.Value)
@@ -93,6 +98,10 @@ func (def *Definition) Register() *Registration {
 	}
 	if def.Update != nil {
 		r.UpdateContext, r.Timeouts.Update, r.Timeouts.Delete = def.run(OpUpdate, def.Update), &def.Timeout, &def.Timeout
+	}
+	if def.Timeout == 0 {
+		r.CreateWithoutTimeout, r.UpdateWithoutTimeout, r.DeleteWithoutTimeout = r.CreateContext, r.UpdateContext, r.DeleteContext
+		r.CreateContext, r.UpdateContext, r.DeleteContext, r.Timeouts = nil, nil, nil, nil
 	}
 	if def.Addressing.Identity != nil {
 		r.Identity = def.Addressing.IdentitySchema()

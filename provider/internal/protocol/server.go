@@ -4,6 +4,7 @@ package protocol
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -79,6 +80,9 @@ func (s *server) GetProviderSchema(ctx context.Context, req *tfprotov5.GetProvid
 	for name, t := range s.types {
 		t.Verbatim.Describe(resp.ResourceSchemas[name].Block)
 		makeIDReadOnly(resp.ResourceSchemas[name].Block)
+		for _, attribute := range resp.ResourceSchemas[name].Block.Attributes {
+			attribute.WriteOnly = attribute.WriteOnly || slices.Contains(t.WriteOnly, attribute.Name)
+		}
 		if t.Addressing.List != nil {
 			resp.ListResourceSchemas[name] = blockSchema(ctx, "", t.Addressing.ListFilters)
 		}

@@ -38,6 +38,10 @@ func announce(ctx context.Context, p lifecycle.Plan, b bundle.Bundle, plan bundl
 		report.Warn(ctx, "Skipping Helm hooks in "+subject,
 			"A bundle never writes hooks for a test or a rollback:"+report.Lines(names(plan.SkippedHooks)))
 	}
+	if len(plan.UnmanagedCRDs) > 0 {
+		report.Warn(ctx, "CRDs differ from those of "+subject, "This resource did not create these, so it leaves them as they are, as Helm does. "+
+			"To replace them with the chart's, set upgrade_crds = true:"+report.Lines(names(plan.UnmanagedCRDs)))
+	}
 	if len(plan.OnlyInRelease) > 0 {
 		report.Warn(ctx, "Not in the content of "+subject, fmt.Sprintf("The Helm release %q also has these objects. They will stay, "+
 			"and neither Helm nor the bundle will manage them. Add them to the content, or delete them yourself:", plan.HelmRelease)+
@@ -63,9 +67,9 @@ func notes(b bundle.Bundle, plan bundle.Plan) []string {
 		"so helm upgrade, rollback and uninstall will stop working.", plan.HelmRelease))
 	add(b.Config.HelmRelease != b.Applied.HelmRelease && b.Config.HelmRelease != "" && plan.HelmRelease == "" && plan.Obstacle == nil,
 		fmt.Sprintf("Helm has no release %q in the namespace %s, so there is none to take over.", b.Config.HelmRelease, b.Namespace))
-	add(b.Config.HelmRelease == "" && slices.ContainsFunc(plan.Changes, adoptsFromHelm),
+	add(b.Release == nil && b.Config.HelmRelease == "" && slices.ContainsFunc(plan.Changes, adoptsFromHelm),
 		"Helm manages some of the objects to adopt, and helm uninstall would still delete them. To prevent that, set helm_release.")
-	add(b.State.Claim != "" && b.Config.Policy.OnDestroy == adopt.Restore && b.Applied.Policy.OnDestroy != adopt.Restore,
+	add(b.Release == nil && b.State.Claim != "" && b.Config.Policy.OnDestroy == adopt.Restore && b.Applied.Policy.OnDestroy != adopt.Restore,
 		"Destroy will restore only the fields that the bundle changes from now on. Earlier values were not recorded.")
 	return all
 }

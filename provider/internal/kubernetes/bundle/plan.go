@@ -156,6 +156,9 @@ func planRecord(p lifecycle.Plan) error {
 // planUnknown plans an apply whose members are not known. That prunes only those that
 // had left the content before, which the plan can list.
 func (r *resource) planUnknown(ctx context.Context, p lifecycle.Plan, why string) error {
+	if err := r.planUnsupplied(p); err != nil {
+		return err
+	}
 	if state := p.GetRawState(); p.Id() != "" {
 		noteFor(state).write()
 		b, err := r.open(ctx, p.Session, state, state)

@@ -17,7 +17,9 @@ type Source interface {
 	Noun() string
 	// Key is the ledger's key for the resource of this name.
 	Key(namespace, name string) string
-	// Supply gives b its wanted and applied documents. All else in b is set, but for the
+	// Computed names the [Supplied.Attributes] of a plan.
+	Computed() []string
+	// Supply gives b its wanted documents. All else in b is set, but for the
 	// client. In a plan, lifecycle.ErrUnknown says that they are not known until apply.
 	Supply(ctx context.Context, r Request, b *bundle.Bundle) (Supplied, error)
 }
@@ -33,7 +35,7 @@ type Request struct {
 
 // Supplied is what a [Source] adds to a plan or to the state.
 type Supplied struct {
-	// Attributes are computed ones. In a plan, nil is a value that only apply knows.
+	// Attributes are computed ones.
 	Attributes map[string]any
 	// Pending says that an apply is needed even if no member changes.
 	Pending bool
@@ -66,11 +68,21 @@ func (r *resource) supply(ctx context.Context, request Request) (bundle.Bundle, 
 func (s Supplied) plan(p lifecycle.Plan) error {
 	var errs []error
 	for name, value := range s.Attributes {
-		if value == nil {
-			errs = append(errs, p.SetNewComputed(name))
-		} else if value != attr.GetPrior[any](p, name) {
+		if p.Id() == "" || value != attr.GetPrior[any](p, name) {
 			errs = append(errs, p.SetNew(name, value))
 		}
+	}
+	return errors.Join(errs...)
+}
+
+// planUnsupplied leaves the source's attributes to apply.
+func (r *resource) planUnsupplied(p lifecycle.Plan) error {
+	if r.source == nil {
+		return nil
+	}
+	var errs []error
+	for _, name := range r.source.Computed() {
+		errs = append(errs, p.SetNewComputed(name))
 	}
 	return errors.Join(errs...)
 }

@@ -19,6 +19,8 @@ type Request struct {
 	Marker adopt.Marker
 	// Prune removes, at adoption, what the previous deployer set.
 	Prune bool
+	// Former is what that deployer declared. An adoption removes what only that has.
+	Former []Declaration
 	// Try returns the object as the server would store it with other content. It returns
 	// nil if the server cannot be asked, and an error if the content is invalid.
 	Try func(content *tree.Node) (*tree.Node, error)
@@ -87,6 +89,10 @@ func NewEdit(live *tree.Live, r Request) (*Edit, error) {
 		e.removeDropped(written.root, e.declared.root, e.Merged)
 	} else if r.Prune {
 		e.prune()
+	} else {
+		for _, former := range r.Former {
+			e.removeDropped(former.parse(live).root, e.declared.root, e.Merged)
+		}
 	}
 	for _, p := range r.Remove {
 		e.Merged.RemoveAt(secret.Steps(e.Merged.Ref(), p), func(n *tree.Node) {

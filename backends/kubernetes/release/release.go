@@ -1,0 +1,269 @@
+// Package release makes a Helm release of a bundle. It renders a chart into the bundle's
+// documents, and keeps in the cluster what no state may hold. The bundle does the rest.
+package release
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"terraform-provider-ensure/backends/internal/transport"
+	"terraform-provider-ensure/backends/kubernetes/api"
+	"terraform-provider-ensure/backends/kubernetes/bundle"
+	"terraform-provider-ensure/backends/kubernetes/chart"
+	"terraform-provider-ensure/backends/kubernetes/chart/fetch"
+	"terraform-provider-ensure/backends/kubernetes/chart/record"
+	"terraform-provider-ensure/backends/kubernetes/chart/values"
+	"terraform-provider-ensure/backends/wait"
+)
+
+// Release is one release during one operation. Get it from [Open].
+type Release struct {
+	client *api.Client
+	bundle *bundle.Bundle
+	store  *store
+	// installed is Helm's records, the last one first, if this apply takes the release from Helm.
+	installed []*record.Record
+	// wasHelms says that Helm had the release before the first apply, and visible that it finds it now.
+	wasHelms, visible bool
+}
+
+// Config is a user's choices for a release, beside those for its bundle.
+type Config struct {
+	Source fetch.Source
+	// Lock is that of the last apply, unless the source has changed.
+	Lock   fetch.Lock
+	Values values.Arguments
+	// WriteOnlyRevision says when Values.SetWriteOnly replaces the values that were applied.
+	WriteOnlyRevision string
+	// Regenerate, if it is set and new, has the generated values drawn again.
+	Regenerate string
+	// Revision is that of the last apply.
+	Revision int
+	// Patience is how long Helm may have been working on a release before it counts as stuck.
+	Patience time.Duration
+
+	SkipCRDs, UpgradeCRDs, SkipHooks bool
+}
+
+// Open reads what the cluster records of a release, and makes b that release's bundle.
+func Open(ctx context.Context, client *api.Client, name string, b *bundle.Bundle) (*Release, error) {
+	history := record.History{Client: client, Namespace: b.Namespace, Name: name}
+	r := &Release{client: client, bundle: b, store: &store{History: history}}
+	b.Name, b.Release = bundle.ReleasePrefix+name, &bundle.Release{Name: name, Store: r.store}
+	_, err := wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) (bool, error) { return true, r.read(ctx) })
+	return r, err
+}
+
+func (r *Release) read(ctx context.Context) (err error) {
+	if err := r.store.load(ctx); err != nil {
+		return err
+	}
+	r.bundle.Release.Exists = r.store.memory.Applied != nil
+	if !r.isNew() {
+		r.visible, err = r.store.IsVisible(ctx)
+		return err
+	}
+	records, err := r.store.Read(ctx)
+	if err != nil || len(records) == 0 || records[0].Status == record.Uninstalled {
+		return err
+	}
+	r.wasHelms, r.visible = true, !records[0].Hidden
+	if r.visible || r.store.memory.Applied == nil { // Otherwise another state has applied it since.
+		r.installed, r.bundle.Release.FromHelm = records, true
+	}
+	r.bundle.Release.Exists = true
+	return nil
+}
+
+// isNew reports whether no apply of this resource has finished.
+func (r *Release) isNew() bool { return r.bundle.State.Claim == "" || r.bundle.State.Installer != "" }
+
+// WasHelms reports whether a first apply finds a release that Helm installed.
+func (r *Release) WasHelms() bool { return r.wasHelms }
+
+// lastRecord returns the last render of an apply or of Helm, or nil.
+func (r *Release) lastRecord(ctx context.Context) (*record.Record, error) {
+	if len(r.installed) > 0 {
+		return r.installed[0], nil
+	}
+	secret, err := wait.Retry(ctx, transport.ReadRetryLimit, r.store.loadRecord)
+	if secret == nil {
+		return nil, err
+	}
+	return record.Decode(secret)
+}
+
+// Rendered describes the documents that a bundle was given.
+type Rendered struct {
+	Lock       fetch.Lock
+	AppVersion string
+	Revision   int
+	// Notes has no generated or sensitive values.
+	Notes        string
+	Certificates []chart.Certificate
+	// Pending says that an apply is needed even if no object changes.
+	Pending bool
+	// Provisional says that a later render may differ, since it draws values or reads the cluster.
+	Provisional bool
+}
+
+// ErrNotYet is in the error of a preview that may succeed once other resources are applied.
+var ErrNotYet = errors.New("it may need something that is not yet in the cluster")
+
+// Preview gives the bundle its documents for a plan. It draws nothing.
+func (r *Release) Preview(ctx context.Context, fetcher *fetch.Fetcher, c Config) (Rendered, error) {
+	return r.render(ctx, fetcher, c, (*chart.Chart).Preview)
+}
+
+// Render gives the bundle its documents for an apply, which stores what was drawn.
+func (r *Release) Render(ctx context.Context, fetcher *fetch.Fetcher, c Config) (Rendered, error) {
+	rendered, err := r.render(ctx, fetcher, c, (*chart.Chart).Render)
+	if err != nil {
+		return Rendered{}, err
+	}
+	if r.store.record, err = record.Encode(r.store.current); errors.Is(err, record.ErrTooLarge) {
+		err = nil // Helm could not have it either.
+	}
+	return rendered, err
+}
+
+type renderer func(*chart.Chart, context.Context, chart.Input) (*chart.Output, error)
+
+func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, render renderer) (Rendered, error) {
+	if err := r.checkIdle(c.Patience); err != nil {
+		return Rendered{}, err
+	}
+	last := r.store.memory.Applied
+	if last != nil && !r.isNew() && last.WriteOnlyRevision == c.WriteOnlyRevision {
+		c.Values.SetWriteOnly = keepWriteOnly(c.Values.SetWriteOnly, last.WriteOnly)
+	}
+	merged, err := values.Merge(c.Values)
+	if err != nil {
+		return Rendered{}, err
+	}
+	loaded, lock, err := fetcher.Fetch(ctx, r.atInstalledVersion(c.Source), c.Lock)
+	if err != nil {
+		return Rendered{}, err
+	}
+
+	next := applied{Inputs: digestOf(loaded.Digest, merged, c.Regenerate), WriteOnly: c.Values.SetWriteOnly, WriteOnlyRevision: c.WriteOnlyRevision}
+	cluster := &watchedCluster{Cluster: chart.ClusterOf(r.client)}
+	in := chart.Input{Values: merged, Cluster: cluster, SkipCRDs: c.SkipCRDs, Draws: r.store.memory.Draws}
+	in.Regenerate = !r.isNew() && last != nil && c.Regenerate != "" && c.Regenerate != r.store.memory.Regenerate
+	var same bool
+	in.Release, same = r.nextRevision(loaded, merged, next.Inputs, c.Revision)
+	if len(r.installed) > 0 {
+		in.Installed, in.AsInstalled = r.installed[0].Documents(), same
+	}
+	out, err := render(loaded, ctx, in)
+	dependsOnCluster := r.isNew() && loaded.AsksForKinds()
+	if err != nil && ctx.Err() == nil && (dependsOnCluster || cluster.missed.Load()) {
+		err = &notYetError{err}
+	}
+	if err == nil {
+		err = markSensitive(ctx, loaded, in, out, c.Values)
+	}
+	if err == nil && same {
+		err = r.keepLookedUp(ctx, out)
+	}
+	if err == nil {
+		err = r.supply(ctx, out, c)
+	}
+	if err != nil {
+		return Rendered{}, err
+	}
+
+	next.Release, r.bundle.Config.Upgrade = in.Release, !same && in.Release.IsUpgrade
+	r.store.next = memory{Draws: out.Draws, Regenerate: c.Regenerate, Applied: &next}
+	r.store.current = record.Current{Release: in.Release, Chart: loaded, Values: merged, Output: out}
+	return Rendered{
+		Lock: lock, AppVersion: loaded.AppVersion, Revision: in.Release.Revision, Certificates: out.Certificates,
+		Notes:       out.PublicNotes,
+		Pending:     r.visible || last == nil,
+		Provisional: dependsOnCluster || len(r.installed) > 0 || r.isProvisional(out),
+	}, nil
+}
+
+func (r *Release) checkIdle(patience time.Duration) error {
+	if len(r.installed) == 0 {
+		return nil
+	}
+	if last := r.installed[0]; last.Status.IsBusy() && time.Since(last.Time) < patience {
+		return fmt.Errorf("the release has the status %s, so Helm may still be working on it. Wait until Helm has finished. "+
+			"If Helm was stopped, the release is adopted once that status is %s old", last.Status, patience)
+	}
+	return nil
+}
+
+// atInstalledVersion keeps the version of a release that is adopted, if the source allows it.
+func (r *Release) atInstalledVersion(source fetch.Source) fetch.Source {
+	if len(r.installed) > 0 && source.Allows(r.installed[0].ChartName, r.installed[0].ChartVersion) {
+		source.Version = r.installed[0].ChartVersion
+	}
+	return source
+}
+
+// nextRevision returns what the templates see as .Release. That stays the same until the
+// chart or the values change, or else the plan after an install would be an upgrade.
+func (r *Release) nextRevision(c *chart.Chart, merged map[string]any, inputs string, inState int) (_ chart.Release, same bool) {
+	last := chart.Release{Name: r.store.Name, Namespace: r.store.Namespace, Revision: 1}
+	switch applied := r.store.memory.Applied; {
+	case len(r.installed) > 0:
+		helms := r.installed[0]
+		last, same = helms.Release, helms.Status == record.Deployed && helms.Matches(c, merged)
+	case applied != nil:
+		last, same = applied.Release, applied.Inputs == inputs
+	case r.isNew():
+		return last, false
+	default: // The Secret is lost.
+		last.Revision, last.IsUpgrade, same = cmp.Or(inState, 1), inState > 1, true
+	}
+	if !same {
+		last.Revision, last.IsUpgrade = last.Revision+1, true
+	}
+	return last, same
+}
+
+// keepWriteOnly gives each name the value that it was applied with. An ephemeral one may be new in every run.
+func keepWriteOnly(wanted, applied []values.Set) []values.Set {
+	kept := slices.Clone(wanted)
+	for i, s := range kept {
+		if at := slices.IndexFunc(applied, func(a values.Set) bool { return a.Name == s.Name }); at >= 0 {
+			kept[i] = applied[at]
+		}
+	}
+	return kept
+}
+
+func digestOf(inputs ...any) string {
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(inputs) // Values are read from YAML.
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+type notYetError struct{ error }
+
+func (e *notYetError) Unwrap() []error { return []error{e.error, ErrNotYet} }
+
+// List returns each release that Helm or this provider has, as "namespace/name". It looks
+// in one namespace or, if that is empty, in all.
+func List(ctx context.Context, client *api.Client, namespace string) ([]string, error) {
+	var ids []string
+	for label, selector := range map[string]string{"name": "owner=helm,status notin (uninstalled,superseded)", nameLabel: nameLabel} {
+		found, err := client.ListWith(ctx, secrets, api.ListOptions{Namespace: namespace, Selector: selector, MetadataOnly: true})
+		if err != nil {
+			return nil, fmt.Errorf("listing the records of Helm releases: %w", err)
+		}
+		for _, secret := range found.Items {
+			ids = append(ids, secret.GetNamespace()+"/"+secret.GetLabels()[label])
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}

@@ -1,0 +1,7 @@
+list "ensure_helm_release" "all" {
+  provider = ensure
+
+  config {
+    namespace = "shop"
+  }
+}

@@ -1,0 +1,7 @@
+import {
+  to = ensure_helm_release.web
+  identity = {
+    namespace = "shop"
+    name      = "web"
+  }
+}

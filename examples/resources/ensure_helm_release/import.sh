@@ -1,0 +1,1 @@
+terraform import ensure_helm_release.web shop/web

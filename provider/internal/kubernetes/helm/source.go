@@ -1,0 +1,109 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/backends/kubernetes/bundle"
+	"terraform-provider-ensure/backends/kubernetes/chart/fetch"
+	"terraform-provider-ensure/backends/kubernetes/release"
+	shared "terraform-provider-ensure/provider/internal/kubernetes/bundle"
+	"terraform-provider-ensure/provider/internal/kubernetes/common"
+	"terraform-provider-ensure/provider/internal/lifecycle"
+	"terraform-provider-ensure/provider/internal/report"
+)
+
+// source supplies a bundle with the objects of a chart.
+type source struct{}
+
+func (source) Noun() string { return "Helm release" }
+
+func (source) Key(namespace, name string) string {
+	return bundle.Key(namespace, bundle.ReleasePrefix+name)
+}
+
+func (source) Computed() []string {
+	return []string{"resolved_version", "app_version", "digest", "revision"}
+}
+
+func (source) Supply(ctx context.Context, request shared.Request, b *bundle.Bundle) (shared.Supplied, error) {
+	client, err := common.Client(request.Session)
+	if err != nil {
+		return shared.Supplied{}, err
+	}
+	r, err := release.Open(ctx, client.API, b.Name, b)
+	if err != nil {
+		return shared.Supplied{}, err
+	}
+	b.Config.Wait = !request.Wanted.GetAttr("wait").RawEquals(cty.False)
+	b.Config.AllowEmpty = len(b.State.Members) == 0 // Helm installs a chart that has no objects.
+	b.Release.Adopted = stringAt(request.State, "origin") == string(adopt.Adopted)
+	if !request.Op.Writes() {
+		return shared.Supplied{}, nil
+	}
+	return render(ctx, request, r)
+}
+
+func render(ctx context.Context, request shared.Request, r *release.Release) (shared.Supplied, error) {
+	config, err := configOf(request.State, request.Wanted)
+	if err != nil {
+		return shared.Supplied{}, err
+	}
+	fetcher, err := lifecycle.Connection[*fetch.Fetcher](request.Session, blockName)
+	if err != nil {
+		return shared.Supplied{}, err
+	}
+	planning, run := request.Op == lifecycle.OpPlan, r.Render
+	if planning {
+		run = r.Preview
+	}
+	rendered, err := run(ctx, fetcher, config)
+	if planning && request.State.IsNull() && errors.Is(err, release.ErrNotYet) {
+		report.Warn(ctx, "Cannot render the chart yet: "+stringAt(request.Wanted, "name"), report.Sentence(err.Error())+
+			"\n\nThe chart reads the cluster, so apply will try again. Unless other resources add what it needs, apply will fail and write nothing.")
+		return shared.Supplied{}, fmt.Errorf("its objects are %w", lifecycle.ErrUnknown)
+	}
+	if err != nil {
+		return shared.Supplied{}, advised(err)
+	}
+	attributes := map[string]any{
+		"resolved_version": rendered.Lock.Version, "digest": rendered.Lock.Digest, "app_version": rendered.AppVersion, "revision": rendered.Revision,
+	}
+	switch {
+	case planning:
+		warnOfExpiry(ctx, stringAt(request.Wanted, "name"), rendered)
+	case request.State.IsNull() && r.WasHelms():
+		attributes["origin"] = string(adopt.Adopted)
+		fallthrough
+	default:
+		attributes["notes"] = rendered.Notes
+	}
+	return shared.Supplied{Attributes: attributes, Pending: rendered.Pending, Provisional: rendered.Provisional}, nil
+}
+
+func advised(err error) error {
+	if !report.Is[*fetch.ChangedError](err) {
+		return err
+	}
+	return &report.ConfigError{Err: err, Advice: report.Advice{Path: cty.GetAttrPath("version"), Text: "Nothing was changed. Find out why the chart was " +
+		`published again. To accept it, write version in another way, such as "=1.2.3" for "1.2.3".`}}
+}
+
+func warnOfExpiry(ctx context.Context, name string, rendered release.Rendered) {
+	const notice = 30 * 24 * time.Hour
+	var lines []string
+	for _, c := range rendered.Certificates {
+		if time.Until(c.Expires) < notice {
+			lines = append(lines, fmt.Sprintf("%s, %s: %s", c.Ref, c.Field, c.Expires.Format(time.DateOnly)))
+		}
+	}
+	if len(lines) > 0 {
+		report.Warn(ctx, "Certificates expire in Helm release "+name,
+			"The chart generated these, and an upgrade keeps them. To draw every generated value again, change regenerate."+report.Lines(lines))
+	}
+}
