@@ -54,7 +54,7 @@ install: build ## Put the provider where terraform init and tofu init find it
 	install -m 755 $(PROVIDER) "$(PLUGIN_DIR)/terraform-provider-ensure_v$(VERSION)"
 
 demo: build ## Adopt, install, patch and undo it all, on local backends (CLI=tofu)
-	@$(NEED) sandbox $(CLI)
+	@$(NEED) sandbox helm $(CLI)
 	@go build -o bin/sandbox ./scripts/sandbox
 	@$(BUILT) exec bin/sandbox -demo -cli $(CLI)
 

@@ -50,6 +50,9 @@ func demo(ctx context.Context, b *backends, cli *tfcli.Runner, example string) e
 	if err := s.check(); err != nil {
 		return err
 	}
+	if err := demoRelease(ctx, b, cli, filepath.Join(example, "..", "helm", "adopt")); err != nil {
+		return err
+	}
 	return s.print()
 }
 

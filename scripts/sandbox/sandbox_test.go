@@ -62,7 +62,7 @@ func TestDemo(t *testing.T) {
 			if !strings.HasPrefix(cli, "terraform@0.13") { // It shows no warnings from a plan.
 				result.Expect("Warning: Will adopt")
 			}
-			result.Expect("SIMULATED", "==> "+name+" init", "6 added", "No changes.", "6 destroyed", `
+			result.Expect("SIMULATED", "==> "+name+" init", "6 added", "No changes.", "6 destroyed", releaseSummary, `
 				Deployment web              existed  adopted  left in place, as it was
 				ConfigMap greeter           existed  adopted  left in place, as it was
 				Deployment greeter          absent   created  deleted

@@ -133,5 +133,6 @@ func (s story) print() error {
 	}
 	fmt.Fprintln(table, "\nThe second plan was empty, and the pods of web never restarted.")
 	fmt.Fprintln(table, "Each object that existed has its old content again, with no label or field manager of the provider.")
+	fmt.Fprintln(table, releaseSummary)
 	return table.Flush()
 }
