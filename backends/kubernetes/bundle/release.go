@@ -33,6 +33,9 @@ type Release struct {
 	// Installed is what Helm declared, the last revision first. Adoption removes the fields
 	// that only these have.
 	Installed []Document
+	// LookedUp is what the chart reads. It may render such an object only while it cannot
+	// find it, or expect it to be there, so that no prune deletes one.
+	LookedUp []object.Ref
 }
 
 // ReleaseStore keeps what a release needs beside the inventory. Each method makes one
@@ -57,6 +60,10 @@ func (b Bundle) Owns(content map[string]any) bool {
 		}
 	}
 	return true
+}
+
+func (r *Release) looksUp(ref object.Ref) bool {
+	return r != nil && slices.ContainsFunc(r.LookedUp, func(read object.Ref) bool { return read.Scoped(ref.Namespace != "").Key() == ref.Key() })
 }
 
 // noteRelease tells each member what Helm declared of it, and whether it is shared.

@@ -101,6 +101,9 @@ func (b Bundle) pruning(m *member, record adopt.Record) removal {
 	if hook := helm.HookOf(m.live.Content()); m.wanted == nil && hook.Stays() && hook.RunsAtApply() {
 		r.protected = "it is a hook, which Helm too would leave" // A chart often renders one only at install.
 	}
+	if m.wanted == nil && b.Release.looksUp(m.ref) {
+		r.protected = "the chart still looks it up"
+	}
 	if declared := cmp.Or(m.wanted, m.applied); declared != nil {
 		r.next = cmp.Or(declared.settings.OnDestroy, r.next)
 	} else if r.next == b.Applied.Policy.OnDestroy {

@@ -38,6 +38,7 @@ func (r *Release) supply(ctx context.Context, out *chart.Output, c Config) error
 		}
 		documents = append(documents, bundle.Document{Content: crd.Content, OnlyIfAbsent: !adopts, Shared: true})
 	}
+	r.bundle.Release.LookedUp = out.Lookups
 	dropped, err := r.takeInstalled(ctx, listed)
 	r.bundle.Config.Documents = append(documents, dropped...)
 	return err

@@ -43,8 +43,10 @@ type Config struct {
 	WriteOnlyRevision string
 	// Regenerate, if it is set and new, has the generated values drawn again.
 	Regenerate string
-	// Revision is that of the last apply.
-	Revision int
+	// Revision is that of the last apply, and SameValues says that the state has these values.
+	// They count only if the release's Secret is lost.
+	Revision   int
+	SameValues bool
 	// Patience is how long Helm may have been working on a release before it counts as stuck.
 	Patience time.Duration
 
@@ -113,6 +115,11 @@ type Rendered struct {
 	Provisional bool
 }
 
+// FetchError says that the chart could not be had.
+type FetchError struct{ error }
+
+func (e *FetchError) Unwrap() error { return e.error }
+
 // ErrNotYet is in the error of a preview that may succeed once other resources are applied.
 var ErrNotYet = errors.New("it may need something that is not yet in the cluster")
 
@@ -140,8 +147,8 @@ func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, 
 		return Rendered{}, err
 	}
 	last := r.store.memory.Applied
-	if last != nil && !r.isNew() && last.WriteOnlyRevision == c.WriteOnlyRevision {
-		c.Values.SetWriteOnly = keepWriteOnly(c.Values.SetWriteOnly, last.WriteOnly)
+	if err := r.recallValues(&c); err != nil {
+		return Rendered{}, err
 	}
 	merged, err := values.Merge(c.Values)
 	if err != nil {
@@ -149,17 +156,19 @@ func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, 
 	}
 	loaded, lock, err := fetcher.Fetch(ctx, r.atInstalledVersion(c.Source), c.Lock)
 	if err != nil {
-		return Rendered{}, err
+		return Rendered{}, &FetchError{err}
 	}
 
-	next := applied{Inputs: digestOf(loaded.Digest, merged, c.Regenerate), WriteOnly: c.Values.SetWriteOnly, WriteOnlyRevision: c.WriteOnlyRevision}
+	next := applied{Inputs: digestOf(loaded.Digest, merged, c.Regenerate), WriteOnlyRevision: c.WriteOnlyRevision}
+	next.Sensitive, next.WriteOnly = c.Values.SetSensitive, c.Values.SetWriteOnly
 	cluster := &watchedCluster{Cluster: chart.ClusterOf(r.client)}
 	in := chart.Input{Values: merged, Cluster: cluster, SkipCRDs: c.SkipCRDs, Draws: r.store.memory.Draws}
 	in.Regenerate = !r.isNew() && last != nil && c.Regenerate != "" && c.Regenerate != r.store.memory.Regenerate
 	var same bool
-	in.Release, same = r.nextRevision(loaded, merged, next.Inputs, c.Revision)
+	in.Release, same = r.nextRevision(loaded, merged, next.Inputs, c)
+	in.AsInstalled = same && (len(r.installed) > 0 || last == nil)
 	if len(r.installed) > 0 {
-		in.Installed, in.AsInstalled = r.installed[0].Documents(), same
+		in.Installed = r.installed[0].Documents()
 	}
 	out, err := render(loaded, ctx, in)
 	dependsOnCluster := r.isNew() && loaded.AsksForKinds()
@@ -211,34 +220,23 @@ func (r *Release) atInstalledVersion(source fetch.Source) fetch.Source {
 
 // nextRevision returns what the templates see as .Release. That stays the same until the
 // chart or the values change, or else the plan after an install would be an upgrade.
-func (r *Release) nextRevision(c *chart.Chart, merged map[string]any, inputs string, inState int) (_ chart.Release, same bool) {
+func (r *Release) nextRevision(loaded *chart.Chart, merged map[string]any, inputs string, c Config) (_ chart.Release, same bool) {
 	last := chart.Release{Name: r.store.Name, Namespace: r.store.Namespace, Revision: 1}
 	switch applied := r.store.memory.Applied; {
 	case len(r.installed) > 0:
 		helms := r.installed[0]
-		last, same = helms.Release, helms.Status == record.Deployed && helms.Matches(c, merged)
+		last, same = helms.Release, helms.Status == record.Deployed && helms.Matches(loaded, merged)
 	case applied != nil:
 		last, same = applied.Release, applied.Inputs == inputs
 	case r.isNew():
 		return last, false
 	default: // The Secret is lost.
-		last.Revision, last.IsUpgrade, same = cmp.Or(inState, 1), inState > 1, true
+		last.Revision, last.IsUpgrade, same = cmp.Or(c.Revision, 1), c.Revision > 1, c.SameValues && c.Lock.Digest == loaded.Digest
 	}
 	if !same {
 		last.Revision, last.IsUpgrade = last.Revision+1, true
 	}
 	return last, same
-}
-
-// keepWriteOnly gives each name the value that it was applied with. An ephemeral one may be new in every run.
-func keepWriteOnly(wanted, applied []values.Set) []values.Set {
-	kept := slices.Clone(wanted)
-	for i, s := range kept {
-		if at := slices.IndexFunc(applied, func(a values.Set) bool { return a.Name == s.Name }); at >= 0 {
-			kept[i] = applied[at]
-		}
-	}
-	return kept
 }
 
 func digestOf(inputs ...any) string {

@@ -3,12 +3,42 @@ package release
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"terraform-provider-ensure/backends/kubernetes/chart"
 	"terraform-provider-ensure/backends/kubernetes/chart/values"
 )
+
+// AsApplied stands, in [values.Arguments.SetSensitive], for the value that the name was last applied with.
+const AsApplied = "(sensitive value, kept in the cluster)"
+
+// recallValues puts in the values that were applied before, where those count. A write-only
+// value may be ephemeral, and so new in every run.
+func (r *Release) recallValues(c *Config) error {
+	last := cmp.Or(r.store.memory.Applied, &applied{})
+	c.Values.SetSensitive = recalled(c.Values.SetSensitive, last.Sensitive, func(s values.Set) bool { return s.Value == AsApplied })
+	c.Values.SetWriteOnly = recalled(c.Values.SetWriteOnly, last.WriteOnly, func(values.Set) bool {
+		return !r.isNew() && last.WriteOnlyRevision == c.WriteOnlyRevision
+	})
+	if at := slices.IndexFunc(c.Values.SetSensitive, func(s values.Set) bool { return s.Value == AsApplied }); at >= 0 {
+		return fmt.Errorf("set_sensitive[%d] is ignored, and %s no longer has its value. Take it out of ignore_changes", at, r.store.ref(memoryPrefix))
+	}
+	return nil
+}
+
+func recalled(wanted, earlier []values.Set, stays func(values.Set) bool) []values.Set {
+	sets := slices.Clone(wanted)
+	for i, s := range sets {
+		for _, e := range earlier { // Of two with one name, the later one won.
+			if e.Name == s.Name && stays(s) {
+				sets[i] = e
+			}
+		}
+	}
+	return sets
+}
 
 // markSensitive finds the fields that the user's sensitive values reach, by a render with
 // others. If the chart refuses those, every field counts as sensitive.

@@ -45,6 +45,7 @@ type memory struct {
 type applied struct {
 	Inputs            string        `json:"inputs"` // A digest of the chart and the values.
 	Release           chart.Release `json:"release"`
+	Sensitive         []values.Set  `json:"sensitive,omitempty"`
 	WriteOnly         []values.Set  `json:"writeOnly,omitempty"`
 	WriteOnlyRevision string        `json:"writeOnlyRevision,omitempty"`
 }

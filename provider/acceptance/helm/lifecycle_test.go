@@ -2,6 +2,7 @@ package helm_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"terraform-provider-ensure/backends/kubernetes/chart/charttest"
 	"terraform-provider-ensure/internal/faults"
+	"terraform-provider-ensure/internal/tfcli"
 )
 
 func TestInstallUpgradeAndDestroy(t *testing.T) {
@@ -114,7 +116,9 @@ func TestEverySourceIsLocked(t *testing.T) {
 	server.Publish(t, tampered)
 	f.must(os.RemoveAll(filepath.Join(f.Home(), ".cache")))
 	f.PlanFails().Expect("the published chart has changed")
-	f.Destroy("-refresh=false")
+	server.Handle("", http.NotFound)
+	f.ApplyFails().Expect("Cannot get the chart")
+	f.Destroy()
 	f.expectObjects("configmaps,secrets")
 }
 
@@ -159,6 +163,7 @@ resource "ensure_kubernetes_manifest" "source" {
 	f.Apply("-var=extra=-second-secret", "saved")
 	f.expect("the value", f.get("configmap/web", ".data.key"), "1.0.0-second-secret")
 	f.expectHidden("first-secret", "second-secret")
+	f.expect("what the chart renders only once", f.get("configmap/once", ".data.key"), "first")
 }
 
 func TestCRDsAreUpgradedOnlyIfTheyAreOurs(t *testing.T) {
@@ -193,4 +198,54 @@ spec:
 	f.Apply()
 	f.Destroy()
 	f.expect("the versions", versions(), "ours2 theirs2")
+}
+
+func TestIgnoredArgumentsStayAsApplied(t *testing.T) {
+	f := setup(t)
+	files := small("1.0.0")
+	files["templates/b.yaml"] = configMap("values", "{{ .Values.a }} {{ .Values.b }} {{ .Values.c }}")
+	folder := files.Folder(t)
+	configure := func(value string) {
+		f.release(at(folder), "lifecycle { ignore_changes = [values, set_sensitive] }", fmt.Sprintf(`values = ["a: %[1]s"]
+set_sensitive = [{ name = "b", value = %[1]q }]
+set = [{ name = "c", value = %[1]q }, { name = "extra", value = "" }, { name = "unset", value = null }]`, value))
+	}
+	configure("old")
+	f.Apply()
+	f.ExpectEmptyPlan()
+	configure("new")
+	f.Apply()
+	f.expect("the values", f.get("configmap/values", ".data.key"), "old old new")
+}
+
+func TestPasswordOutlivesLostRecordsAndAFailedUpgrade(t *testing.T) {
+	f := setup(t, tfcli.CLI("tofu"))
+	common := at(web("1.0.0").Folder(t)) + `
+atomic = true
+disable_webhooks = true
+member {
+  kind  = "Deployment"
+  name  = "web"
+  patch = "spec: {replicas: 2}"
+}`
+	f.release(common)
+	f.Apply()
+	f.expect("the replicas", f.get("deployment/web", ".spec.replicas"), "2")
+	pods, password := f.pods(), f.password()
+
+	f.kubectl("delete", "secrets", "ensure-release-web", "ensure-record-web")
+	f.Apply()
+	f.expect("the pods", f.pods(), pods)
+
+	f.release(common, `set = [{ name = "image", value = "invalid" }]`)
+	f.ApplyFails().ExpectNot(password)
+	f.expect("the image", f.get("deployment/web", ".spec.template.spec.containers[0].image"), "nginx:1")
+
+	// A new state adopts the release, so its destroy gives it to Helm.
+	f.Remove("terraform.tfstate")
+	f.release(common)
+	f.Apply()
+	f.Destroy()
+	f.expect("the password", f.password(), password)
+	f.expect("Helm's list", strings.TrimSpace(f.helm("list", "--short")), "web")
 }

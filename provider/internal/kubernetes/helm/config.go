@@ -26,6 +26,10 @@ func configOf(state, config cty.Value) (release.Config, error) {
 	if sourceOf(state) == c.Source {
 		c.Lock = fetch.Lock{Version: stringAt(state, "resolved_version"), Digest: stringAt(state, "digest")}
 	}
+	c.SameValues = !slices.ContainsFunc([]string{"values", "set", "set_list", "set_wo_revision", "regenerate"}, func(name string) bool {
+		was, now := attr.At(state, name), config.GetAttr(name)
+		return !was.RawEquals(now) && !(isEmpty(was) && isEmpty(now))
+	})
 	c.Source.Access = fetch.Access{
 		Username: stringAt(config, "repository_username"), Password: stringAt(config, "repository_password"),
 		CAFile: stringAt(config, "repository_ca_file"), CertFile: stringAt(config, "repository_cert_file"), KeyFile: stringAt(config, "repository_key_file"),
@@ -40,6 +44,8 @@ func configOf(state, config cty.Value) (release.Config, error) {
 	c.Values.SetWriteOnly, errs[2] = setsAt(config, "set_wo")
 	return c, errors.Join(errs[:]...)
 }
+
+func isEmpty(v cty.Value) bool { return v.IsNull() || v.CanIterateElements() && v.LengthInt() == 0 }
 
 func sourceOf(v cty.Value) fetch.Source {
 	return fetch.Source{Repository: stringAt(v, "repository"), Chart: stringAt(v, "chart"), Version: stringAt(v, "version")}

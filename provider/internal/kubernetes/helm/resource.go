@@ -25,7 +25,7 @@ import (
 
 // Register returns ensure_helm_release.
 func Register() *lifecycle.Registration {
-	def := bundle.Define(source{})
+	def := bundle.Define(&source{})
 	def.Name = "ensure_helm_release"
 	def.Description = "Installs, upgrades and removes a Helm chart, with a plan for each of its objects. " +
 		"A release that Helm installed is adopted, and given back on destroy."
@@ -71,13 +71,6 @@ func planNotes(shared func(context.Context, lifecycle.Plan) error) func(context.
 		}
 		return p.SetNewComputed("notes")
 	}
-}
-
-func conceal(_, planned cty.Value) cty.Value {
-	for _, name := range neverStored {
-		planned = attr.With(planned, name, cty.NullVal(planned.GetAttr(name).Type()))
-	}
-	return planned
 }
 
 // addressing is a bundle's, for the names that Helm allows.

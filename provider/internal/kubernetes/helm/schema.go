@@ -10,9 +10,6 @@ import (
 
 const defaultTimeout = 300 // Seconds.
 
-// neverStored are the arguments that are null in a plan and in the state.
-var neverStored = []string{"set_sensitive", "set_wo", "repository_password"}
-
 // sharedDescriptions replace those of the bundle.
 var sharedDescriptions = map[string]string{
 	"namespace": "The release's namespace. It cannot be changed. Defaults to `default`.",
@@ -89,9 +86,10 @@ func attributes() map[string]*schema.Schema {
 		"notes":            computed(schema.TypeString, "The chart's notes, without generated and sensitive values."),
 	}
 	all["notes"].Sensitive = true
+	all["set_sensitive"].Sensitive, all["set_sensitive"].DiffSuppressFunc = true, sameSets("set_sensitive")
+	all["set"].DiffSuppressFunc = sameSets("set")
 	for _, name := range neverStored {
-		all[name].Sensitive = true
-		all[name].DiffSuppressFunc = func(_, _, _ string, _ *schema.ResourceData) bool { return true }
+		all[name].Sensitive, all[name].DiffSuppressFunc = true, neverDiffers
 	}
 	return all
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -19,19 +20,21 @@ import (
 )
 
 // source supplies a bundle with the objects of a chart.
-type source struct{}
+type source struct {
+	planned sync.Map // The configuration of each release as it was last planned, by key.
+}
 
-func (source) Noun() string { return "Helm release" }
+func (*source) Noun() string { return "Helm release" }
 
-func (source) Key(namespace, name string) string {
+func (*source) Key(namespace, name string) string {
 	return bundle.Key(namespace, bundle.ReleasePrefix+name)
 }
 
-func (source) Computed() []string {
+func (*source) Computed() []string {
 	return []string{"resolved_version", "app_version", "digest", "revision"}
 }
 
-func (source) Supply(ctx context.Context, request shared.Request, b *bundle.Bundle) (shared.Supplied, error) {
+func (s *source) Supply(ctx context.Context, request shared.Request, b *bundle.Bundle) (shared.Supplied, error) {
 	client, err := common.Client(request.Session)
 	if err != nil {
 		return shared.Supplied{}, err
@@ -46,11 +49,11 @@ func (source) Supply(ctx context.Context, request shared.Request, b *bundle.Bund
 	if !request.Op.Writes() {
 		return shared.Supplied{}, nil
 	}
-	return render(ctx, request, r)
+	return s.render(ctx, request, r)
 }
 
-func render(ctx context.Context, request shared.Request, r *release.Release) (shared.Supplied, error) {
-	config, err := configOf(request.State, request.Wanted)
+func (s *source) render(ctx context.Context, request shared.Request, r *release.Release) (shared.Supplied, error) {
+	config, err := configOf(request.State, s.plannedConfig(request))
 	if err != nil {
 		return shared.Supplied{}, err
 	}
@@ -63,6 +66,12 @@ func render(ctx context.Context, request shared.Request, r *release.Release) (sh
 		run = r.Preview
 	}
 	rendered, err := run(ctx, fetcher, config)
+	// Terraform makes an ordinary plan before that of a destroy, which must not need the chart.
+	if planning && config.Lock.Digest != "" && report.Is[*release.FetchError](err) && !report.Is[*fetch.ChangedError](err) {
+		report.Warn(ctx, "Cannot get the chart: "+stringAt(request.Wanted, "name"), report.Sentence(err.Error())+
+			"\n\nApply will try again, and writes nothing if it fails. A destroy does not need the chart.")
+		return shared.Supplied{}, fmt.Errorf("its objects are %w", lifecycle.ErrUnknown)
+	}
 	if planning && request.State.IsNull() && errors.Is(err, release.ErrNotYet) {
 		report.Warn(ctx, "Cannot render the chart yet: "+stringAt(request.Wanted, "name"), report.Sentence(err.Error())+
 			"\n\nThe chart reads the cluster, so apply will try again. Unless other resources add what it needs, apply will fail and write nothing.")
@@ -84,6 +93,18 @@ func render(ctx context.Context, request shared.Request, r *release.Release) (sh
 		attributes["notes"] = rendered.Notes
 	}
 	return shared.Supplied{Attributes: attributes, Pending: rendered.Pending, Provisional: rendered.Provisional}, nil
+}
+
+// plannedConfig returns the configuration as the plan had it, which is under ignore_changes.
+// Apply is given it without. Terraform plans again just before it applies.
+func (s *source) plannedConfig(request shared.Request) cty.Value {
+	key := s.Key(stringAt(request.Wanted, "namespace"), stringAt(request.Wanted, "name"))
+	if request.Op == lifecycle.OpPlan {
+		s.planned.Store(key, request.Wanted)
+	} else if planned, ok := s.planned.LoadAndDelete(key); ok {
+		return planned.(cty.Value)
+	}
+	return request.Wanted
 }
 
 func advised(err error) error {
