@@ -56,10 +56,7 @@ func (b Bundle) forecastWrite(m *member) apply.Forecast {
 		return f
 	}
 	wanted := apply.Spec{Content: m.wanted.content, CreateOnly: m.wanted.settings.CreateOnly, ShowValues: b.Config.ShowValues && !m.isSensitive()}
-	refreshed := m.state.Refreshed
-	if refreshed == nil {
-		refreshed = m.applied.content
-	}
+	refreshed := m.refreshed()
 	f := wanted.Forecast(apply.Spec{Content: m.applied.content, CreateOnly: m.applied.settings.CreateOnly}, refreshed)
 	if m.state.Drift == Unmarked {
 		f.Reason = "the provider's labels on it have changed (drift)"

@@ -111,10 +111,7 @@ func (m *member) asWanted(c Config, record adopt.Record) apply.Item {
 		it.Memory.Adjustments, it.Memory.RestoreRecord = m.state.Adjustments, m.state.RestoreRecord
 	}
 	if m.applied != nil {
-		it.Memory.Content, it.Memory.CreateOnly = m.applied.content, m.applied.settings.CreateOnly
-		if m.state.Refreshed != nil {
-			it.Memory.Content = m.state.Refreshed
-		}
+		it.Memory.Content, it.Memory.CreateOnly = m.refreshed(), m.applied.settings.CreateOnly
 	}
 	return it
 }

@@ -1,6 +1,8 @@
 package bundle
 
 import (
+	"maps"
+	"reflect"
 	"slices"
 
 	"terraform-provider-ensure/backends/kubernetes/object"
@@ -48,6 +50,48 @@ func (b Bundle) sealedDocuments(salt string) []Document {
 		documents = append(documents, d)
 	}
 	return documents
+}
+
+// refreshed returns the applied content as the last refresh found it.
+func (m *member) refreshed() map[string]any { return merged(m.applied.content, m.state.Refreshed) }
+
+// difference returns the patch that [merged] needs to turn before into after.
+func difference(before, after map[string]any) map[string]any {
+	patch := map[string]any{}
+	for name := range before {
+		patch[name] = nil
+	}
+	for name, now := range after {
+		was, wasMap := before[name].(map[string]any)
+		fields, isMap := now.(map[string]any)
+		switch {
+		case reflect.DeepEqual(before[name], now):
+			delete(patch, name)
+		case wasMap && isMap:
+			patch[name] = difference(was, fields)
+		default:
+			patch[name] = now
+		}
+	}
+	return patch
+}
+
+// merged applies a JSON merge patch. The result shares all that stays with content.
+func merged(content, patch map[string]any) map[string]any {
+	result := maps.Clone(content)
+	for name, value := range patch {
+		was, wasMap := content[name].(map[string]any)
+		fields, isMap := value.(map[string]any)
+		switch {
+		case value == nil:
+			delete(result, name)
+		case wasMap && isMap:
+			result[name] = merged(was, fields)
+		default:
+			result[name] = value
+		}
+	}
+	return result
 }
 
 // isSensitive reports whether no message may quote the member, even under ShowValues.

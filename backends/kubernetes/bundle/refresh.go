@@ -104,7 +104,8 @@ func compare(s *survey, m *member, record adopt.Record) {
 	m.state.Adjustments, m.state.Ran = drift.Adjustments, m.state.Ran || m.hasCompleted() && !drift.Changed
 	switch {
 	case drift.Changed:
-		m.state.Drift, m.state.Refreshed = Changed, secret.SealDrift(drift.Content, m.applied.content, s.group.Claim)
+		m.state.Drift = Changed
+		m.state.Refreshed = difference(m.applied.content, secret.SealDrift(drift.Content, m.applied.content, s.group.Claim))
 	case record.Seen == adopt.Missing:
 		m.state.Drift = Unmarked
 	case readiness.IsFailedJob(m.live.Object) && s.mayReplace(m):

@@ -53,7 +53,7 @@ type MemberState struct {
 
 	Drift Drift `json:"drift,omitempty"`
 	Taken bool  `json:"taken,omitempty"` // Whether another resource has claimed it.
-	// Refreshed is the declared content as the object has it, if that differs. It is sealed.
+	// Refreshed is a JSON merge patch from the applied content to what the object has of it. It is sealed.
 	Refreshed map[string]any `json:"refreshed,omitempty"`
 }
 

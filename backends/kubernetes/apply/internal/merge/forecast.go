@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
-	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/kubernetes/secret"
 )
@@ -13,17 +12,16 @@ import (
 // pods. It needs no live object: refreshed is the applied content as a refresh found it.
 func Forecast(applied Declaration, refreshed map[string]any, wanted Declaration, showValues bool) (fields []string, restarts bool) {
 	parse := func(content map[string]any) *tree.Node {
-		content, _ = kinds.AsStored(secret.FoldStringData(secret.Unseal(content, wanted.Content)))
-		content, _ = kinds.RulesOf(object.RefOf(content)).WithoutDefaults(content).(map[string]any)
-		root := tree.Parse(content)
+		root := tree.Parse(secret.FoldStringData(secret.Unseal(content, wanted.Content)))
 		removeNulls(root)
 		return root
 	}
 	was, now := parse(applied.Content), parse(refreshed)
 	next := parse(withLiveValues(secret.FoldStringData(wanted.Content), secret.FoldStringData(refreshed), wanted.CreateOnly, tree.Parse))
+	nowMeans, nextMeans := tree.Parse(withoutDefaults(now)), tree.Parse(withoutDefaults(next))
 	for _, c := range tree.Diff(now, next) {
 		n := c.Node()
-		if n.Path() == "apiVersion" || !c.Reordered && c.Before != nil && c.After != nil && n.Rule.Equal(c.Before.Content(), c.After.Content()) {
+		if n.Path() == "apiVersion" || !c.Reordered && n.Rule.Equal(nowMeans.Counterpart(n).Content(), nextMeans.Counterpart(n).Content()) {
 			continue
 		}
 		text := describe(c, showValues && !next.Ref().IsSecret())

@@ -36,7 +36,7 @@ type Summary struct {
 func Summarize(live *tree.Live, merged, stored *tree.Node, in InStrings, showValues bool) (Summary, []tree.Change) {
 	before, after := live.Root, stored
 	if stored == nil {
-		before, after = withoutDefaults(live, live.Root), withoutDefaults(live, merged)
+		before, after = live.Parse(withoutDefaults(live.Root)), live.Parse(withoutDefaults(merged))
 	}
 	o, ref := live.Object.Object, live.Root.Ref()
 	running := max(object.Int(o, "status", "replicas"), object.Int(o, "status", "currentNumberScheduled"))
@@ -55,10 +55,10 @@ func Summarize(live *tree.Live, merged, stored *tree.Node, in InStrings, showVal
 	return s, changes
 }
 
-func withoutDefaults(live *tree.Live, root *tree.Node) *tree.Node {
+func withoutDefaults(root *tree.Node) map[string]any {
 	content, _ := kinds.AsStored(root.Fields())
 	content, _ = root.Rule.WithoutDefaults(content).(map[string]any)
-	return live.Parse(content)
+	return content
 }
 
 func describe(c tree.Change, showValues bool) string {
