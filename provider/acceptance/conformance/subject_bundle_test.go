@@ -21,6 +21,7 @@ var bundle = func() subject {
 	const stays = `(Release \(not deleted\)|Leave as it is) \(1\)`
 	s.wording = map[string]string{
 		"Warning: Will adopt":               `Adopt \(1\)`,
+		"Warning: Being deleted":            "once the one that is being deleted is gone",
 		"adopt":                             "Adopt",
 		"Warning: Will stay":                stays,
 		"Will stay":                         stays,
@@ -36,7 +37,7 @@ var bundle = func() subject {
 		`on_destroy = "delete"`:             `if_immutable = "replace"`,
 	}
 	s.omits = []string{
-		"Warning: Being deleted", "Destroy will leave it in place", "Destroy will delete it", "The state is kept",
+		"Destroy will leave it in place", "Destroy will delete it", "The state is kept",
 		`Its current owner is "shop"`, `Its current owner is "bank"`, `"bank"`, `: if_exists = "fail"`,
 	}
 	return s

@@ -156,6 +156,8 @@ func Entry(c apply.Change) string {
 		title += ", but only if this run first deletes what is in it. " + indented(c.Reason)
 	case c.Reason != "":
 		title += ", because " + indented(c.Reason)
+	case c.Action == apply.Create && c.Live.Object != nil:
+		title += ", once the one that is being deleted is gone"
 	case c.Action == apply.Adopt && len(managersOf(c)) > 0:
 		title += ", currently managed by " + strings.Join(managersOf(c), " and ")
 	case c.Action == apply.Update && len(c.Fields) == 0 && c.Unchecked == nil:
@@ -213,16 +215,28 @@ func describeForecast(f apply.Forecast) string {
 // Unforeseen returns the changes of which a live read tells more than their forecast.
 // If there are any, it adds those that restart pods, so that [DescribeAll] names them all.
 func Unforeseen(changes []apply.Change, forecasts map[string]apply.Forecast) []apply.Change {
-	foreseen := func(c apply.Change) bool {
-		f := forecasts[c.Live.Ref.Key()]
-		return f.Action == c.Action && c.Action != apply.Restore && (f.Restarts || len(c.Restarts) == 0) &&
-			c.Unchecked == nil && len(c.Warnings)+len(c.SideEffects)+len(c.Stays)+len(c.NotRestored) == 0 &&
-			(c.Action != apply.Delete || alsoDeletes(c) == "") && (c.Action != apply.Update || len(f.Fields) > 0 || len(c.Fields) == 0)
-	}
+	foreseen := func(c apply.Change) bool { return foresees(forecasts[c.Live.Ref.Key()], c) }
 	if !slices.ContainsFunc(changes, func(c apply.Change) bool { return !foreseen(c) }) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(changes), func(c apply.Change) bool { return foreseen(c) && len(c.Restarts) == 0 })
+}
+
+// foresees reports whether a forecast says all that a reader needs to know of a change.
+func foresees(f apply.Forecast, c apply.Change) bool {
+	switch {
+	case f.Action != c.Action, len(c.Restarts) > 0 && !f.Restarts, c.Unchecked != nil:
+		return false
+	case len(c.Warnings)+len(c.SideEffects)+len(c.Stays) > 0:
+		return false
+	case c.Action == apply.Create:
+		return c.Live.Object == nil
+	case c.Action == apply.Update:
+		return len(f.Fields) > 0 || len(c.Fields) == 0
+	case c.Action == apply.Delete:
+		return alsoDeletes(c) == ""
+	}
+	return c.Action != apply.Restore // Only the object's record has the fields.
 }
 
 func managersOf(c apply.Change) []string {
