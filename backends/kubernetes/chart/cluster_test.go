@@ -44,9 +44,10 @@ func TestObjectsAreThoseThatHelmInstalls(t *testing.T) {
 	ns, client := c.Namespace(t), connect(t, c.Access)
 	c.Apply(t, ns, manifest("ConfigMap", "found", "  labels: {a: b}\ndata: {k: v}"))
 	f := shop()
+	// Helm sees the kind in crds/ only if discovery has caught up, so that one is not compared.
 	f["templates/cluster.yaml"] = manifest("ConfigMap", "cluster", `data:
   version: {{ toJson .Capabilities.KubeVersion | quote }}
-  kinds: {{ .Capabilities.APIVersions | sortAlpha | join " " }}
+  kinds: {{ without .Capabilities.APIVersions "chart.example.com/v1" "chart.example.com/v1/Widget" | sortAlpha | join " " }}
   one: {{ lookup "v1" "ConfigMap" .Release.Namespace "found" | toJson | quote }}
   absent: {{ lookup "v1" "ConfigMap" .Release.Namespace "absent" | toJson | quote }}
   nowhere: {{ lookup "v1" "ConfigMap" "" "found" | toJson | quote }}

@@ -195,7 +195,7 @@ func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, 
 		Lock: lock, AppVersion: loaded.AppVersion, Revision: in.Release.Revision, Certificates: out.Certificates,
 		Notes:       out.PublicNotes,
 		Pending:     r.visible || last == nil,
-		Provisional: dependsOnCluster || len(r.installed) > 0 || r.isProvisional(out),
+		Provisional: dependsOnCluster || r.isNew() && r.bundle.Release.Exists || r.isProvisional(out),
 	}, nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -53,7 +52,8 @@ type applied struct {
 // store is a release's [bundle.ReleaseStore].
 type store struct {
 	record.History
-	memory memory // As it is in the cluster.
+	memory memory // As it was read.
+	begun  bool
 
 	// A render sets these.
 
@@ -96,7 +96,12 @@ func (s *store) loadRecord(ctx context.Context) (map[string]any, error) {
 
 // Begin stores what was drawn, so that an apply that fails draws nothing twice.
 func (s *store) Begin(ctx context.Context) error {
-	return s.save(ctx, memory{Draws: s.next.Draws, Regenerate: s.next.Regenerate, Applied: s.memory.Applied})
+	if s.begun || s.next.Draws == nil {
+		return nil
+	}
+	err := s.save(ctx, memory{Draws: s.next.Draws, Regenerate: s.next.Regenerate, Applied: s.memory.Applied})
+	s.begun = err == nil
+	return err
 }
 
 // Finish stores what was applied.
@@ -131,17 +136,11 @@ func (s *store) End(ctx context.Context, giveBack bool) error {
 }
 
 func (s *store) save(ctx context.Context, m memory) error {
-	if reflect.DeepEqual(m, s.memory) {
-		return nil
-	}
 	text, err := json.Marshal(m)
-	if err == nil {
-		err = s.put(ctx, memoryPrefix, base64.StdEncoding.EncodeToString(text))
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		s.memory = m
-	}
-	return err
+	return s.put(ctx, memoryPrefix, base64.StdEncoding.EncodeToString(text))
 }
 
 func (s *store) put(ctx context.Context, prefix, data string) error {

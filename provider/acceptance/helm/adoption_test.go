@@ -120,3 +120,22 @@ func TestMovedFromHelmRelease(t *testing.T) {
 	f.expectObjects("deployments,configmaps,secrets")
 	f.helm("install", "web", web("1.0.0").Folder(t))
 }
+
+// The old resource is destroyed after the new one has adopted the release.
+func TestASecondStateTakesTheReleaseOver(t *testing.T) {
+	f := setup(t)
+	folder := web("1.0.0").Folder(t)
+	f.helm("install", "web", folder, "--wait")
+	pods := f.pods()
+	f.release(at(folder))
+	f.Apply()
+	first := f.Read("terraform.tfstate")
+	f.Remove("terraform.tfstate")
+	f.Apply()
+
+	f.Write("first.tfstate", first)
+	f.Destroy("-state=first.tfstate")
+	f.expect("Helm's list", f.helm("list", "--short"), "")
+	f.ExpectEmptyPlan()
+	f.expect("the pods", f.pods(), pods)
+}

@@ -249,3 +249,15 @@ member {
 	f.expect("the password", f.password(), password)
 	f.expect("Helm's list", strings.TrimSpace(f.helm("list", "--short")), "web")
 }
+
+func TestTheClusterMayBeUnknownAtPlan(t *testing.T) {
+	f := setup(t)
+	f.Write("provider.tf", `resource "terraform_data" "cluster" { input = "`+f.proxy.URL+`" }
+provider "ensure" {
+  kubernetes { host = terraform_data.cluster.output }
+}`)
+	f.release(at(small("1.0.0").Folder(t)))
+	f.Apply()
+	f.ExpectAttr(address, "resolved_version", "1.0.0")
+	f.expect("the version", f.get("configmap/web", ".data.key"), "1.0.0")
+}
