@@ -23,7 +23,7 @@ func (m counter) create(ctx context.Context, metadata Metadata) (object, error) 
 	initial := first.Load().request()
 
 	if *m.cluster.offersSaves { // Behind a save that holds the lock, the request would start at some later time.
-		if err := (saves{m.handle}).waitForOtherSaves(ctx); err != nil {
+		if err := saves(m).waitForOtherSaves(ctx); err != nil {
 			return object{}, err
 		}
 	}

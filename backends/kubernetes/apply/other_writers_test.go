@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -61,7 +62,7 @@ func TestASidecarGoesWithItsLastPatch(t *testing.T) {
 		second.converge("", podSpec("containers: [{name: log, env: [{name: X, value: two}]}]"))
 		leave(second)
 		whole.expect("!logger")
-		if warnings := append(first.warnings, second.warnings...); len(warnings) > 0 {
+		if warnings := slices.Concat(first.warnings, second.warnings); len(warnings) > 0 {
 			t.Errorf("warnings: %q", warnings)
 		}
 	}

@@ -46,13 +46,13 @@ func (s *subject) expectSnapshot(want []any, documents ...string) {
 	}
 }
 
-func (s *subject) expectUndone(err error) *bundle.UndoneError {
+func (s *subject) expectUndone(err error) bundle.UndoneError {
 	s.t.Helper()
 	undone, ok := errors.AsType[*bundle.UndoneError](err)
 	if !ok || undone.UndoErr != nil {
 		s.t.Fatalf("want an update that was undone; got %v, %+v", err, undone)
 	}
-	return undone
+	return *undone
 }
 
 func TestAtomicPutsBackWhatTheUpdateWrote(t *testing.T) {

@@ -40,7 +40,7 @@ func (r *Release) supply(ctx context.Context, out *chart.Output, c Config) error
 	}
 	r.bundle.Release.LookedUp = out.Lookups
 	dropped, err := r.takeInstalled(ctx, listed)
-	r.bundle.Config.Documents = append(documents, dropped...)
+	r.bundle.Config.Documents = slices.Concat(documents, dropped)
 	return err
 }
 

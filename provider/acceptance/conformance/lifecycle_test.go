@@ -2,6 +2,7 @@ package conformance_test
 
 import (
 	"bytes"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -86,7 +87,7 @@ func TestAbsentPresentOrAppearing(t *testing.T) {
 
 // onlyCreates matches a Kubernetes write that the server refuses if the object exists.
 func onlyCreates(r faults.Request) bool {
-	return r.Method == "POST" && strings.HasPrefix(r.Path, "/apis/apps/") || bytes.Contains(r.Body, []byte(`"resourceVersion":"1"`))
+	return r.Method == http.MethodPost && strings.HasPrefix(r.Path, "/apis/apps/") || bytes.Contains(r.Body, []byte(`"resourceVersion":"1"`))
 }
 
 func TestMissingOrWrongCredential(t *testing.T) {

@@ -93,7 +93,9 @@ func TestEverySourceIsLocked(t *testing.T) {
 			block("web", fmt.Sprintf("repository = %q\nversion = %q", server.URL, version), `chart = "small"`,
 				`repository_username = "reader"`, `repository_password = "repository-password"`)))
 	}
-	versions := func() string { return f.kubectl("get", "configmaps", "archive", "oci", "web", "-o", "jsonpath={.items[*].data.key}") }
+	versions := func() string {
+		return f.kubectl("get", "configmaps", "archive", "oci", "web", "-o", "jsonpath={.items[*].data.key}")
+	}
 	configure("~1.0")
 	f.Plan("-out=saved")
 	f.Apply("saved")

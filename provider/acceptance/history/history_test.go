@@ -74,7 +74,7 @@ func (h *history) fail(format string, args ...any) {
 func (h *history) run() {
 	if h.oneIn(40) { // Rarely, because deleting a Namespace takes seconds.
 		h.main.config.objects[theNamespace] = declaration{block: manifestAddress(theNamespace), object: theNamespace}
-		h.apply(h.main, calm)
+		h.tryApply(h.main, calm)
 	} else {
 		h.strangerCreates(theNamespace, nil)
 	}
@@ -97,7 +97,7 @@ func (h *history) step() {
 		for range h.random.IntN(3) {
 			h.edit(h.main)
 		}
-		h.apply(h.main, h.someConditions())
+		h.tryApply(h.main, h.someConditions())
 	case choice < 15:
 		h.strangerActs()
 	case choice < 17:
@@ -136,7 +136,7 @@ func (h *history) useSecondState() {
 	default:
 		h.edit(w)
 	}
-	h.apply(h.second, h.someConditions())
+	h.tryApply(h.second, h.someConditions())
 }
 
 func (h *history) importAll(w *workspace) {
@@ -225,6 +225,9 @@ func (h *history) plan(w *workspace, c conditions) (savedPlan, error) {
 	}
 	return saved, errors.Join(failures...)
 }
+
+// tryApply is for a step that may fail. What it leaves is checked all the same.
+func (h *history) tryApply(w *workspace, c conditions) { _, _ = h.apply(w, c) }
 
 // apply plans and applies, and checks the outcome. It reports whether the plan was empty.
 func (h *history) apply(w *workspace, c conditions) (empty bool, err error) {

@@ -82,14 +82,15 @@ func NewEdit(live *tree.Live, r Request) (*Edit, error) {
 		}
 	}
 	e.Merged = e.Start.Copy()
-	if r.Prior != nil {
+	switch {
+	case r.Prior != nil:
 		e.readPrior(*r.Prior)
 		// A create-only path's live value was never declared, so it is left out here.
 		written := Declaration{Content: r.Prior.Content, Append: r.Prior.Append}.parse(live)
 		e.removeDropped(written.root, e.declared.root, e.Merged)
-	} else if r.Prune {
+	case r.Prune:
 		e.prune()
-	} else {
+	default:
 		for _, former := range r.Former {
 			e.removeDropped(former.parse(live).root, e.declared.root, e.Merged)
 		}
