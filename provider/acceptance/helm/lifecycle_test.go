@@ -263,3 +263,16 @@ provider "ensure" {
 	f.ExpectAttr(address, "resolved_version", "1.0.0")
 	f.expect("the version", f.get("configmap/web", ".data.key"), "1.0.0")
 }
+
+// Nothing then shows where the value lands, so every field is kept out of the state.
+func TestAChartThatRefusesOtherSensitiveValues(t *testing.T) {
+	f := setup(t)
+	files := web("1.0.0")
+	files["templates/check.yaml"] = `{{ if not (hasPrefix "key_" .Values.token) }}{{ fail "not a key" }}{{ end }}`
+	f.release(at(files.Folder(t)), `set_sensitive = [{ name = "token", value = file("token") }]`)
+	f.Write("token", "key_sensitive")
+	f.Plan("-out=saved")
+	f.Apply("saved")
+	f.expectHidden("key_sensitive", "xkey_sensitive")
+	f.ExpectEmptyPlan()
+}
