@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/inventory"
 	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/secret"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -31,11 +33,23 @@ func (b Bundle) hookStore() inventory.HookStore {
 	return inventory.HookStore{Client: b.Client.API, Namespace: b.Namespace, Bundle: b.Name}
 }
 
-func (r *roster) wantedDeleteHooks() (hooks inventory.DeleteHooks) {
-	for _, d := range r.deleteHooks {
-		hooks.Documents = append(hooks.Documents, d.content)
+// wantedDeleteHooks returns what an apply stores. Under [Config.KeepDocuments], a secret value
+// that the configuration no longer has comes from the hooks that are stored.
+func (s *survey) wantedDeleteHooks(ctx context.Context) (hooks inventory.DeleteHooks, _ error) {
+	for _, d := range s.deleteHooks {
+		content := d.content
+		if secret.IsSealed(content) {
+			stored, err := s.hookStore().Load(ctx)
+			if err != nil {
+				return hooks, err
+			}
+			if content = secret.Unseal(content, stored.Documents...); secret.IsSealed(content) {
+				return hooks, fmt.Errorf("storing the delete hook %s: %w", d.ref, secret.ErrSealed)
+			}
+		}
+		hooks.Documents = append(hooks.Documents, content)
 	}
-	return hooks
+	return hooks, nil
 }
 
 // checkDeleteHooks returns why an apply could not store them.
@@ -43,7 +57,14 @@ func (s *survey) checkDeleteHooks(ctx context.Context) error {
 	if len(s.deleteHooks) == 0 {
 		return nil
 	}
-	return s.retry(ctx, func(ctx context.Context) error { return s.hookStore().Check(ctx, s.wantedDeleteHooks()) })
+	hooks, err := wait.Retry(ctx, s.retryLimit, s.wantedDeleteHooks)
+	switch {
+	case errors.Is(err, secret.ErrSealed) && len(s.Config.Documents) == 0: // Only apply is given the values.
+		return nil
+	case err != nil:
+		return err
+	}
+	return s.retry(ctx, func(ctx context.Context) error { return s.hookStore().Check(ctx, hooks) })
 }
 
 // storeDeleteHooks replaces those of the last apply, whichever state made that.
@@ -51,11 +72,15 @@ func (s *survey) storeDeleteHooks(ctx context.Context) error {
 	if len(s.deleteHooks) == 0 {
 		return s.dropDeleteHooks(ctx, s.anySection(func(_ string, section adopt.Section) bool { return section.HasDeleteHooks }))
 	}
+	hooks, err := wait.Retry(ctx, s.retryLimit, s.wantedDeleteHooks)
+	if err != nil {
+		return err
+	}
 	s.group.SetHasDeleteHooks(true)
 	if err := s.group.Save(ctx); err != nil {
 		return err
 	}
-	return s.retry(ctx, func(ctx context.Context) error { return s.hookStore().Save(ctx, s.wantedDeleteHooks()) })
+	return s.retry(ctx, func(ctx context.Context) error { return s.hookStore().Save(ctx, hooks) })
 }
 
 // dropDeleteHooks notes that this resource has none, and may delete their Secret.
