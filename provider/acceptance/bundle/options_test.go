@@ -133,6 +133,24 @@ func TestRestartOnChangeFromAnAdoption(t *testing.T) {
 
 const loginSecret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: login, namespace: $NS}\nstringData: {password: hunter2}\n"
 
+func TestASavedPlanFailsOnceTheFolderIsEdited(t *testing.T) {
+	f := setup(t)
+	f.write("main.tf", strings.Replace(block("addon"), `content   = file("content.yaml")`, `kustomize = "app"`, 1))
+	f.write("app/objects.yaml", configMaps("a=first")+loginSecret)
+	f.write("app/kustomization.yaml", "resources: [objects.yaml]\n")
+	f.Plan("-out=saved")
+	f.edit("app/objects.yaml", "first", "second")
+	f.ApplyFails("saved").Expect("inconsistent final plan")
+	f.expectNoWrites()
+
+	f.Apply()
+	f.edit("app/objects.yaml", "hunter2", "hunter3")
+	f.Plan("-out=saved")
+	f.edit("app/objects.yaml", "hunter3", "hunter4")
+	f.ApplyFails("saved").Expect("inconsistent final plan").ExpectNot("hunter")
+	f.expectField("secret/login", ".data.password", "aHVudGVyMg==")
+}
+
 func TestKustomize(t *testing.T) {
 	f := setup(t)
 	folder := strings.Replace(block("addon"), `content   = file("content.yaml")`, `kustomize = "app"`, 1)

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -9,6 +10,8 @@ import (
 
 	"terraform-provider-ensure/backends/kubernetes/bundle"
 	"terraform-provider-ensure/backends/kubernetes/kustomize"
+	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/secret"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 	"terraform-provider-ensure/provider/internal/report"
 )
@@ -49,4 +52,19 @@ func (r *resource) renderFolder(ctx context.Context, request Request, b *bundle.
 	}
 	b.Config.Documents = documents
 	return nil
+}
+
+// addDigests ties a saved plan to what the folder held. Terraform plans again during apply,
+// and stops if a digest differs. A Secret gets none until there is a salt, after the first apply.
+func addDigests(diff bundle.Diff, salt string) {
+	const digits = 12
+	for _, content := range diff.Declared {
+		ref := object.RefOf(content)
+		if f, changes := diff.Forecasts[ref.Key()]; changes && (salt != "" || !ref.IsSecret()) {
+			text, _ := json.Marshal(content) // It was decoded from JSON.
+			digest := secret.Digest(salt, string(text))
+			f.Digest = digest[len(digest)-digits:]
+			diff.Forecasts[ref.Key()] = f
+		}
+	}
 }

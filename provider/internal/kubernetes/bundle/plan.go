@@ -77,6 +77,9 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 	if supplied.Provisional {
 		diff.Revisions, diff.Forecasts = nil, nil
 	}
+	if stringAt(config, "kustomize") != "" {
+		addDigests(diff, b.State.Claim)
+	}
 	if err := planAttributes(p, diff, b.Config.PruneLater); err != nil {
 		return err
 	}
