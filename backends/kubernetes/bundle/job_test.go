@@ -36,3 +36,12 @@ func TestAnAdoptedJobIsReplacedOnlyIfPruneWouldDeleteIt(t *testing.T) {
 	s.apply(job("theirs", "busybox:2"))
 	s.expectWrites(1, "DELETE theirs")
 }
+
+func TestAJobRunsAgainInARebuiltCluster(t *testing.T) {
+	s := newSubject(t)
+	content := []string{configMap("settings", ""), job("migrate", "busybox:1")}
+	s.apply(content...)
+	s.kubectl("delete", "job/migrate", "configmap/settings", "configmap/ensure-bundle-addon")
+	s.deploy(content[0])
+	s.expectSteps(s.plan(content...), "adopt settings", "create migrate")
+}
