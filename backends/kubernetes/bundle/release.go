@@ -160,9 +160,21 @@ func (s *survey) setOwnership(ctx context.Context, members []*member, helms bool
 }
 
 // givesBack reports whether a destroy leaves the release to Helm.
-func (b Bundle) givesBack() bool {
-	onDestroy := b.Config.Policy.OnDestroy
-	return b.Release != nil && (onDestroy == adopt.Release || b.Release.Adopted && onDestroy != adopt.Delete)
+func (s *survey) givesBack() bool {
+	onDestroy := s.Config.Policy.OnDestroy
+	return s.Release != nil && (onDestroy == adopt.Release || s.releaseAdopted && onDestroy != adopt.Delete)
+}
+
+// membersAreAdopted reports whether an uninstall would leave the application in place, as after
+// its members were taken back from another state: a workload counts as adopted, or all do.
+func (s *survey) membersAreAdopted() bool {
+	core := s.where(func(m *member) bool { return m.applied != nil && m.applied.hook == nil && m.isCore() })
+	adopted := filter(core, func(m *member) bool {
+		record, held := s.group.Removal(&m.Member)
+		return held && record.Origin == adopt.Adopted && record.Seen != adopt.Taken
+	})
+	hasWorkload := slices.ContainsFunc(adopted, func(m *member) bool { return m.ref.IsWorkload() })
+	return !s.State.isFirstApply() && (hasWorkload || len(adopted) > 0 && len(adopted) == len(core))
 }
 
 // isSuperseded reports whether another resource for the same release has taken members over.
@@ -197,7 +209,9 @@ func (s *survey) endRelease(ctx context.Context) error {
 	if s.Release == nil || s.isSuperseded() {
 		return nil
 	}
-	if s.Release.FromHelm && !s.givesBack() { // No apply has hidden its records, and they go with its objects.
+	// No apply has hidden the records, and they go with the objects. Those of a release that
+	// was not adopted are of one that Helm has installed since.
+	if s.Release.FromHelm && s.Release.Adopted && !s.givesBack() {
 		if err := s.retry(ctx, s.history(s.Release.Name).Hide); err != nil {
 			return err
 		}

@@ -32,6 +32,8 @@ type survey struct {
 	group      *adopt.Group[apply.Item]
 	retryLimit time.Duration
 	steps      []hookStep // The hooks of an apply, once it is planned.
+	// releaseAdopted is [Release.Adopted], or else what the members showed before any was removed.
+	releaseAdopted bool
 }
 
 // survey contacts nothing. Whoever calls it must load the inventory, and then call observe.
@@ -75,6 +77,7 @@ func (s *survey) observe(ctx context.Context) error {
 	if home := s.byKey[s.home]; home != nil {
 		s.group.SetHome(&home.Member)
 	}
+	s.releaseAdopted = s.Release != nil && (s.Release.Adopted || s.membersAreAdopted())
 	return nil
 }
 
