@@ -14,7 +14,7 @@ rules:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: { name: bundle } # The members' kinds, and configmaps for the inventory
+metadata: { name: bundle } # or a Helm release
 rules:
   - { apiGroups: [""], resources: [configmaps, secrets], verbs: [get, create, patch, delete, list] }
   - { apiGroups: [apps, batch], resources: [deployments, jobs], verbs: [get, create, patch, delete, list, watch] }

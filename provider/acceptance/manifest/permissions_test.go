@@ -1,6 +1,7 @@
 package manifest_test
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -48,21 +49,21 @@ func (f *fixture) names() []string {
 func TestEachRoleInTheGuideIsEnoughForItsResource(t *testing.T) {
 	t.Parallel()
 	for _, tt := range []struct {
-		role           string
+		name, role     string // The role has the resource's name, unless it is given.
 		prepare        func(*fixture)
 		old, edited    string // An update of the configuration.
 		applied, after string // What exists after that, and after destroy.
 	}{
 		{
-			role: "deployment", old: "nginx:1.27", edited: "nginx:1.28", applied: "deployment.apps/web",
+			name: "deployment", old: "nginx:1.27", edited: "nginx:1.28", applied: "deployment.apps/web",
 			prepare: func(f *fixture) { f.Config(f.example("resources/ensure_kubernetes_deployment/resource.tf")) },
 		},
 		{
-			role: "manifest", old: "a: b", edited: "c: d", applied: "configmap/settings",
+			name: "manifest", old: "a: b", edited: "c: d", applied: "configmap/settings",
 			prepare: func(f *fixture) { f.write(block("settings", object("v1", "ConfigMap", "settings", "data: {a: b}"))) },
 		},
 		{
-			role: "bundle", old: "install.yaml", edited: "upgrade.yaml",
+			name: "bundle", old: "install.yaml", edited: "upgrade.yaml",
 			applied: "configmap/ensure-bundle-greeter configmap/greeter-v2 secret/greeter deployment.apps/greeter job.batch/greeter-setup",
 			prepare: func(f *fixture) {
 				f.Config(f.example("resources/ensure_kubernetes_bundle/resource.tf"))
@@ -73,24 +74,33 @@ func TestEachRoleInTheGuideIsEnoughForItsResource(t *testing.T) {
 			},
 		},
 		{
-			role: "patch", old: "replicas: 3", edited: "replicas: 2", applied: "deployment.apps/coredns", after: "deployment.apps/coredns",
+			name: "release", role: "bundle", old: "var.image", edited: `"nginx:1.28"`,
+			applied: "configmap/ensure-bundle-helm.web secret/ensure-record-web secret/ensure-release-web secret/web deployment.apps/web",
 			prepare: func(f *fixture) {
-				f.deploy(workload("Deployment", "coredns"))
-				f.Config(f.example("resources/ensure_kubernetes_patch/resource.tf"))
+				f.Copy(examples + "helm/adopt")
+				f.edit(`"shop"`, `"$NS"`)
 			},
 		},
 		{
-			role: "absent", old: `"kube_proxy"`, edited: `"proxy"`,
+			name: "patch", old: "replicas: 3", edited: "replicas: 2", applied: "deployment.apps/coredns", after: "deployment.apps/coredns",
+			prepare: func(f *fixture) {
+				f.deploy(workload("Deployment", "coredns"))
+				first, _, _ := strings.Cut(f.example("resources/ensure_kubernetes_patch/resource.tf"), "\n}\n")
+				f.Config(first + "\n}\n")
+			},
+		},
+		{
+			name: "absent", old: `"kube_proxy"`, edited: `"proxy"`,
 			prepare: func(f *fixture) {
 				f.deploy(workload("DaemonSet", "kube-proxy"))
 				f.Config(f.example("resources/ensure_kubernetes_absent/resource.tf"))
 			},
 		},
 	} {
-		t.Run(tt.role, func(t *testing.T) {
+		t.Run(tt.name, func(t *testing.T) {
 			f := setup(t)
 			tt.prepare(f)
-			f.useRole(tt.role)
+			f.useRole(cmp.Or(tt.role, tt.name))
 			f.Apply().ExpectNot("forbidden")
 			f.edit(tt.old, tt.edited)
 			f.Apply().ExpectNot("forbidden", "No changes")
