@@ -73,7 +73,8 @@ func (c *call) placeholder(v variant, now time.Time) (value, error) {
 	case "encryptAES":
 		return c.drawForReal() // A template may decrypt it.
 	case "now":
-		later := now.AddDate(1, 1, 1).Add(13*time.Hour + time.Minute + 1111111111)
+		// Each part must differ from that of a real draw too, which comes a little after now.
+		later := now.AddDate(1, 1, 1).Add(13*time.Hour + 41*time.Minute + 51111111111)
 		text = []time.Time{now, later}[v].Format(time.RFC3339Nano)
 	case "ago":
 		text = []string{"1h1m1s", "2h2m2s"}[v]
