@@ -97,7 +97,7 @@ func BenchmarkLag(b *testing.B) {
 				time.Sleep(1500 * time.Millisecond)
 			}
 			all.Wait()
-			lag[s.peer] = median(lags, func(v float64) float64 { return v })
+			lag[s.peer != ""] = median(lags, func(v float64) float64 { return v })
 		}
 		fmt.Printf("| %s | %.2f | %.2f | %.0f |\n", after, lag[true], lag[false], lag[true]/lag[false])
 	}

@@ -21,7 +21,7 @@ var (
 	upgrade = flag.String("upgrade", "", "two install files, with a comma between them, for BenchmarkUpgradePlan")
 )
 
-var asBundle = subject{"ensure, bundle", false, `resource "ensure_kubernetes_bundle" "settings" {
+var asBundle = subject{"ensure, bundle", "", `resource "ensure_kubernetes_bundle" "settings" {
   name      = "settings"
   namespace = local.namespace
   content   = file("chart/templates/all.yaml")

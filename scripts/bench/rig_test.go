@@ -20,11 +20,12 @@ import (
 )
 
 const (
-	peerRelease = "3.1.0"
 	// Only the providers use a service account, so the log has their requests alone.
 	auditPolicy = `{"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["ResponseStarted", "ResponseComplete"],
 		"rules": [{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}]}`
 )
+
+var peerReleases = map[string]string{"kubernetes": "3.1.0", "helm": "3.1.2"}
 
 // rig is a control plane that logs requests, and a meter for providers.
 type rig struct {
@@ -71,8 +72,8 @@ type workspace struct {
 }
 
 func providerBinary(s subject) (string, error) {
-	if s.peer {
-		return tools.Path("terraform-provider-kubernetes@" + peerRelease)
+	if s.peer != "" {
+		return tools.Path("terraform-provider-" + s.peer + "@" + peerReleases[s.peer])
 	}
 	return tfcli.ProviderBinary()
 }
@@ -82,10 +83,10 @@ func (r *rig) workspace(s subject) *workspace {
 	binary, err := providerBinary(s)
 	r.must(err)
 	source := tfcli.Source
-	if s.peer {
-		source = "hashicorp/kubernetes"
+	if s.peer != "" {
+		source = "hashicorp/" + s.peer
 	}
-	w.cli, err = tfcli.Open(tfcli.Provider(source, peerRelease, r.meter), tfcli.Env(r.access.Env()...),
+	w.cli, err = tfcli.Open(tfcli.Provider(source, "1.0.0", r.meter), tfcli.Env(r.access.Env()...),
 		tfcli.Env("METER_PROVIDER="+binary, "METER_LOG="+w.meterLog))
 	r.must(err)
 	r.b.Cleanup(w.cli.Close)

@@ -7,17 +7,17 @@ import (
 	"strings"
 )
 
-// subject is one way to manage Deployments.
+// subject is one way to manage objects.
 type subject struct {
 	name   string
-	peer   bool
+	peer   string // The name of HashiCorp's provider, or "" for ours.
 	config string
 }
 
 var (
-	peer       = subject{"hashicorp/kubernetes", true, strings.ReplaceAll(typed, "TYPE", "kubernetes_deployment_v1")}
-	deployment = subject{"ensure, Deployment", false, strings.ReplaceAll(typed, "TYPE", "ensure_kubernetes_deployment")}
-	manifest   = subject{"ensure, manifest", false, asManifest}
+	peer       = subject{"hashicorp/kubernetes", "kubernetes", strings.ReplaceAll(typed, "TYPE", "kubernetes_deployment_v1")}
+	deployment = subject{"ensure, Deployment", "", strings.ReplaceAll(typed, "TYPE", "ensure_kubernetes_deployment")}
+	manifest   = subject{"ensure, manifest", "", asManifest}
 	subjects   = []subject{peer, deployment, manifest}
 )
 
@@ -29,8 +29,8 @@ type workload struct {
 
 func (s subject) files(namespace string, w workload) string {
 	provider := `ensure = { source = "terraform.local/local/ensure" }`
-	if s.peer {
-		provider = `kubernetes = { source = "hashicorp/kubernetes" }`
+	if s.peer != "" {
+		provider = fmt.Sprintf(`%s = { source = "hashicorp/%[1]s" }`, s.peer)
 	}
 	return fmt.Sprintf(`terraform {
   required_providers { %s }
@@ -118,7 +118,7 @@ const (
 )
 
 // configMaps is for counts at which pods would measure the control plane instead.
-var configMaps = subject{"ensure, ConfigMap manifests", false, `resource "ensure_kubernetes_manifest" "settings" {
+var configMaps = subject{"ensure, ConfigMap manifests", "", `resource "ensure_kubernetes_manifest" "settings" {
   count = local.objects
   manifest = jsonencode({
     apiVersion = "v1"
