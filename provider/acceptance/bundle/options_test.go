@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"terraform-provider-ensure/internal/faults"
+	"terraform-provider-ensure/internal/tfcli"
 )
 
 func (f *fixture) expectField(object, path, want string) {
@@ -133,22 +134,30 @@ func TestRestartOnChangeFromAnAdoption(t *testing.T) {
 
 const loginSecret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: login, namespace: $NS}\nstringData: {password: hunter2}\n"
 
-func TestASavedPlanFailsOnceTheFolderIsEdited(t *testing.T) {
-	f := setup(t)
-	f.write("main.tf", strings.Replace(block("addon"), `content   = file("content.yaml")`, `kustomize = "app"`, 1))
-	f.write("app/objects.yaml", configMaps("a=first")+loginSecret)
-	f.write("app/kustomization.yaml", "resources: [objects.yaml]\n")
-	f.Plan("-out=saved")
-	f.edit("app/objects.yaml", "first", "second")
-	f.ApplyFails("saved").Expect("inconsistent final plan")
-	f.expectNoWrites()
+// OpenTofu reads file() again at apply, and does not compare the results.
+func TestASavedPlanFailsOnceAFileIsEdited(t *testing.T) {
+	t.Parallel()
+	for name, source := range map[string]string{"content": `content = file("app/objects.yaml")`, "kustomize": `kustomize = "app"`} {
+		t.Run(name, func(t *testing.T) {
+			f := setup(t, tfcli.CLI("tofu"))
+			f.write("main.tf", strings.Replace(block("addon"), `content   = file("content.yaml")`, source, 1))
+			f.write("app/objects.yaml", configMaps("a=first")+loginSecret)
+			f.write("app/kustomization.yaml", "resources: [objects.yaml]\n")
+			if name == "kustomize" { // A first plan has no salt for a hash of content.
+				f.Plan("-out=saved")
+				f.edit("app/objects.yaml", "first", "second")
+				f.ApplyFails("saved").Expect("inconsistent final plan")
+				f.expectNoWrites()
+			}
 
-	f.Apply()
-	f.edit("app/objects.yaml", "hunter2", "hunter3")
-	f.Plan("-out=saved")
-	f.edit("app/objects.yaml", "hunter3", "hunter4")
-	f.ApplyFails("saved").Expect("inconsistent final plan").ExpectNot("hunter")
-	f.expectField("secret/login", ".data.password", "aHVudGVyMg==")
+			f.Apply()
+			f.edit("app/objects.yaml", "hunter2", "hunter3")
+			f.Plan("-out=saved")
+			f.edit("app/objects.yaml", "hunter3", "hunter4")
+			f.ApplyFails("saved").Expect("inconsistent final plan").ExpectNot("hunter")
+			f.expectField("secret/login", ".data.password", "aHVudGVyMg==")
+		})
+	}
 }
 
 func TestKustomize(t *testing.T) {

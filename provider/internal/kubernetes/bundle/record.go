@@ -45,11 +45,16 @@ func sameContent(_, stored, content string, _ *schema.ResourceData) bool {
 }
 
 // concealContent keeps new content out of a plan. Its hash is known once there is a salt.
+// Terraform then stops a saved plan whose content has changed since, as that of file() can.
 func concealContent(prior, planned cty.Value) cty.Value {
-	if content := argument(planned, "content"); content.IsNull() || content.RawEquals(argument(prior, "content")) {
+	content, salt := argument(planned, "content"), stringAt(prior, "claim")
+	switch {
+	case content.IsNull(), !content.IsKnown(), content.RawEquals(argument(prior, "content")):
 		return planned
+	case salt == "":
+		return attr.With(planned, "content", cty.UnknownVal(cty.String))
 	}
-	return attr.With(planned, "content", cty.UnknownVal(cty.String))
+	return attr.With(planned, "content", cty.StringVal(secret.Digest(salt, content.AsString())))
 }
 
 // ignoresContent reports whether a plan has left out an edit of the content, as it does
