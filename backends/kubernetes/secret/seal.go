@@ -205,7 +205,7 @@ func replaceValues(content map[string]any, replace func(value) string) map[strin
 }
 
 // isStandIn reports whether a text is there in place of a value.
-func isStandIn(text string) bool { return text == Mask || isSeal(text) }
+func isStandIn(text string) bool { return text == Mask || isSeal(text) || labelForm.MatchString(text) }
 
 func stringsIn(content any) (all []string) {
 	var collect func(any)

@@ -64,3 +64,18 @@ func TestSensitiveFieldsOfAnyKind(t *testing.T) {
 		t.Errorf("sealed as %v, and with drift as %v", sealed, drifted)
 	}
 }
+
+func TestLabelsCountEdits(t *testing.T) {
+	_, first := secret.Labels(nil).Hide(decoded(t, "Secret", `"stringData": {"a": "one", "b": "second"}`), "salt")
+	edited := decoded(t, "Secret", `"stringData": {"a": "two"}, "data": {"b": "c2Vjb25k"}`)
+	hidden, second := first.Hide(edited, "pepper")
+	if diff := cmp.Diff(decoded(t, "Secret", `"stringData": {"a": "(hidden, revision 2)"}, "data": {"b": "(hidden, revision 1)"}`), hidden); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff(edited, secret.Unseal(second.Seal(hidden), edited)); diff != "" {
+		t.Error(diff)
+	}
+	if got := object.String(first.Seal(hidden), "stringData", "a"); got != secret.Mask {
+		t.Errorf("a label that stands for nothing became %q", got)
+	}
+}

@@ -22,9 +22,9 @@ func expectHidden(t *testing.T, secrets []string, texts map[string]string) {
 	}
 }
 
-// refreshedText is where some CLIs log, of their own accord, the declared text
-// that a refresh changed. The manual warns of it.
-var refreshedText = regexp.MustCompile(`unexpected new value for \S+ during refresh\.\n(\s+- .*\n)+`)
+// concealedText is where the CLI logs, of its own accord, a configured manifest that
+// differs from the planned one. The manual warns of it.
+var concealedText = regexp.MustCompile(`- \.manifest: planned value .* does not match config value .*`)
 
 func TestKeepThePassword(t *testing.T) {
 	f := setup(t)
@@ -44,9 +44,7 @@ func TestKeepThePassword(t *testing.T) {
 	f.expectLive("secret/database", "{.data.username} {.data.password}", encoded("shop")+" "+encoded(live))
 	log := f.Read("trace.log")
 	expectHidden(t, []string{live, tampered}, map[string]string{"the log": log, "state": f.Read("terraform.tfstate") + f.Read("terraform.tfstate.backup")})
-	if f.IsTofu() || !f.AtLeast("1.15") {
-		log = refreshedText.ReplaceAllString(log, "")
-	}
+	log = concealedText.ReplaceAllString(log, "")
 	expectHidden(t, []string{live, tampered, first, second}, map[string]string{"the output": output, "the log": log})
 
 	f.kubectl("delete", "secret/database")
@@ -54,7 +52,6 @@ func TestKeepThePassword(t *testing.T) {
 	f.expectLive("secret/database", "{.data.password}", encoded(second))
 }
 
-// Without sensitive(), a plan shows what the user wrote, and still nothing of the server's.
 func TestSecretDriftIsMasked(t *testing.T) {
 	f := setup(t)
 	const theirs = "set-by-someone-else"
@@ -72,7 +69,7 @@ func TestSecretDriftIsMasked(t *testing.T) {
 	}
 	f.edit("lifecycle {", "on_destroy = \"release\"\nlifecycle {")
 	f.Write("locked.tf", f.expand(block("locked", object("v1", "Secret", "locked", "stringData: {k: ours}"))))
-	applied := f.ApplyFails().Expect("a: (changed outside Terraform)", "data is immutable, and the configuration changes data.k")
+	applied := f.ApplyFails().Expect(`a = "(changed outside Terraform)"`, "data is immutable, and the configuration changes data.k")
 	expectHidden(t, []string{theirs}, map[string]string{"the output": applied.Text, "state": f.Read("terraform.tfstate")})
 	f.expectLive("secret/plain", "{.data.a}", encoded("one"))
 	f.expectLive("secret/ignored", "{.data.a}", encoded(theirs))

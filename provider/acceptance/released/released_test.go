@@ -49,6 +49,9 @@ func TestWhatTheSecondReleaseStored(t *testing.T) {
 	if writes := proxy.Requests(faults.Writes); len(writes) > 0 {
 		t.Errorf("the refresh wrote: %v", writes)
 	}
+	if strings.Contains(w.Read("terraform.tfstate"), "not-a-real-secret") {
+		t.Error("the refreshed state still has a Secret's value")
+	}
 	for _, address := range w.Addresses() {
 		if strings.HasPrefix(address, "ensure_kubernetes_bundle.") && strings.Contains(w.Attr(address, "content"), "kind:") {
 			t.Errorf("the refreshed state still has the content of %s", address)

@@ -39,7 +39,7 @@ func Register() *lifecycle.Registration {
 			Name: "ensure_kubernetes_manifest",
 			Description: "Makes sure that a Kubernetes object of any kind exists and is ready: adopts it if it is there, " +
 				"and creates it if it is not.",
-			Schema: attributes, Upgraders: common.Upgraders(), Addressing: manifestAddressing(), AfterUpdate: IDAfterUpdate,
+			Schema: attributes, Upgraders: common.Upgraders(), Addressing: manifestAddressing(), AfterUpdate: IDAfterUpdate, Conceal: Conceal,
 		},
 		ID: ID, Customize: plan, Save: save, Finished: hasRunOnce,
 	})
@@ -50,7 +50,7 @@ func plan(ctx context.Context, p lifecycle.Plan) error {
 		return err
 	}
 	if p.Prior.Record.Seen == lifecycle.Removed {
-		return errors.Join(p.Clear("fields"), p.Clear("restore_record"), planRemovedJob(ctx, p))
+		return errors.Join(p.Clear("fields"), p.Clear(hashes), p.Clear("restore_record"), planRemovedJob(ctx, p))
 	}
 	change, err := PlanUpdate(ctx, p, resource)
 	if err != nil || change.Action == "" {

@@ -23,12 +23,14 @@ import (
 // Attributes returns manifest, and the attributes that go with it.
 func Attributes() map[string]*schema.Schema {
 	return map[string]*schema.Schema{
-		// No StateFunc: Terraform logs a planned value that is neither the
-		// configuration's nor the state's, and it may be a Secret.
 		"manifest": {
 			Type: schema.TypeString, Required: true, ValidateDiagFunc: validateManifest, DiffSuppressFunc: sameManifest,
 			Description: "One object, as YAML or JSON. Only the fields in it are managed. Changing its group, kind, namespace " +
-				"or name replaces the resource. For a Secret's values, use `data_wo`, or wrap the manifest in `sensitive()`.",
+				"or name replaces the resource. A plan and the state have a label in place of each value of a Secret.",
+		},
+		hashes: {
+			Type: schema.TypeString, Computed: true, Sensitive: true,
+			Description: "For a Secret, a salted hash of each value, by which a plan sees an edit or drift. Its format may change.",
 		},
 		"wait_for": common.WaitFor("A condition to wait for, such as `Ready`. The object is ready when its status is `True`. " +
 			"This replaces the rule for the object's kind."),
@@ -75,7 +77,8 @@ func Name(resource cty.Value) object.Ref {
 
 // Amend is [common.Resource.Amend] for the arguments of [Attributes].
 func Amend(d attr.Values, op lifecycle.Operation, it *apply.Item) {
-	resource, goal := common.Wanted(d, op), &it.Spec.Goal
+	reveal(d, op, it)
+	resource, goal := current(d, op), &it.Spec.Goal
 	it.Spec.Line = func(path string) int { return text.Line(attr.KnownString(resource.GetAttr("manifest")), path) }
 	goal.Condition, goal.Fields = attr.Get[string](d, "wait_for"), common.FieldsToWaitFor(d.GetRawState())
 	if op.Writes() {
@@ -109,7 +112,7 @@ func sameManifest(_, old, edited string, d *schema.ResourceData) bool {
 	planned, plannedErr := text.Parse(edited)
 	createOnly, pathErr := common.CreateOnlyPaths(d.GetRawConfig())
 	return errors.Join(idErr, priorErr, plannedErr, pathErr) == nil && namesObject(object.RefOf(planned), held) &&
-		apply.Equivalent(object.InNamespace(prior, ""), object.InNamespace(planned, ""), createOnly)
+		apply.Equivalent(object.InNamespace(labelsOf(d.GetRawState()).Seal(prior), ""), object.InNamespace(planned, ""), createOnly)
 }
 
 // unknownAtPlan ends the warning about a replacement. Apply plans again, and a
@@ -121,7 +124,7 @@ const unknownAtPlan = `If the manifest was unknown when this change was planned,
 // PlanUpdate plans the computed attributes of a resource that exists, and returns the
 // change to its object. That has no Action if there is none to announce.
 func PlanUpdate(ctx context.Context, p lifecycle.Plan, r common.Resource) (apply.Change, error) {
-	clearErr := p.Clear("fields") // The SDK plans a computed map that is null as unknown.
+	clearErr := errors.Join(p.Clear("fields"), p.Clear(hashes)) // The SDK plans a computed value that is null as unknown.
 	changes, err := common.PlanComputed(p)
 	if err := errors.Join(clearErr, err); err != nil || !changes {
 		return apply.Change{}, err
@@ -144,16 +147,19 @@ func PlanUpdate(ctx context.Context, p lifecycle.Plan, r common.Resource) (apply
 
 // Save puts an item in the attributes. noteDrift, if set, puts drift in other arguments too.
 func Save(call *lifecycle.Call, it apply.Item, op lifecycle.Operation, noteDrift func(apply.Drift) error) error {
+	manifest := attr.KnownString(attr.At(current(call, op), "manifest"))
 	err := common.Save(call, it, op, func(drift apply.Drift) error {
 		if it.Memory.Claim == "" {
-			return call.Set("manifest", text.Render(drift.Content))
+			manifest = text.Render(drift.Content)
+			return nil
 		}
-		err := call.Set("manifest", text.Revise(attr.Get[string](call, "manifest"), drift.Content))
+		manifest = text.Revise(manifest, drift.Content)
 		if noteDrift != nil {
-			err = errors.Join(err, noteDrift(drift))
+			return noteDrift(drift)
 		}
-		return err
+		return nil
 	})
+	err = errors.Join(err, saveManifest(call, manifest))
 	status := map[string]any{}
 	maps.Copy(status, object.Map(it.Live.Content(), "status"))
 	return errors.Join(err, call.Set("status", text.Render(status)), saveFields(call.ResourceData, it, op))

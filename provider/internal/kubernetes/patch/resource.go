@@ -30,13 +30,13 @@ func Register() *lifecycle.Registration {
 	maps.Copy(all, attributes())
 	maps.Copy(all, partAttributes())
 	all["manifest"].Description = "The object's `apiVersion`, `kind`, name and namespace, and the fields to set, as YAML or JSON. " +
-		"Naming another object replaces the resource. Wrap a Secret in `sensitive()`."
+		"Naming another object replaces the resource. A plan and the state have a label in place of each value of a Secret."
 	return resource.Register(lifecycle.ResourceType[apply.Item]{
 		Definition: lifecycle.Definition{
 			Name: "ensure_kubernetes_patch",
 			Description: "Sets or removes some fields of a Kubernetes object that others own, and puts the old values back " +
 				"on destroy. It never creates or deletes the object.",
-			Schema: all, CreateVerb: "patch", AfterUpdate: manifest.IDAfterUpdate,
+			Schema: all, CreateVerb: "patch", AfterUpdate: manifest.IDAfterUpdate, Conceal: manifest.Conceal,
 		},
 		ID: manifest.ID, Customize: plan, Save: save,
 	})
