@@ -37,8 +37,8 @@ type Memory struct {
 	Adjustments map[string]string
 	// RestoreRecord is the old values. It may hold sensitive ones, but never a Secret's.
 	RestoreRecord string
-	// PartsDrifted says that a refresh has found [Item.DriftedParts], so that an update writes them again.
-	PartsDrifted bool
+	// RewriteParts says that the plan showed [Item.DriftedParts] or an edit of a part, so that an update writes them again.
+	RewriteParts bool
 	// Ready says that the object has been ready since, or that there was no reason to wait.
 	Ready bool
 }

@@ -52,7 +52,7 @@ func (c Change) stringEditor() func(*tree.Node) (merge.InStrings, error) {
 	}
 	return func(root *tree.Node) (merge.InStrings, error) {
 		err := c.record.EditStrings(root, undo.StringEdit{
-			Parts: c.parts(), Permanent: !c.Spec.Restore, KeepDrift: c.Action == Update && !c.Memory.PartsDrifted,
+			Parts: c.parts(), Permanent: !c.Spec.Restore, KeepDrift: c.Action == Update && !c.Memory.RewriteParts,
 		})
 		return c.record.PartChanges(), c.explainString(err)
 	}

@@ -33,7 +33,7 @@ func (p *player) driftedParts() []string {
 	result, err := r.Read(p.t.Context(), p.record)
 	p.must(err)
 	drifted := result.Object.Value.DriftedParts()
-	p.memory.PartsDrifted = len(drifted) > 0
+	p.memory.RewriteParts = len(drifted) > 0
 	return drifted
 }
 

@@ -137,6 +137,31 @@ func TestABadBlockIsRefusedBeforeAnyWrite(t *testing.T) {
 	f.expectAsFound(found, "configmap/auth")
 }
 
+func TestWhatABlockAddsToASecretIsNeitherPrintedNorStored(t *testing.T) {
+	f := setup(t)
+	f.deploy(object("v1", "Secret", "s", `stringData: {a: "theirs: found-value\n"}`))
+	f.write(patch("p", "p", object("v1", "Secret", "s"),
+		"embedded {\npath = \"data.a\"\nset = file(\"ours\")\n}", "text_block {\npath = \"data.b\"\ntext = file(\"ours\")\n}"))
+	apply := func(value string, shown ...string) {
+		t.Helper()
+		f.Write("ours", "ours: "+value+"\n")
+		output := f.Plan("-out=saved").Expect(shown...).Text + f.Apply("saved").Text
+		expectHidden(t, []string{"found-value", "first-value", "second-value"},
+			map[string]string{"the output": output, "the saved plan": f.savedPlan(), "the state": f.Read("terraform.tfstate")})
+		f.expectLive("secret/s", "{.data.a} {.data.b}", encoded("theirs: found-value\nours: "+value+"\n")+" "+
+			encoded("# BEGIN ensure_kubernetes_patch p\nours: "+value+"\n# END ensure_kubernetes_patch p\n"))
+		f.ExpectEmptyPlan()
+	}
+	apply("first-value", `"(hidden, revision 1)"`)
+	apply("second-value", `"(hidden, revision 1)" -> "(hidden, revision 2)"`)
+	f.kubectl("patch", "secret/s", "-p", `{"stringData":{"a":"theirs: found-value\n"}}`)
+	apply("second-value", "data.a > ours")
+	f.edit(`name = "p"`, "name = \"p\"\nwait_for_rollout = false\nlifecycle { ignore_changes = [embedded, text_block] }")
+	apply("second-value", "1 to change")
+	f.Destroy()
+	f.expectLive("secret/s", "{.data}", `{"a":"`+encoded("theirs: found-value\n")+`"}`)
+}
+
 func TestASecretsStringIsEditedWithoutItsOldValues(t *testing.T) {
 	const old = `{"auths": {"old.example": {"auth": "hunter2-old"}}}`
 	f := setup(t)

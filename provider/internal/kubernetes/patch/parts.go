@@ -3,6 +3,7 @@ package patch
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -10,7 +11,9 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/embedded"
 	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/secret"
 	"terraform-provider-ensure/provider/internal/attr"
+	"terraform-provider-ensure/provider/internal/kubernetes/common"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 	"terraform-provider-ensure/provider/internal/report"
 )
@@ -40,8 +43,11 @@ func partAttributes() map[string]*schema.Schema {
 			Description: "Sets or removes values of the YAML or JSON inside a string. The rest of the string stays as it is.",
 			Elem: &schema.Resource{Schema: map[string]*schema.Schema{
 				"path": path("data.mapRoles"),
-				"set":  optional("A map or a list to merge into the text, as YAML or JSON."),
-				"key":  optional("The field by which list items in `set` are matched, such as `rolearn`. Without it, the whole item must match."),
+				"set": {
+					Type: schema.TypeString, Optional: true, DiffSuppressFunc: sameContent,
+					Description: "A map or a list to merge into the text, as YAML or JSON.",
+				},
+				"key": optional("The field by which list items in `set` are matched, such as `rolearn`. Without it, the whole item must match."),
 				"remove": {
 					Type: schema.TypeList, Optional: true,
 					Elem:        &schema.Schema{Type: schema.TypeString, ValidateFunc: validatePath(object.ParseInnerPath)},
@@ -54,10 +60,14 @@ func partAttributes() map[string]*schema.Schema {
 			Description: "Adds lines to a string, between two comments that carry the patch's name. The other lines stay as they are.",
 			Elem: &schema.Resource{Schema: map[string]*schema.Schema{
 				"path":    path("data.Corefile"),
-				"text":    {Type: schema.TypeString, Required: true, Description: "The lines, with their indentation."},
+				"text":    {Type: schema.TypeString, Required: true, DiffSuppressFunc: sameContent, Description: "The lines, with their indentation."},
 				"before":  optional("The block goes above the first line that contains this text. Defaults to the end of the string."),
 				"comment": optional("What starts a comment in that text. Defaults to `#`."),
 			}},
+		},
+		blockHashes: {
+			Type: schema.TypeString, Computed: true, Sensitive: true,
+			Description: "For a Secret, a salted hash of each `set` and `text`, by which a plan sees an edit. Its format may change.",
 		},
 		driftedParts: {
 			Type: schema.TypeList, Computed: true, Elem: &schema.Schema{Type: schema.TypeString},
@@ -66,24 +76,50 @@ func partAttributes() map[string]*schema.Schema {
 	}
 }
 
-// partsOf reads the blocks of a raw plan or state.
-func partsOf(resource cty.Value) ([]apply.StringPart, error) {
+// partsOf reads the blocks that an operation goes by.
+func partsOf(d attr.Values, op lifecycle.Operation) ([]apply.StringPart, error) {
 	var parts []apply.StringPart
-	for _, name := range []string{"embedded", "text_block"} {
-		blocks := attr.At(resource, name)
+	for _, t := range blockTypes {
+		blocks := attr.At(common.Wanted(d, op), t.name)
 		if !blocks.IsWhollyKnown() {
-			return nil, fmt.Errorf("%s is %w", name, lifecycle.ErrUnknown)
+			return nil, fmt.Errorf("%s is %w", t.name, lifecycle.ErrUnknown)
 		}
 		for i, block := range attr.Elements(blocks) {
-			path, pathErr := object.ParsePath(stringIn(block, "path"))
-			part, err := partOf(name, block, stringIn(resource, "name"))
-			if err := errors.Join(pathErr, err); err != nil {
-				return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Fix the block.", Path: cty.GetAttrPath(name).IndexInt(i)}}
+			part, err := stringPartOf(d, op, t, block)
+			if errors.Is(err, secret.ErrSealed) && op == lifecycle.OpPlan { // Only apply gets what ignore_changes hides.
+				return nil, fmt.Errorf("%s is %w", t.name, lifecycle.ErrUnknown)
 			}
-			parts = append(parts, apply.StringPart{Path: path, Part: part})
+			if err != nil {
+				return nil, &report.ConfigError{Err: err, Advice: report.Advice{Text: "Fix the block.", Path: cty.GetAttrPath(t.name).IndexInt(i)}}
+			}
+			parts = append(parts, part)
 		}
 	}
 	return parts, nil
+}
+
+func stringPartOf(d attr.Values, op lifecycle.Operation, t blockType, block cty.Value) (part apply.StringPart, err error) {
+	resource := common.Wanted(d, op)
+	patch := stringIn(resource, "name")
+	if op.Writes() && isHidden(resource, t, block) {
+		content, label, err := reveal(d, t, block)
+		if err != nil {
+			return part, err
+		}
+		part.Stored, _ = partOf(t.name, attr.With(block, t.content, cty.StringVal(label.String())), patch) // It fails as the next does.
+		block = attr.With(block, t.content, cty.StringVal(content))
+	}
+	if part.Path, err = object.ParsePath(stringIn(block, "path")); err == nil {
+		part.Part, err = partOf(t.name, block, patch)
+	}
+	return part, err
+}
+
+// rewritesParts reports whether the plan shows an edit of a block, or drift.
+func rewritesParts(d attr.Values) bool {
+	return hasDriftedParts(d) || slices.ContainsFunc(blockTypes, func(t blockType) bool {
+		return !attr.At(d.GetRawPlan(), t.name).RawEquals(attr.At(d.GetRawState(), t.name))
+	})
 }
 
 func stringIn(block cty.Value, name string) string { return attr.KnownString(attr.At(block, name)) }
@@ -124,6 +160,9 @@ func hasDriftedParts(d attr.Values) bool { return len(attr.GetPrior[[]any](d, dr
 
 // planParts plans an update if a refresh has found drift inside a string.
 func planParts(p lifecycle.Plan) error {
+	if err := p.Clear(blockHashes); err != nil { // Planning it is left to conceal.
+		return err
+	}
 	if hasDriftedParts(p) {
 		return p.SetNew(driftedParts, []string{})
 	}
@@ -132,16 +171,15 @@ func planParts(p lifecycle.Plan) error {
 
 // planRecord is for a patch with blocks, which has a record even if it restores nothing.
 func planRecord(p lifecycle.Plan) error {
-	if parts, unknown := partsOf(p.GetRawPlan()); p.Changes() && (len(parts) > 0 || unknown != nil) {
+	if parts, unknown := partsOf(p, lifecycle.OpPlan); p.Changes() && (len(parts) > 0 || unknown != nil) {
 		return p.SetNewComputed("restore_record")
 	}
 	return nil
 }
 
 func saveParts(call *lifecycle.Call, it apply.Item, op lifecycle.Operation) error {
-	var drifted []string
 	if op == lifecycle.OpRead {
-		drifted = it.DriftedParts()
+		return call.Set(driftedParts, it.DriftedParts())
 	}
-	return call.Set(driftedParts, drifted)
+	return errors.Join(call.Set(driftedParts, []string{}), saveLabels(call))
 }

@@ -36,7 +36,7 @@ func Register() *lifecycle.Registration {
 			Name: "ensure_kubernetes_patch",
 			Description: "Sets or removes some fields of a Kubernetes object that others own, and puts the old values back " +
 				"on destroy. It never creates or deletes the object.",
-			Schema: all, CreateVerb: "patch", AfterUpdate: manifest.IDAfterUpdate, Conceal: manifest.Conceal,
+			Schema: all, CreateVerb: "patch", AfterUpdate: manifest.IDAfterUpdate, Conceal: conceal,
 		},
 		ID: manifest.ID, Customize: plan, Save: save,
 	})
@@ -123,8 +123,8 @@ func amend(d attr.Values, op lifecycle.Operation, it *apply.Item) error {
 	appended, appendErr := common.PathsAt(wanted, "append")
 	removed, removeErr := common.PathsAt(wanted, "remove")
 	priorAppended, priorErr := common.PathsAt(d.GetRawState(), "append")
-	parts, partsErr := partsOf(wanted)
-	it.Memory.Append, it.Memory.PartsDrifted = priorAppended, hasDriftedParts(d)
+	parts, partsErr := partsOf(d, op)
+	it.Memory.Append, it.Memory.RewriteParts = priorAppended, rewritesParts(d)
 	it.Spec.Patch = &apply.Patch{
 		Name: attr.KnownString(wanted.GetAttr("name")), Append: appended, Remove: removed, Parts: parts,
 		WaitForObject: attr.Get[string](d, "if_absent") != "fail",

@@ -20,6 +20,8 @@ import (
 type StringPart struct {
 	Path object.Path
 	Part embedded.Part
+	// Stored, if set, is the part as the state has it, which is all that a refresh knows.
+	Stored embedded.Part
 }
 
 // ownedPart is a [StringPart] in a record.
@@ -56,8 +58,8 @@ func (r *Record) EditStrings(root *tree.Node, edit StringEdit) error {
 		if err == nil && wanted[e] {
 			err = errors.New("two blocks of this patch name it")
 		}
-		if err == nil && (!edit.KeepDrift || e.Part.Declared != r.partDigest(p.Part)) {
-			err = r.applyPart(root, e, p.Part, edit.Permanent)
+		if err == nil && (!edit.KeepDrift || e.Part.Declared != r.partDigest(p)) {
+			err = r.applyPart(root, e, p, edit.Permanent)
 		}
 		if err != nil {
 			return &StringError{Path: p.Path.String(), Err: err}
@@ -97,7 +99,7 @@ func (r *Record) PartDrift(parts []StringPart) []string {
 	entries := slices.DeleteFunc(slices.Clone(r.Entries), func(e *entry) bool { return e.Kind != part })
 	for _, p := range parts {
 		i := slices.IndexFunc(entries, func(e *entry) bool { return e.Part.At == p.Path.String() })
-		if i < 0 || entries[i].Part.Declared != r.partDigest(p.Part) {
+		if i < 0 || entries[i].Part.Declared != r.partDigest(p) {
 			paths = append(paths, p.Path.String()) // A killed run has written something else.
 			continue
 		}
@@ -116,8 +118,11 @@ func (r *Record) PartDrift(parts []StringPart) []string {
 	return paths
 }
 
-func (r *Record) partDigest(p embedded.Part) string {
-	return r.digest(&tree.Node{Value: p.Arguments()})
+func (r *Record) partDigest(p StringPart) string {
+	if p.Stored != nil {
+		p.Part = p.Stored
+	}
+	return r.digest(&tree.Node{Value: p.Part.Arguments()})
 }
 
 // entryFor returns the entry of the string at a path. It adds one if there is none.
@@ -179,13 +184,13 @@ func (r *Record) readString(e *entry, value any) (embedded.String, error) {
 	return s, nil
 }
 
-func (r *Record) applyPart(root *tree.Node, e *entry, p embedded.Part, permanent bool) error {
+func (r *Record) applyPart(root *tree.Node, e *entry, p StringPart, permanent bool) error {
 	s, err := r.readString(e, root.Get(e.Path...).Content())
 	if err != nil {
 		return err
 	}
 	s.Permanent = permanent
-	result, err := s.Apply(p, e.Part.Record)
+	result, err := s.Apply(p.Part, e.Part.Record)
 	if err != nil {
 		return err
 	}
