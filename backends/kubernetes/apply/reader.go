@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-ensure/backends/kubernetes/api"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/cascade"
+	"terraform-provider-ensure/backends/kubernetes/apply/internal/refusal"
 	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
@@ -36,5 +37,8 @@ func (r reader) Kinds(ctx context.Context) (kinds []cascade.Kind, err error) {
 
 func (r reader) List(ctx context.Context, k cascade.Kind, namespace, selector string) ([]unstructured.Unstructured, error) {
 	listing, err := r.ListWith(ctx, api.Kind(k), api.ListOptions{Namespace: namespace, Selector: selector, MetadataOnly: true})
+	if err != nil && refusal.IsWebhookDown(err) {
+		err = fmt.Errorf("%w: %w", cascade.ErrExtensionDown, err)
+	}
 	return listing.Items, err
 }

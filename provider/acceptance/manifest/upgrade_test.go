@@ -71,6 +71,14 @@ func TestAnUpgradeChangesTheShapeOfACRD(t *testing.T) {
 				f.ExpectEmptyPlan()
 				apply(c.crd, c.version, strings.ReplaceAll(c.spec, "2", "3"))
 				f.expectLive("widgets."+c.version+".$NS.example.com/w", "{.metadata.uid} {.spec}", uid+" "+strings.ReplaceAll(c.want, "2", "3"))
+
+				// A conversion webhook that is down stops no delete of something else.
+				f.Write("other.tf", block("other", f.expand("{apiVersion: v1, kind: ConfigMap, metadata: {name: other, namespace: $NS}}")))
+				f.Apply()
+				webhook.Stop()
+				f.Destroy("-refresh=false", "-target="+resourceType+".other")
+				webhook.Start()
+				f.Destroy()
 			})
 		}
 	}

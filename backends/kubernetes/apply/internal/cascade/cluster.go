@@ -31,15 +31,15 @@ type Kind struct {
 
 func (k Kind) ref() object.Ref { return object.Ref{APIVersion: k.APIVersion, Kind: k.Name} }
 
-// ErrExtensionDown says that an API group which is not built in did not say which
-// kinds it has. The usual cause is an APIService whose server is down.
+// ErrExtensionDown says that a part of the API which is not built in cannot be read,
+// because an APIService's server or a conversion webhook is down.
 var ErrExtensionDown = errors.New("an API extension does not answer")
 
 // found is the sum of several lists.
 type found struct {
 	objects   []unstructured.Unstructured
 	forbidden []Kind
-	err       error // The first other failure.
+	err       error // The first other failure. It is an ErrExtensionDown only if all are.
 }
 
 func listEach(ctx context.Context, cluster Cluster, kinds []Kind, namespace, selector string) (f found) {
@@ -61,7 +61,7 @@ func listEach(ctx context.Context, cluster Cluster, kinds []Kind, namespace, sel
 		case apierrors.IsForbidden(err):
 			f.forbidden = append(f.forbidden, kinds[i])
 		case apierrors.IsNotFound(err), apierrors.IsMethodNotSupported(err): // Its CRD was deleted a moment ago.
-		case f.err == nil:
+		case f.err == nil, errors.Is(f.err, ErrExtensionDown):
 			f.err = fmt.Errorf("listing %s: %w", kinds[i].Resource, err)
 		}
 	}

@@ -119,5 +119,9 @@ func (g *Guard) list(ctx context.Context, s search) found {
 		selector = adopt.ClaimLabel
 	}
 	kinds = slices.DeleteFunc(kinds, func(k Kind) bool { return s.namespace != "" && !k.Namespaced })
-	return listEach(ctx, g.cluster, kinds, s.namespace, selector)
+	listed := listEach(ctx, g.cluster, kinds, s.namespace, selector)
+	if errors.Is(listed.err, ErrExtensionDown) { // As above. No data kind is an extension.
+		listed.err = nil
+	}
+	return listed
 }
