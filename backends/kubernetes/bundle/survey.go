@@ -172,7 +172,7 @@ func (s *survey) wanted(m *member) apply.Item {
 
 // bind gives the member the verbs for an item.
 func (s *survey) bind(m *member, it apply.Item) *apply.Backend {
-	b := &apply.Backend{Client: s.Client, Item: it, StopAtWebhook: true, Warn: s.Warn}
+	b := &apply.Backend{Client: s.Client, Item: it, StopAtWebhook: true, AwaitOverlap: true, Warn: s.Warn}
 	m.Backend = b
 	return b
 }
