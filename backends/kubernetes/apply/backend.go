@@ -37,9 +37,10 @@ type Backend struct {
 	// Overwritten is the object just before an adoption or update that got through, or may have.
 	Overwritten Live
 
-	conflicts int
-	sentClaim string // That of a create or adoption that may have got through.
-	nameless  string // The key of an object whose name the server chooses.
+	conflicts  int
+	unrestored Live   // Before the first try of a restore. A later try may find the old values back.
+	sentClaim  string // That of a create or adoption that may have got through.
+	nameless   string // The key of an object whose name the server chooses.
 }
 
 var (
@@ -205,9 +206,12 @@ func (b *Backend) Release(ctx context.Context, found adopt.Object[Item]) error {
 
 // Restore implements [adopt.Restorer].
 func (b *Backend) Restore(ctx context.Context, found adopt.Object[Item]) error {
+	if b.unrestored.Object == nil {
+		b.unrestored = found.Value.Live
+	}
 	restored, err := b.execute(ctx, b.change(Restore, found.Value.Live), adopt.Marker{})
 	if err == nil {
-		b.warn(b.Client.awaitRestored(ctx, found.Value.Live, restored)...)
+		b.warn(b.Client.awaitRestored(ctx, b.unrestored, restored)...)
 	}
 	return err
 }

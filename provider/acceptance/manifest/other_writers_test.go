@@ -151,6 +151,9 @@ func TestABundlesRestoreWarnsOfARolloutThatFails(t *testing.T) {
 	f.write(`provider "ensure" { on_destroy = "restore" }`, bundle(strings.Replace(workload("Deployment", "web"), `image: "web"`, "image: ours", 1)))
 	f.Apply()
 	f.cluster.Kubelet.Treat(f.ns, "web", "invalid")
+	// The rollout writes the status between the restore's two writes.
+	f.proxy.Once(faults.Skip(1, faults.All(faults.Writes, faults.PathContains("/deployments/web"))),
+		faults.Before(func() { f.kubectl("annotate", "deployment/web", "by=another") }))
 	f.Destroy().Expect("Restored, but not ready: Deployment", "InvalidImageName")
 	f.expectLive("deployment/web", "{..image}{.metadata.labels}", "web")
 }
