@@ -105,9 +105,7 @@ func sharedAttributes(traits adopt.Traits) map[string]*schema.Schema {
 		},
 		"claim_status": {
 			Type: schema.TypeString, Computed: true,
-			Description: "`held` is the normal value. `missing` means that the next apply will write the marker again. " +
-				"`taken` means that another resource has claimed the object. `deleting` means that the object is being deleted; " +
-				"the next apply waits for that and recreates it. `removed` means that a Job with `run_once` has completed and is gone.",
+			Description: "`held` is the normal value. The adoption guide explains the others: `missing`, `taken`, `deleting` and `removed`.",
 		},
 	}
 	if !traits.Markerless {
