@@ -12,16 +12,17 @@ var (
 )
 
 // nestedBlock is the section of a page about one block.
-type nestedBlock struct{ heading, anchor, path, body string }
+type nestedBlock struct{ anchor, path, body string }
 
 // withoutRepeats keeps only the first of the nested blocks that have the same arguments,
-// such as a container's three probes. The others link to it.
+// such as a container's three probes. The others link to it. It also shortens the
+// headings and links.
 func withoutRepeats(page string) string {
 	bodies := nestedHeading.Split(page, -1)
 	var blocks []nestedBlock
 	byAnchor := map[string]nestedBlock{}
 	for i, found := range nestedHeading.FindAllStringSubmatch(page, -1) {
-		block := nestedBlock{heading: found[0], anchor: found[1], path: found[2], body: bodies[i+1]}
+		block := nestedBlock{anchor: found[1], path: found[2], body: bodies[i+1]}
 		blocks, byAnchor[block.anchor] = append(blocks, block), block
 	}
 	target := func(link string) nestedBlock { return byAnchor[nestedLink.FindStringSubmatch(link)[1]] }
@@ -37,13 +38,13 @@ func withoutRepeats(page string) string {
 	for _, block := range blocks {
 		if _, seen := first[shape(block)]; !seen {
 			first[shape(block)] = block
-			kept.WriteString(block.heading + block.body)
+			fmt.Fprintf(&kept, "<a id=%q></a>\n### `%s`\n%s", block.anchor, block.path, block.body)
 		}
 	}
 	return nestedLink.ReplaceAllStringFunc(kept.String(), func(link string) string {
 		if same := first[shape(target(link))]; same != target(link) {
 			return fmt.Sprintf("(as [`%s`](#%s))", same.path, same.anchor)
 		}
-		return link
+		return "([details](#" + target(link).anchor + "))"
 	})
 }

@@ -18,6 +18,7 @@ func TestARepeatedBlockLinksToTheFirst(t *testing.T) {
 	// The third differs only in the block that it holds.
 	page := link("live") + link("ready") + link("start") + probe("live", "port") + probe("ready", "port") + probe("start", "path")
 	want := link("live") + "(as [`live`](#nestedblock--live))\n" + link("start") + probe("live", "port") + probe("start", "path")
+	want = strings.NewReplacer("Nested Schema for ", "", "see [below for nested schema]", "[details]").Replace(want)
 	if got := withoutRepeats(page); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
