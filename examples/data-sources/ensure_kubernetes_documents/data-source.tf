@@ -6,6 +6,5 @@ data "ensure_kubernetes_documents" "web" {
 resource "ensure_kubernetes_manifest" "web" {
   for_each = data.ensure_kubernetes_documents.web.objects
 
-  # If the file holds a Secret, write sensitive(each.value).
   manifest = each.value
 }
