@@ -28,7 +28,7 @@ func configOf(state, config cty.Value) (release.Config, error) {
 	}
 	c.SameValues = !slices.ContainsFunc([]string{"values", "set", "set_list", "set_wo_revision", "regenerate"}, func(name string) bool {
 		was, now := attr.At(state, name), config.GetAttr(name)
-		return !was.RawEquals(now) && !(isEmpty(was) && isEmpty(now))
+		return !was.RawEquals(now) && (!isEmpty(was) || !isEmpty(now))
 	})
 	c.Source.Access = fetch.Access{
 		Username: stringAt(config, "repository_username"), Password: stringAt(config, "repository_password"),
