@@ -25,6 +25,9 @@ type Group[T any] struct {
 	// Imported says that no apply has followed an import. The group then counts the
 	// claims and origins of the inventory's other sections as its own.
 	Imported bool
+	// ImportedFrom are the claims of the sections that the import found, once that is known.
+	// A section that a Create has added since belongs to another state.
+	ImportedFrom []string
 	// Installer is the state's [Section.Installer], if its first apply did not finish. Load
 	// chooses one for a first apply.
 	Installer string
@@ -74,12 +77,17 @@ func (g *Group[T]) Loaded() Inventory { return g.loaded }
 func (g *Group[T]) Keys() []string {
 	var keys []string
 	for claim, section := range g.loaded {
-		if claim == g.Claim || g.Imported {
+		if claim == g.Claim || g.imports(claim) {
 			keys = slices.AppendSeq(keys, maps.Keys(section.Members))
 		}
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)
+}
+
+func (g *Group[T]) imports(claim string) bool {
+	byCreate := g.loaded[claim].Installer != "" // If not, it may be that of a killed apply of this import.
+	return g.Imported && (g.ImportedFrom == nil || slices.Contains(g.ImportedFrom, claim) || !byCreate)
 }
 
 // Entry returns what the group now records of a member.

@@ -90,7 +90,7 @@ func (g *Group[T]) Hold(m *Member[T]) (record Record, held bool) {
 
 func (g *Group[T]) isImported(m *Member[T]) bool {
 	_, listed := g.loaded[m.Found.Marker.Claim].Members[m.Key]
-	return g.Imported && listed
+	return listed && g.imports(m.Found.Marker.Claim)
 }
 
 // Check returns why the policy would refuse to write a member, if it would.
@@ -268,7 +268,7 @@ func (b memberBackend[T]) Adopt(ctx context.Context, found Object[T], marker Mar
 }
 
 func (b memberBackend[T]) Update(ctx context.Context, found Object[T], marker Marker) (Object[T], error) {
-	if claim := found.Marker.Claim; claim != "" && claim != marker.Claim && !b.group.Imported {
+	if claim := found.Marker.Claim; claim != "" && claim != marker.Claim && !b.group.imports(claim) {
 		b.group.edit(b.member.Key, func(e *Entry) { e.Origin, e.Inherited = Adopted, false })
 	}
 	if err := b.group.Save(ctx); err != nil {

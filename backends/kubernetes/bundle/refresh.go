@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
+	"slices"
 
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
@@ -30,6 +32,9 @@ func (b Bundle) Refresh(ctx context.Context) (State, error) {
 	section, listed := s.group.Loaded()[s.group.Claim]
 	remains := listed || b.State.Imported && (len(s.group.Loaded()) > 0 || b.Release != nil && b.Release.Exists)
 	state := b.State
+	if state.Imported && state.ImportedFrom == nil {
+		state.ImportedFrom = slices.Sorted(maps.Keys(s.group.Loaded()))
+	}
 	state.Salt = cmp.Or(state.Salt, rand.Text())
 	state.Documents = s.sealedDocuments(state.Claim)
 	state.Pending, state.Members = "", make(map[string]MemberState, len(s.members))

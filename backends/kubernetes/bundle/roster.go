@@ -124,7 +124,7 @@ func (r *roster) markChanges(pruneLater bool) {
 	for _, m := range r.members {
 		edited := m.edited()
 		m.changed = m.wanted != nil && (edited || m.state.Drift != "")
-		m.leaves = m.wanted == nil && (!pruneLater || m.state.Drift == Unlisted)
+		m.leaves = m.wanted == nil && (!pruneLater || m.state.Drift == Unlisted && !r.state.Imported)
 		m.Planned = m.applied != nil && !m.isHook() && m.state.UID != "" && m.state.Drift != Missing
 		if edited && r.state.Claim != "" && !r.state.isFirstApply() {
 			r.event = helm.Upgrade

@@ -143,6 +143,28 @@ func TestACompletedJobThatIsGoneDoesNotRunAgain(t *testing.T) {
 	s.expectWrites(1, "CREATE once")
 }
 
+func TestAnImportTakesNothingThatIsInstalledAfterIt(t *testing.T) {
+	s := newSubject(t)
+	shared, later := configMap("shared", ""), configMap("later", "")
+	s.apply(shared)
+	s.importIt()
+	s.another(s.name).apply(shared, later)
+	s.apply(shared)
+	s.destroy()
+	s.expectClaimed(later)
+	s.expectUnclaimed(shared)
+}
+
+func TestAnImportPrunesNothingUnderUnknownContent(t *testing.T) {
+	s := newSubject(t)
+	stays, goes := configMap("stays", ""), configMap("goes", "")
+	s.apply(stays, goes)
+	s.importIt()
+	s.config.PruneLater = true
+	s.must(s.try(stays))
+	s.expectClaimed(goes)
+}
+
 func TestLostStatesDoNotGrowTheInventory(t *testing.T) {
 	s := newSubject(t)
 	size := func() int {

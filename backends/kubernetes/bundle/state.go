@@ -13,6 +13,8 @@ type State struct {
 	// Claim is empty before the first apply, also after an import.
 	Claim    string `json:"claim,omitempty"`
 	Imported bool   `json:"imported,omitempty"`
+	// ImportedFrom is [adopt.Group.ImportedFrom].
+	ImportedFrom []string `json:"importedFrom,omitempty"`
 	// Installer is set while the first apply has not finished. See [adopt.Group].
 	Installer string `json:"installer,omitempty"`
 	// Pending is why an apply is needed even if no member changes, as a sentence.
@@ -29,6 +31,9 @@ func (s State) isFirstApply() bool { return s.Claim == "" && !s.Imported || s.In
 
 // Unlisted returns the keys of the members that wait to be pruned, sorted.
 func (s State) Unlisted() []string {
+	if s.Imported { // No content has been applied, so none has left it.
+		return nil
+	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Members)), func(key string) bool { return s.Members[key].Drift != Unlisted })
 }
 

@@ -40,7 +40,7 @@ type survey struct {
 func (b Bundle) survey(r *roster, retryLimit time.Duration) *survey {
 	return &survey{Bundle: b, roster: r, retryLimit: retryLimit, group: &adopt.Group[apply.Item]{
 		Store: inventory.New(b.Client.API, b.Namespace, b.Name), Policy: b.Config.Policy, Ledger: b.Ledger,
-		Claim: b.State.Claim, Imported: b.State.Imported, Installer: b.State.Installer,
+		Claim: b.State.Claim, Imported: b.State.Imported, ImportedFrom: b.State.ImportedFrom, Installer: b.State.Installer,
 	}}
 }
 
