@@ -17,8 +17,8 @@ import (
 type model struct {
 	live  map[name]*unstructured.Unstructured // An object that is being deleted is not in it.
 	pasts map[name]*past
-	// settled has the claims of the resources whose create succeeded.
-	settled map[string]bool
+	// inherited has the claims whose declarations an import has taken over.
+	inherited map[string]bool
 	// shared has the claims of the second state's bundles that the main one has imported.
 	shared map[string]bool
 }
@@ -70,7 +70,7 @@ func (h *history) noteImport(a address, n name) {
 	switch {
 	case h.live[n] == nil:
 	case a.typeName() == bundleType: // It continues the bundle that was installed.
-		delete(h.settled, claimOn(h.live[n]))
+		h.inherited[claimOn(h.live[n])] = claimOn(h.live[n]) != ""
 	default:
 		h.pasts[n].imported = true
 	}
@@ -116,11 +116,6 @@ func (h *history) checkApply(w *workspace, before state, saved savedPlan, succee
 			h.fail("the plan listed the delete of %s, and it is still there", n)
 		}
 	}
-	for _, i := range w.state {
-		if !i.tainted {
-			h.settled[i.attribute("claim")] = true
-		}
-	}
 }
 
 func (w *workspace) holder(n name) string { return w.name + " " + string(w.config.objects[n].block) }
@@ -145,8 +140,10 @@ func (h *history) noteWrite(w *workspace, n name, old, now *unstructured.Unstruc
 	if claimOn(old) == claimOn(now) && maps.Equal(fieldsOf(old), fieldsOf(now)) {
 		return
 	}
-	// A new claim is no new resource if the same block tries a failed create again.
-	if p.holder != w.holder(n) || claimOn(old) != claimOn(now) && (claimOn(old) == "" || claimOn(now) == "" || h.settled[claimOn(old)]) {
+	// A new claim is no new resource if the same block continues an unfinished create. One
+	// that is killed after its last write cannot be told from a lost state.
+	finished := old.GetLabels()[object.UnfinishedLabel] == "" && !h.inherited[claimOn(old)]
+	if p.holder != w.holder(n) || claimOn(old) != claimOn(now) && (claimOn(now) == "" || finished) {
 		p.mayStay(fieldsOf(old))
 		if claimOn(old) != claimOn(now) {
 			p.creator += " (then another)"
@@ -187,6 +184,9 @@ func (h *history) listsDelete(saved savedPlan, n name) bool {
 			return true
 		}
 		for paragraph := range strings.SplitSeq(strings.Join(c.warnings, "\n\n"), "\n\n") {
+			if _, list, ok := strings.Cut(paragraph, "It will prune only these"); ok && strings.Contains(list, ref.Key()) {
+				return true
+			}
 			if _, list, ok := strings.Cut("\n"+paragraph, "\nDelete ("); ok && strings.Contains(list, ref.String()) {
 				return true
 			}
