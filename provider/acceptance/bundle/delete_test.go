@@ -33,14 +33,14 @@ func volumeClaim(metadata string) string {
 
 // expectPlanned requires each text under a heading of a bundle's plan.
 func (f *fixture) expectPlanned(plan tfcli.Result, heading string, texts ...string) {
-	f.t.Helper()
+	f.T.Helper()
 	_, list, _ := strings.Cut(plan.Text, heading+" (")
 	for _, next := range []string{"Delete (", "Warning:"} {
 		list, _, _ = strings.Cut(list, next)
 	}
 	for _, text := range texts {
-		if !strings.Contains(list, f.expand(text)) {
-			f.t.Errorf("the plan has no %q under %q:\n%s", f.expand(text), heading, plan)
+		if !strings.Contains(list, f.Expand(text)) {
+			f.T.Errorf("the plan has no %q under %q:\n%s", f.Expand(text), heading, plan)
 		}
 	}
 }
@@ -52,24 +52,24 @@ func TestPruningKeepsWhatHoldsOtherObjects(t *testing.T) {
 	f.write("main.tf", block("addon"))
 	f.write("content.yaml", configMaps("stays")+otherNamespace+databaseCRD+database("used")+database("unused"))
 	f.Apply()
-	f.kubectl("-n", f.ns+"-apps", "create", "secret", "generic", "theirs")
-	uid := f.kubectl("get", f.expand("databases.$NS.example.com/used"), "-o", "jsonpath={.metadata.uid}")
-	f.cluster.Apply(t, f.ns, f.expand(volumeClaim("ownerReferences: [{apiVersion: $NS.example.com/v1, kind: Database, name: used, uid: "+uid+"}]")))
+	f.Kubectl("-n", f.NS+"-apps", "create", "secret", "generic", "theirs")
+	uid := f.Kubectl("get", f.Expand("databases.$NS.example.com/used"), "-o", "jsonpath={.metadata.uid}")
+	f.Cluster.Apply(t, f.NS, f.Expand(volumeClaim("ownerReferences: [{apiVersion: $NS.example.com/v1, kind: Database, name: used, uid: "+uid+"}]")))
 
 	f.write("content.yaml", configMaps("stays"))
 	plan := f.Plan()
 	f.expectPlanned(plan, released, "Secret $NS-apps/theirs", "PersistentVolumeClaim $NS/data (it holds data)", "CustomResourceDefinition databases")
-	plan.Expect(f.expand(`/Database/$NS/unused" = "delete"`))
+	plan.Expect(f.Expand(`/Database/$NS/unused" = "delete"`))
 	f.Apply()
 	f.ExpectEmptyPlan()
-	f.expectObjects(f.expand("pvc,databases.$NS.example.com"), "persistentvolumeclaim/data", f.expand("database.$NS.example.com/used"))
+	f.ExpectObjects(f.Expand("pvc,databases.$NS.example.com"), "persistentvolumeclaim/data", f.Expand("database.$NS.example.com/used"))
 	f.expectActive("$NS-apps")
 }
 
 func (f *fixture) expectActive(namespace string) {
-	f.t.Helper()
-	if phase := f.kubectl("get", "namespace", f.expand(namespace), "-o", "jsonpath={.status.phase}"); phase != "Active" {
-		f.t.Errorf("the Namespace %s is %s", f.expand(namespace), phase)
+	f.T.Helper()
+	if phase := f.Kubectl("get", "namespace", f.Expand(namespace), "-o", "jsonpath={.status.phase}"); phase != "Active" {
+		f.T.Errorf("the Namespace %s is %s", f.Expand(namespace), phase)
 	}
 }
 
@@ -79,13 +79,13 @@ func TestDestroyWithoutListKeepsWhatItCannotCheck(t *testing.T) {
 	f.write("content.yaml", configMaps("plain")+otherNamespace+volumeClaim("namespace: $NS-apps")+databaseCRD+database("mine"))
 	f.Apply()
 
-	f.Use(tfcli.Env(f.cluster.User(t, "", kubetest.Rule("*", "*", "get", "create", "patch", "delete")).Env()...))
+	f.Use(tfcli.Env(f.Cluster.User(t, "", kubetest.Rule("*", "*", "get", "create", "patch", "delete")).Env()...))
 	plan := f.Plan("-destroy")
 	f.expectPlanned(plan, released, "Namespace $NS-apps", "permission to list configmaps in the namespace $NS-apps",
 		"permission to list databases.$NS.example.com in all namespaces", "permission to list persistentvolumeclaims in the namespace $NS")
 	f.expectPlanned(plan, "Delete", "ConfigMap $NS/plain")
 	f.Destroy()
-	f.expectObjects(f.expand("configmaps,databases.$NS.example.com"), f.expand("database.$NS.example.com/mine"))
+	f.ExpectObjects(f.Expand("configmaps,databases.$NS.example.com"), f.Expand("database.$NS.example.com/mine"))
 	f.expectActive("$NS-apps")
 }
 
@@ -103,13 +103,13 @@ resource "ensure_kubernetes_manifest" "last" {
 `
 	f.write("namespaces.tf", namespaces)
 	f.Apply()
-	f.edit("namespaces.tf", "#after", "depends_on = [ensure_kubernetes_bundle.first]")
+	f.Edit("namespaces.tf", "#after", "depends_on = [ensure_kubernetes_bundle.first]")
 	f.write("main.tf", strings.Replace(block("first"), "$NS", "$NS-first", 1)+
 		strings.Replace(block("last", "depends_on = [ensure_kubernetes_manifest.last]"), "$NS", "$NS-last", 1))
 	f.Apply()
 
-	f.Destroy("-parallelism=1").Expect(f.expand("Deleted Namespace $NS-first")).ExpectNot("Will stay")
-	if left := f.kubectl("get", "namespace", f.ns+"-first", f.ns+"-last", "--ignore-not-found", "-o", "name"); left != "" {
+	f.Destroy("-parallelism=1").Expect(f.Expand("Deleted Namespace $NS-first")).ExpectNot("Will stay")
+	if left := f.Kubectl("get", "namespace", f.NS+"-first", f.NS+"-last", "--ignore-not-found", "-o", "name"); left != "" {
 		t.Errorf("these are left: %s", left)
 	}
 }

@@ -26,7 +26,7 @@ func TestHooks(t *testing.T) {
 	// Each run of these hooks ends with its delete.
 	expectRuns := func(want int, name string) {
 		t.Helper()
-		if got := f.proxy.Count(func(r faults.Request) bool { return write(name)(r) && r.Method == http.MethodDelete }); got != want {
+		if got := f.Proxy.Count(func(r faults.Request) bool { return write(name)(r) && r.Method == http.MethodDelete }); got != want {
 			t.Errorf("%s ran %d times, want %d", name, got, want)
 		}
 	}
@@ -36,17 +36,17 @@ func TestHooks(t *testing.T) {
 
 	gate := faults.NewGate()
 	defer gate.Release()
-	f.proxy.Once(write("migrate"), gate.HoldReply())
+	f.Proxy.Once(write("migrate"), gate.HoldReply())
 	killed := f.Start("apply", "-auto-approve")
 	killed.Await(gate.Arrived())
 	killed.Kill()
-	f.Apply().Expect("These hooks will run, in this order", f.expand("post-install: Job $NS/seed (deleted afterwards)"))
+	f.Apply().Expect("These hooks will run, in this order", f.Expand("post-install: Job $NS/seed (deleted afterwards)"))
 	expectRuns(1, "migrate")
-	f.expectObjects("jobs")
+	f.ExpectObjects("jobs")
 	f.ExpectEmptyPlan()
 
-	f.DestroyFails().Expect("the Job failed", f.expand("To destroy without the hooks, delete Secret $NS/ensure-hooks-addon"))
-	f.expectObjects("deployments", "deployment.apps/web")
+	f.DestroyFails().Expect("the Job failed", f.Expand("To destroy without the hooks, delete Secret $NS/ensure-hooks-addon"))
+	f.ExpectObjects("deployments", "deployment.apps/web")
 
 	// A timeout names the hooks that it held back.
 	f.write("main.tf", block("addon", `timeouts { update = "10s" }`))
@@ -55,9 +55,9 @@ func TestHooks(t *testing.T) {
 
 	f.write("main.tf", block("addon"))
 	f.write("content.yaml", deployment("nginx:2")+hooks+hookJob("drain", "pre-delete", "busybox"))
-	f.Apply().Expect(f.expand(`"batch/Job/$NS/migrate" = <<-EOT create or adopt hook runs EOT`))
+	f.Apply().Expect(f.Expand(`"batch/Job/$NS/migrate" = <<-EOT create or adopt hook runs EOT`))
 	expectRuns(2, "migrate")
-	f.Destroy().Expect(f.expand("pre-delete: Job $NS/drain"))
+	f.Destroy().Expect(f.Expand("pre-delete: Job $NS/drain"))
 	expectRuns(2, "drain")
-	f.expectObjects("jobs,deployments,secrets,configmaps")
+	f.ExpectObjects("jobs,deployments,secrets,configmaps")
 }

@@ -22,13 +22,13 @@ func TestMatrixKilledRuns(t *testing.T) {
 				gate := faults.NewGate()
 				defer gate.Release()
 				hold := []faults.Fault{gate.Hold(), gate.HoldReply()}[random.IntN(2)]
-				f.proxy.Once(faults.Skip(random.IntN(writes), faults.Writes), hold)
+				f.Proxy.Once(faults.Skip(random.IntN(writes), faults.Writes), hold)
 				job := f.Start(command, "-auto-approve")
 				job.Await(gate.Arrived())
 				job.Kill()
 				return f.Run(command, "-auto-approve")
 			}
-			f.cluster.Apply(t, f.ns, f.expand(configMaps("adopted=theirs", "leaves=theirs")))
+			f.Cluster.Apply(t, f.NS, f.Expand(configMaps("adopted=theirs", "leaves=theirs")))
 			f.write("main.tf", block("addon"))
 
 			// The eighth write ends the install. After it, only the saving of the state is left.
@@ -37,15 +37,15 @@ func TestMatrixKilledRuns(t *testing.T) {
 			f.write("content.yaml", configMaps("adopted", "changed=new", "added", "same")+deployment("nginx:2"))
 			killAndRepeat(7, "apply")
 			f.ExpectEmptyPlan()
-			f.expectObjects("configmaps", "configmap/ensure-bundle-addon",
+			f.ExpectObjects("configmaps", "configmap/ensure-bundle-addon",
 				"configmap/adopted", "configmap/leaves", "configmap/changed", "configmap/added", "configmap/same")
 
 			destroy := killAndRepeat(6, "destroy")
 			if destroy.Contains("1 destroyed") { // The killed one may have done all.
-				destroy.Expect(f.expand("ConfigMap $NS/adopted, because it was adopted"))
+				destroy.Expect(f.Expand("ConfigMap $NS/adopted, because it was adopted"))
 			}
-			f.expectObjects("configmaps,deployments", "configmap/adopted", "configmap/leaves")
-			if labels := f.kubectl("get", "configmaps", "--show-labels"); strings.Contains(labels, "claim") {
+			f.ExpectObjects("configmaps,deployments", "configmap/adopted", "configmap/leaves")
+			if labels := f.Kubectl("get", "configmaps", "--show-labels"); strings.Contains(labels, "claim") {
 				t.Errorf("a claim is left:\n%s", labels)
 			}
 		})

@@ -12,7 +12,7 @@ func named(name string) string {
 
 func TestTwoBundlesShareWhatTheyDeclareAlike(t *testing.T) {
 	f := setup(t)
-	f.ns += "-own"
+	f.NS += "-own"
 	const namespace = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: $NS}}\n"
 	f.write("main.tf", named("one")+named("two"))
 	f.write("one.yaml", namespace+configMaps("first", "shared=a"))
@@ -20,8 +20,8 @@ func TestTwoBundlesShareWhatTheyDeclareAlike(t *testing.T) {
 	f.Apply()
 	f.ExpectEmptyPlan()
 
-	f.edit("two.yaml", `"a"`, `"b"`)
-	f.PlanFails().Expect(f.expand("Two resources disagree about ConfigMap $NS/shared"))
+	f.Edit("two.yaml", `"a"`, `"b"`)
+	f.PlanFails().Expect(f.Expand("Two resources disagree about ConfigMap $NS/shared"))
 	f.write("two.yaml", namespace+configMaps("second", "shared=a"))
 	f.write("absent.tf", "resource \"ensure_kubernetes_absent\" \"first\" {\n"+
 		"api_version = \"v1\"\nkind = \"ConfigMap\"\nnamespace = \"$NS\"\nname = \"first\"\n}")
@@ -34,7 +34,7 @@ func TestAMemberMovesInTwoApplies(t *testing.T) {
 	f.write("one.yaml", configMaps("first")+deployment("nginx:1"))
 	f.write("two.yaml", configMaps("second"))
 	f.Apply()
-	pods := f.pods()
+	pods := f.Pods()
 
 	f.write("one.yaml", configMaps("first"))
 	f.write("two.yaml", configMaps("second")+deployment("nginx:1"))
@@ -54,24 +54,24 @@ func TestContentThatIsNeverKnownAtPlanIsPrunedToo(t *testing.T) {
 	f.Apply()
 	f.write("content.yaml", configMaps("stays"))
 	f.Apply()
-	f.expectObjects("configmaps", "configmap/ensure-bundle-addon", "configmap/stays", "configmap/goes")
-	f.Apply().Expect(f.expand("$NS/goes"))
-	f.expectObjects("configmaps", "configmap/ensure-bundle-addon", "configmap/stays")
+	f.ExpectObjects("configmaps", "configmap/ensure-bundle-addon", "configmap/stays", "configmap/goes")
+	f.Apply().Expect(f.Expand("$NS/goes"))
+	f.ExpectObjects("configmaps", "configmap/ensure-bundle-addon", "configmap/stays")
 }
 
 func TestDestroyAfterAFailedFirstApply(t *testing.T) {
 	f := setup(t)
-	f.cluster.Apply(t, f.ns, f.expand(configMaps("theirs")))
+	f.Cluster.Apply(t, f.NS, f.Expand(configMaps("theirs")))
 	f.write("main.tf", block("addon"))
 	f.write("content.yaml", configMaps("theirs", "ours")+deployment("invalid"))
 	f.ApplyFails().Expect("InvalidImageName")
 	f.Destroy()
-	f.expectObjects("configmaps,deployments", "configmap/theirs")
+	f.ExpectObjects("configmaps,deployments", "configmap/theirs")
 }
 
 func TestADefaultDestroyGivesTheReleaseBackToHelm(t *testing.T) {
 	f := setup(t, newest)
-	helm := func(args ...string) string { return f.cluster.Helm(t, append(args, "--namespace", f.ns)...) }
+	helm := func(args ...string) string { return f.Cluster.Helm(t, append(args, "--namespace", f.NS)...) }
 	helm("install", "web", chart, "--wait")
 	f.write("main.tf", block("addon", `helm_release = "web"`))
 	f.write("content.yaml", helm("template", "web", chart))
@@ -79,5 +79,5 @@ func TestADefaultDestroyGivesTheReleaseBackToHelm(t *testing.T) {
 	f.Destroy()
 	helm("upgrade", "web", chart, "--set", "image=nginx:3", "--wait")
 	helm("uninstall", "web", "--wait")
-	f.expectObjects("deployments")
+	f.ExpectObjects("deployments")
 }

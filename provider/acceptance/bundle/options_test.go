@@ -10,28 +10,28 @@ import (
 )
 
 func (f *fixture) expectField(object, path, want string) {
-	f.t.Helper()
-	if got := f.kubectl("get", object, "-o", "jsonpath={"+path+"}"); got != want {
-		f.t.Errorf("%s of %s is %q, want %q", path, object, got, want)
+	f.T.Helper()
+	if got := f.Kubectl("get", object, "-o", "jsonpath={"+path+"}"); got != want {
+		f.T.Errorf("%s of %s is %q, want %q", path, object, got, want)
 	}
 }
 
 func (f *fixture) expectNoWrites() {
-	f.t.Helper()
-	if n := f.proxy.Count(faults.Writes); n > 0 {
-		f.t.Errorf("there were %d writes", n)
+	f.T.Helper()
+	if n := f.Proxy.Count(faults.Writes); n > 0 {
+		f.T.Errorf("there were %d writes", n)
 	}
 }
 
 func TestCreateNamespace(t *testing.T) {
 	f := setup(t)
-	f.ns += "-new"
+	f.NS += "-new"
 	f.write("content.yaml", configMaps("a"))
 	f.write("main.tf", block("addon", "create_namespace = true"))
-	f.Apply().Expect(f.expand(`"core/Namespace/$NS" = "create or adopt"`))
+	f.Apply().Expect(f.Expand(`"core/Namespace/$NS" = "create or adopt"`))
 	f.ExpectEmptyPlan()
 	f.Destroy()
-	if left := f.kubectl("get", "namespace", f.ns, "--ignore-not-found"); left != "" {
+	if left := f.Kubectl("get", "namespace", f.NS, "--ignore-not-found"); left != "" {
 		t.Errorf("destroy left %s", left)
 	}
 }
@@ -43,7 +43,7 @@ func TestMemberPatch(t *testing.T) {
 	}
 	f.write("content.yaml", deployment("web:1"))
 	configure("spec: {replicas: two}")
-	f.ApplyFails().Expect(f.expand("patch of Deployment $NS/web"), "spec.replicas is a string")
+	f.ApplyFails().Expect(f.Expand("patch of Deployment $NS/web"), "spec.replicas is a string")
 	configure("spec: {replica: 2}")
 	f.ApplyFails().Expect("replica")
 	f.expectNoWrites()
@@ -77,12 +77,12 @@ func TestAtomic(t *testing.T) {
 	f.Apply()
 
 	f.write("content.yaml", configMaps("a=new", "b")+deployment("invalid"))
-	f.ApplyFails().Expect("InvalidImageName", f.expand("were undone: ConfigMap $NS/a ConfigMap $NS/b (deleted) Deployment $NS/web")).ExpectNot("failed too")
+	f.ApplyFails().Expect("InvalidImageName", f.Expand("were undone: ConfigMap $NS/a ConfigMap $NS/b (deleted) Deployment $NS/web")).ExpectNot("failed too")
 	f.expectField("configmap/a", ".data.key", "old")
 	f.expectField("deployment/web", ".spec.template.spec.containers[0].image", "web:1")
-	f.ExpectChanges().Expect(f.expand(`"core/ConfigMap/$NS/b" = "create or adopt"`), "containers[name=app].image")
+	f.ExpectChanges().Expect(f.Expand(`"core/ConfigMap/$NS/b" = "create or adopt"`), "containers[name=app].image")
 
-	f.edit("content.yaml", "invalid", "web:2")
+	f.Edit("content.yaml", "invalid", "web:2")
 	f.Apply()
 	f.expectField("configmap/a", ".data.key", "new")
 	f.ExpectEmptyPlan()
@@ -95,7 +95,7 @@ func TestRestartOnChange(t *testing.T) {
 	f.write("content.yaml", configMaps("unused=1")+loginSecret+strings.Replace(deployment("web:1"), "name: app,", "name: app, envFrom: [{secretRef: {name: login}}],", 1))
 	f.write("main.tf", block("addon"))
 	f.Apply()
-	pods := f.pods()
+	pods := f.Pods()
 
 	f.write("main.tf", block("addon", "restart_on_change = true", "prevent_restart = true"))
 	f.ApplyFails().Expect("prevent_restart")
@@ -106,13 +106,13 @@ func TestRestartOnChange(t *testing.T) {
 	f.Plan("-out=saved").Expect(restarts)
 	f.Apply("saved")
 	f.ExpectEmptyPlan()
-	first := f.kubectl("get", "deployment/web", "-o", "jsonpath={"+annotation+"}")
+	first := f.Kubectl("get", "deployment/web", "-o", "jsonpath={"+annotation+"}")
 
-	f.edit("content.yaml", `key: "1"`, `key: "2"`)
+	f.Edit("content.yaml", `key: "1"`, `key: "2"`)
 	f.Apply().ExpectNot(restarts)
 	f.expectField("deployment/web", annotation, first)
 
-	f.edit("content.yaml", "hunter2", "hunter3")
+	f.Edit("content.yaml", "hunter2", "hunter3")
 	f.Apply().Expect(restarts).ExpectNot("hunter")
 	f.expectField("deployment/web", ".status.observedGeneration", "3")
 	f.ExpectEmptyPlan()
@@ -125,10 +125,10 @@ func TestRestartOnChange(t *testing.T) {
 func TestRestartOnChangeFromAnAdoption(t *testing.T) {
 	f := setup(t)
 	content := loginSecret + strings.Replace(deployment("web:1"), "name: app,", "name: app, envFrom: [{secretRef: {name: login}}],", 1)
-	f.cluster.Apply(t, f.ns, f.expand(content))
+	f.Cluster.Apply(t, f.NS, f.Expand(content))
 	f.write("content.yaml", content)
 	f.write("main.tf", block("addon", "restart_on_change = true"))
-	f.Apply().Expect(f.expand("The pods of these will restart: Deployment $NS/web"))
+	f.Apply().Expect(f.Expand("The pods of these will restart: Deployment $NS/web"))
 	f.ExpectEmptyPlan()
 }
 
@@ -145,15 +145,15 @@ func TestASavedPlanFailsOnceAFileIsEdited(t *testing.T) {
 			f.write("app/kustomization.yaml", "resources: [objects.yaml]\n")
 			if name == "kustomize" { // A first plan has no salt for a hash of content.
 				f.Plan("-out=saved")
-				f.edit("app/objects.yaml", "first", "second")
+				f.Edit("app/objects.yaml", "first", "second")
 				f.ApplyFails("saved").Expect("inconsistent final plan")
 				f.expectNoWrites()
 			}
 
 			f.Apply()
-			f.edit("app/objects.yaml", "hunter2", "hunter3")
+			f.Edit("app/objects.yaml", "hunter2", "hunter3")
 			f.Plan("-out=saved")
-			f.edit("app/objects.yaml", "hunter3", "hunter4")
+			f.Edit("app/objects.yaml", "hunter3", "hunter4")
 			f.ApplyFails("saved").Expect("inconsistent final plan").ExpectNot("hunter")
 			f.expectField("secret/login", ".data.password", "aHVudGVyMg==")
 		})
@@ -180,11 +180,11 @@ func TestKustomize(t *testing.T) {
 	f.write("app/objects.yaml", configMaps("a=1")+loginSecret)
 	f.write("app/kustomization.yaml", "resources: [objects.yaml]\nnamePrefix: my-\n")
 	f.Apply().ExpectNot("hunter2")
-	f.expectObjects("configmaps,secrets", "configmap/ensure-bundle-addon", "configmap/my-a", "secret/my-login")
+	f.ExpectObjects("configmaps,secrets", "configmap/ensure-bundle-addon", "configmap/my-a", "secret/my-login")
 	f.ExpectEmptyPlan()
 
-	f.edit("app/objects.yaml", "hunter2", "hunter3")
-	f.Plan("-out=saved").Expect(f.expand("Secret/$NS/my-login"))
+	f.Edit("app/objects.yaml", "hunter2", "hunter3")
+	f.Plan("-out=saved").Expect(f.Expand("Secret/$NS/my-login"))
 	f.Apply("saved")
 	f.expectField("secret/my-login", ".data.password", "aHVudGVyMw==")
 	if state := f.Read("terraform.tfstate"); strings.Contains(state, "hunter") || strings.Contains(state, "aHVudGVy") {
@@ -194,5 +194,5 @@ func TestKustomize(t *testing.T) {
 	f.Remove("app/kustomization.yaml")
 	f.write("main.tf", "")
 	f.Apply()
-	f.expectObjects("secrets")
+	f.ExpectObjects("secrets")
 }

@@ -20,7 +20,7 @@ const addon = "ensure_kubernetes_bundle.addon"
 
 // save writes the plan "saved", and returns the entries of changes in all its resources.
 func (f *fixture) save() map[string]string {
-	f.t.Helper()
+	f.T.Helper()
 	f.Plan("-out=saved")
 	var plan struct {
 		Resources []struct {
@@ -30,28 +30,28 @@ func (f *fixture) save() map[string]string {
 		} `json:"resource_changes"`
 	}
 	if err := json.Unmarshal([]byte(f.Run("show", "-json", "saved").Stdout), &plan); err != nil {
-		f.t.Fatal(err)
+		f.T.Fatal(err)
 	}
 	all := map[string]string{}
 	for _, r := range plan.Resources {
 		for key, entry := range r.Change.After.Changes {
-			all[strings.Replace(key, "/"+f.ns+"/", "/", 1)] = entry
+			all[strings.Replace(key, "/"+f.NS+"/", "/", 1)] = entry
 		}
 	}
 	return all
 }
 
 func (f *fixture) expectChanges(want map[string]string) {
-	f.t.Helper()
+	f.T.Helper()
 	if diff := cmp.Diff(want, f.save()); diff != "" {
-		f.t.Errorf("changes (-want +got):\n%s", diff)
+		f.T.Errorf("changes (-want +got):\n%s", diff)
 	}
 }
 
 // checkPolicy runs the manual's check on the saved plan.
 func (f *fixture) checkPolicy() (output string, passed bool) {
-	f.t.Helper()
-	jq := exec.CommandContext(f.t.Context(), "jq", "-r", "-f", examples+"review/policy.jq")
+	f.T.Helper()
+	jq := exec.CommandContext(f.T.Context(), "jq", "-r", "-f", examples+"review/policy.jq")
 	jq.Stdin = strings.NewReader(f.Run("show", "-json", "saved").Stdout)
 	text, err := jq.CombinedOutput()
 	return string(text), err == nil
@@ -59,21 +59,21 @@ func (f *fixture) checkPolicy() (output string, passed bool) {
 
 // stored returns all that the state and the saved plan hold, unpacked.
 func (f *fixture) stored() string {
-	f.t.Helper()
+	f.T.Helper()
 	read := func(r io.Reader, err error) string {
 		if err != nil {
-			f.t.Fatal(err)
+			f.T.Fatal(err)
 		}
 		text, err := io.ReadAll(r)
 		if err != nil {
-			f.t.Fatal(err)
+			f.T.Fatal(err)
 		}
 		return string(text)
 	}
 	all := f.Read("terraform.tfstate") + read(gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(f.Attr(addon, "record")))))
 	plan, err := zip.OpenReader(filepath.Join(f.Dir, "saved"))
 	if err != nil {
-		f.t.Fatal(err)
+		f.T.Fatal(err)
 	}
 	defer plan.Close()
 	for _, file := range plan.File {
@@ -83,19 +83,19 @@ func (f *fixture) stored() string {
 }
 
 func (f *fixture) expectNotStored(values ...string) {
-	f.t.Helper()
+	f.T.Helper()
 	stored := f.stored()
 	for _, value := range values {
 		if strings.Contains(stored, value) || strings.Contains(stored, base64.StdEncoding.EncodeToString([]byte(value))) {
-			f.t.Errorf("the state or the saved plan has %q", value)
+			f.T.Errorf("the state or the saved plan has %q", value)
 		}
 	}
 }
 
 func (f *fixture) expectPassword(want string) {
-	f.t.Helper()
-	if got := f.kubectl("get", "secret/login", "-o", "go-template={{.data.password | base64decode}}"); got != want {
-		f.t.Errorf("the password is %q, want %q", got, want)
+	f.T.Helper()
+	if got := f.Kubectl("get", "secret/login", "-o", "go-template={{.data.password | base64decode}}"); got != want {
+		f.T.Errorf("the password is %q, want %q", got, want)
 	}
 }
 
@@ -108,7 +108,7 @@ func TestMatrixReviewOfASavedPlan(t *testing.T) {
 		t.Skip("jq is not installed")
 	}
 	f := setup(t)
-	f.cluster.Apply(t, f.ns, f.expand(configMaps("theirs")))
+	f.Cluster.Apply(t, f.NS, f.Expand(configMaps("theirs")))
 	f.write("main.tf", block("addon"))
 	f.write("content.yaml", configMaps("ours", "theirs", "same")+deployment("web:1")+login("first-password"))
 	const added = "create or adopt"
@@ -123,7 +123,7 @@ func TestMatrixReviewOfASavedPlan(t *testing.T) {
 	f.expectNotStored("first-password", "first-user")
 	f.ExpectEmptyPlan()
 
-	f.kubectl("patch", "secret/login", "-p", `{"stringData":{"user":"their-user"}}`)
+	f.Kubectl("patch", "secret/login", "-p", `{"stringData":{"user":"their-user"}}`)
 	f.write("content.yaml", configMaps("same", "new")+deployment("web:2")+login("second-password"))
 	f.write("absent.tf", `resource "ensure_kubernetes_absent" "old" {
   api_version = "v1"
@@ -138,15 +138,15 @@ func TestMatrixReviewOfASavedPlan(t *testing.T) {
 		"core/ConfigMap/old":  "delete\nbecause it must not exist",
 	})
 	f.Run("show", "saved").Expect("data.user (drift)", "pods restart")
-	if output, passed := f.checkPolicy(); passed || !strings.Contains(output, f.expand(addon+": delete core/ConfigMap/$NS/ours")) {
+	if output, passed := f.checkPolicy(); passed || !strings.Contains(output, f.Expand(addon+": delete core/ConfigMap/$NS/ours")) {
 		t.Errorf("the policy did not refuse the delete: %s", output)
 	}
 
 	// The plan holds even if objects come and go before it is applied.
-	f.cluster.Apply(t, f.ns, f.expand(configMaps("new", "old")))
-	f.kubectl("delete", "configmap/ours")
+	f.Cluster.Apply(t, f.NS, f.Expand(configMaps("new", "old")))
+	f.Kubectl("delete", "configmap/ours")
 	f.Apply("saved")
-	f.expectObjects("configmaps", "configmap/ensure-bundle-addon", "configmap/same", "configmap/new", "configmap/theirs")
+	f.ExpectObjects("configmaps", "configmap/ensure-bundle-addon", "configmap/same", "configmap/new", "configmap/theirs")
 	f.expectPassword("second-password")
 	f.expectNotStored("first-password", "second-password", "first-user", "their-user")
 	f.ExpectEmptyPlan()
@@ -164,21 +164,21 @@ func TestIgnoredContentWritesNoSeal(t *testing.T) {
 
 	// The values that are still in the content can be written again, and the rest of the edit is ignored.
 	f.write("content.yaml", login("first-password")+configMaps("ignored"))
-	f.kubectl("delete", "secret/login")
+	f.Kubectl("delete", "secret/login")
 	f.Apply()
 	f.expectPassword("first-password")
-	f.expectObjects("configmaps", "configmap/ensure-bundle-addon")
+	f.ExpectObjects("configmaps", "configmap/ensure-bundle-addon")
 
 	// So can those that the object still has.
 	f.write("content.yaml", login("second-password"))
-	f.kubectl("label", "secret/login", "a-")
+	f.Kubectl("label", "secret/login", "a-")
 	f.Apply()
 	f.expectPassword("first-password")
 
-	f.kubectl("patch", "secret/login", "-p", `{"stringData":{"password":"their-password"}}`)
-	f.proxy.ClearLog()
+	f.Kubectl("patch", "secret/login", "-p", `{"stringData":{"password":"their-password"}}`)
+	f.Proxy.ClearLog()
 	f.ApplyFails().Expect("the state does not keep its secret values")
-	if writes := f.proxy.Requests(faults.Writes); len(writes) > 0 {
+	if writes := f.Proxy.Requests(faults.Writes); len(writes) > 0 {
 		t.Errorf("it wrote: %v", writes)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
 	"terraform-provider-ensure/internal/tfcli"
+	"terraform-provider-ensure/provider/acceptance/internal/kubefixture"
 )
 
 // samples holds install files of other projects. They are not part of this one, so a
@@ -44,23 +45,23 @@ func alone(t *testing.T, namespace string, lines ...string) *fixture {
 	t.Helper()
 	t.Parallel()
 	c := kubetest.New(t, kubetest.Options{})
-	f := &fixture{Workspace: tfcli.New(t, newest, tfcli.Env(c.Env()...)), t: t, cluster: c, ns: namespace}
+	f := &fixture{&kubefixture.Fixture{Workspace: tfcli.New(t, newest, tfcli.Env(c.Env()...)), T: t, Cluster: c, NS: namespace}}
 	f.write("main.tf", block("addon", lines...))
 	return f
 }
 
 func (f *fixture) expectNothingNamed(name string) {
-	f.t.Helper()
+	f.T.Helper()
 	const kinds = "namespaces,crds,clusterroles,clusterrolebindings,ingressclasses,validatingwebhookconfigurations," +
 		"configmaps,secrets,serviceaccounts,services,deployments,daemonsets,statefulsets,jobs,pods,roles,rolebindings,networkpolicies"
-	if all := f.kubectl("get", kinds, "--all-namespaces", "-o", "name"); strings.Contains(all, name) {
-		f.t.Errorf("something of %s is left in:\n%s", name, all)
+	if all := f.Kubectl("get", kinds, "--all-namespaces", "-o", "name"); strings.Contains(all, name) {
+		f.T.Errorf("something of %s is left in:\n%s", name, all)
 	}
 }
 
 // applyWith applies a plan whose changes have each of these lines so often.
 func (f *fixture) applyWith(want map[string]int) {
-	f.t.Helper()
+	f.T.Helper()
 	changes, counts := f.save(), map[string]int{}
 	for _, entry := range changes {
 		for line := range strings.SplitSeq(entry, "\n") {
@@ -69,7 +70,7 @@ func (f *fixture) applyWith(want map[string]int) {
 	}
 	for line, n := range want {
 		if counts[line] != n {
-			f.t.Errorf("%q is %d times in changes, want %d: %q", line, counts[line], n, changes)
+			f.T.Errorf("%q is %d times in changes, want %d: %q", line, counts[line], n, changes)
 		}
 	}
 	f.Apply("saved")
@@ -80,23 +81,23 @@ func TestSampleOfOurOwn(t *testing.T) {
 	before, after := installFile(t, "testdata/courier-1.yaml"), installFile(t, "testdata/courier-2.yaml")
 	f := alone(t, "courier")
 	var sawNewField atomic.Bool
-	webhook := f.cluster.ValidatingWebhook(t, func(r kubetest.Request) error {
+	webhook := f.Cluster.ValidatingWebhook(t, func(r kubetest.Request) error {
 		if _, has, _ := unstructured.NestedString(r.Object.Object, "spec", "policy"); has {
 			sawNewField.Store(true)
 		}
 		return nil
 	})
 	before, after = strings.Replace(before, "$WEBHOOK", webhook.ClientConfig(), 1), strings.Replace(after, "$WEBHOOK", webhook.ClientConfig(), 1)
-	f.cluster.Operate(t, kubetest.Operator{
+	f.Cluster.Operate(t, kubetest.Operator{
 		Resource:  schema.GroupVersionResource{Group: "courier.example.com", Version: "v1", Resource: "routes"},
-		Namespace: f.ns, Deployment: "courier", Finalizer: "courier.example.com/routes",
+		Namespace: f.NS, Deployment: "courier", Finalizer: "courier.example.com/routes",
 		Status: func(route *unstructured.Unstructured) map[string]any {
 			return kubetest.Condition(route, "Ready", "True", "")
 		},
 	})
 	expect := func(object, path, want string) {
 		t.Helper()
-		if got := f.kubectl("get", object, "-o", "jsonpath="+path); got != want {
+		if got := f.Kubectl("get", object, "-o", "jsonpath="+path); got != want {
 			t.Errorf("%s has %q at %s, want %q", object, got, path, want)
 		}
 	}
@@ -107,17 +108,17 @@ func TestSampleOfOurOwn(t *testing.T) {
 		expect("route/courier-default", "{.status.observedGeneration} {.spec.policy}", "2 courier-strict")
 		expect("rolebinding/courier", "{.roleRef.name}", "courier-election")
 		expect("secret/courier-certificate", "{.data.key}", "aXRzLW93bg==")
-		f.expectObjects("roles,policies", "role.rbac.authorization.k8s.io/courier-election", "policy.courier.example.com/courier-strict")
+		f.ExpectObjects("roles,policies", "role.rbac.authorization.k8s.io/courier-election", "policy.courier.example.com/courier-strict")
 		f.ExpectEmptyPlan()
 	}
-	fillInSecret := func() { f.kubectl("patch", "secret/courier-certificate", "-p", `{"stringData": {"key": "its-own"}}`) }
+	fillInSecret := func() { f.Kubectl("patch", "secret/courier-certificate", "-p", `{"stringData": {"key": "its-own"}}`) }
 
 	f.Write("content.yaml", before)
 	f.Apply()
 	expect("deployment/courier", "{.status.availableReplicas}", "2")
 	fillInSecret()
 	f.ExpectEmptyPlan()
-	agent := f.kubectl("get", "pods", "-l", "app.kubernetes.io/name=courier-agent", "-o", "name")
+	agent := f.Kubectl("get", "pods", "-l", "app.kubernetes.io/name=courier-agent", "-o", "name")
 
 	f.Write("content.yaml", after)
 	f.applyWith(map[string]int{"create or adopt": 4, "replace": 2, "delete": 2, "pods restart": 1})
@@ -133,12 +134,12 @@ func TestSampleOfOurOwn(t *testing.T) {
 
 	// The same add-on, installed by kubectl, which needs a try for each thing that must come first.
 	kubetest.Eventually(t, "kubectl to install it", func() bool {
-		_, err := f.cluster.RunKubectl(t.Context(), before, "apply", "-n", f.ns, "-f", "-")
+		_, err := f.Cluster.RunKubectl(t.Context(), before, "apply", "-n", f.NS, "-f", "-")
 		return err == nil
 	})
-	f.cluster.AwaitRollout(t, f.ns, "courier")
+	f.Cluster.AwaitRollout(t, f.NS, "courier")
 	fillInSecret()
-	pods := f.pods()
+	pods := f.Pods()
 	f.write("main.tf", block("addon", "prevent_restart = true"))
 	f.Write("content.yaml", before)
 	f.Apply().Expect("Adopt (15)", "No pods will restart")
@@ -162,9 +163,9 @@ func TestSampleIngressNginx(t *testing.T) {
 	f.expectNothingNamed("nginx")
 
 	// The same add-on, installed by kubectl.
-	f.cluster.Apply(t, f.ns, before)
-	f.cluster.AwaitRollout(t, f.ns, "ingress-nginx-controller")
-	pods := f.pods()
+	f.Cluster.Apply(t, f.NS, before)
+	f.Cluster.AwaitRollout(t, f.NS, "ingress-nginx-controller")
+	pods := f.Pods()
 	f.write("main.tf", block("addon", "prevent_restart = true"))
 	f.Write("content.yaml", before)
 	f.Apply().Expect("Adopt (19)", "No pods will restart")
@@ -178,10 +179,10 @@ func TestSampleIngressNginx(t *testing.T) {
 func TestSampleArgoCD(t *testing.T) {
 	before, after := sample(t, "argo-cd-2.14.0.yaml"), sample(t, "argo-cd-3.1.0.yaml")
 	f := alone(t, "delivery")
-	f.kubectl("create", "namespace", f.ns)
+	f.Kubectl("create", "namespace", f.NS)
 	f.Write("content.yaml", before)
 	f.Apply()
-	f.kubectl("get", "deployment/argocd-server")
+	f.Kubectl("get", "deployment/argocd-server")
 	ratio := float64(len(f.Read("terraform.tfstate"))) / float64(len(before))
 	t.Logf("the state is %.3f times the content", ratio)
 	if ratio > 0.25 {

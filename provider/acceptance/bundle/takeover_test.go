@@ -17,7 +17,7 @@ func TestFromManifests(t *testing.T) {
 	f.write("web.yaml", configMaps("old", "stays")+deployment("nginx:1"))
 	f.copyExample("bundle/from-manifests/before/main.tf")
 	f.Apply()
-	pods := f.pods()
+	pods := f.Pods()
 
 	f.copyExample("bundle/from-manifests/after/main.tf")
 	f.Apply().Expect("Adopt (3)", "No pods will restart", "0 destroyed")
@@ -26,9 +26,9 @@ func TestFromManifests(t *testing.T) {
 
 	f.write("web.yaml", configMaps("stays")+deployment("nginx:2"))
 	f.PlanFails().Expect("prevent_restart is set")
-	f.edit("main.tf", "prevent_restart = true", "")
+	f.Edit("main.tf", "prevent_restart = true", "")
 	f.Apply()
-	f.expectObjects("configmaps", "configmap/ensure-bundle-web", "configmap/stays")
+	f.ExpectObjects("configmaps", "configmap/ensure-bundle-web", "configmap/stays")
 }
 
 func TestFromHelmRelease(t *testing.T) {
@@ -41,13 +41,13 @@ func TestFromHelmRelease(t *testing.T) {
 		t.Fatal(err)
 	}
 	f := setup(t, newest, tfcli.Provider("hashicorp/helm", "3.1.2", binary))
-	f.Write("helm.tf", fmt.Sprintf("provider \"helm\" {\nkubernetes = { config_path = %q }\n}\n", f.cluster.Kubeconfig))
+	f.Write("helm.tf", fmt.Sprintf("provider \"helm\" {\nkubernetes = { config_path = %q }\n}\n", f.Cluster.Kubeconfig))
 	f.write("main.tf", fmt.Sprintf("resource \"helm_release\" \"web\" {\nname = \"web\"\nnamespace = \"$NS\"\nchart = %q\n}\n", folder))
 	f.Apply()
-	pods := f.pods()
+	pods := f.Pods()
 
 	f.copyExample("bundle/from-helm/main.tf", "bundle/from-helm/removed.tf")
-	f.write("web.yaml", f.cluster.Helm(t, "template", "web", chart, "--namespace", f.ns))
+	f.write("web.yaml", f.Cluster.Helm(t, "template", "web", chart, "--namespace", f.NS))
 	f.Apply().Expect("Adopt (2)", "take over the Helm release", "0 destroyed")
 	f.ExpectState("ensure_kubernetes_bundle.web")
 	f.expectSamePods(pods)
@@ -55,33 +55,33 @@ func TestFromHelmRelease(t *testing.T) {
 
 func TestFromHelmAndBack(t *testing.T) {
 	f := setup(t, newest)
-	helm := func(args ...string) string { return f.cluster.Helm(t, append(args, "--namespace", f.ns)...) }
+	helm := func(args ...string) string { return f.Cluster.Helm(t, append(args, "--namespace", f.NS)...) }
 	image := func() string {
-		return f.kubectl("get", "deployment/web", "-o", "jsonpath={.spec.template.spec.containers[0].image}")
+		return f.Kubectl("get", "deployment/web", "-o", "jsonpath={.spec.template.spec.containers[0].image}")
 	}
 	helm("install", "web", chart, "--set", "debug=true", "--wait")
-	pods := f.pods()
+	pods := f.Pods()
 
 	f.copyExample("bundle/from-helm/main.tf")
 	f.write("web.yaml", helm("template", "web", chart))
 	f.Apply().Expect(`take over the Helm release "web"`, "Adopt (2)", "No pods will restart",
 		"will not run in this apply", "web-seed", "Not in the content", "ConfigMap web-debug")
 	f.expectSamePods(pods)
-	f.expectObjects("jobs")
+	f.ExpectObjects("jobs")
 	if listed := helm("list", "--short"); listed != "" {
 		t.Errorf("Helm still lists %s", listed)
 	}
 	helm("uninstall", "web", "--ignore-not-found")
 	f.ExpectEmptyPlan()
 
-	f.edit("main.tf", "prevent_restart = true", "")
+	f.Edit("main.tf", "prevent_restart = true", "")
 	f.write("web.yaml", helm("template", "web", chart, "--set", "image=nginx:2"))
-	f.Apply().Expect(f.expand("pre-upgrade: Job $NS/web-migrate (deleted afterwards)"))
-	f.expectObjects("jobs")
+	f.Apply().Expect(f.Expand("pre-upgrade: Job $NS/web-migrate (deleted afterwards)"))
+	f.ExpectObjects("jobs")
 
 	f.Destroy().Expect("Restore (not deleted) (2)", `Helm will find the release "web" again`, "delete hooks will not run")
-	f.expectObjects("jobs,configmaps", "configmap/web", "configmap/web-debug")
-	if all := f.kubectl("get", "deployments,configmaps,secrets", "-o", "yaml", "--show-managed-fields"); strings.Contains(all, "terraform-provider-ensure") {
+	f.ExpectObjects("jobs,configmaps", "configmap/web", "configmap/web-debug")
+	if all := f.Kubectl("get", "deployments,configmaps,secrets", "-o", "yaml", "--show-managed-fields"); strings.Contains(all, "terraform-provider-ensure") {
 		t.Errorf("the provider has left a trace:\n%s", all)
 	}
 	restored := image()

@@ -30,26 +30,26 @@ func providerBlock(t *testing.T, c *kubetest.Cluster) string {
 
 func TestLifecycleUnderResourceTest(t *testing.T) {
 	f := setup(t)
-	head := providerBlock(t, f.cluster)
+	head := providerBlock(t, f.Cluster)
 	resource.UnitTest(t, resource.TestCase{
 		ProtoV5ProviderFactories: inProcess(),
 		Steps: []resource.TestStep{
 			{
-				Config: web{head: head}.hcl(f.ns),
+				Config: web{head: head}.hcl(f.NS),
 				Check: resource.ComposeAggregateTestCheckFunc(
-					resource.TestCheckResourceAttr(address, "id", f.ns+"/web"),
+					resource.TestCheckResourceAttr(address, "id", f.NS+"/web"),
 					resource.TestCheckResourceAttr(address, "origin", "created"),
 					resource.TestCheckResourceAttr(address, "ready", "true"),
 					resource.TestCheckResourceAttrPair(address, "uid", address, "metadata.0.uid"),
 				),
 			},
 			{
-				Config: web{head: head, image: "nginx:2"}.hcl(f.ns),
+				Config: web{head: head, image: "nginx:2"}.hcl(f.NS),
 				Check:  resource.TestCheckResourceAttr(address, "metadata.0.generation", "2"),
 			},
 		},
 		CheckDestroy: func(*terraform.State) error {
-			if f.exists() || len(f.cluster.Pods(t, f.ns)) > 0 {
+			if f.exists() || len(f.Cluster.Pods(t, f.NS)) > 0 {
 				t.Error("destroy left the Deployment or its pods")
 			}
 			return nil
@@ -68,8 +68,8 @@ func peerConfig(t *testing.T, namespace, typeName string) string {
 
 func TestPeerConfigurationAppliesWithOnlyTheTypeChanged(t *testing.T) {
 	f := setup(t)
-	f.kubectl("create", "serviceaccount", "rich")
-	f.Config(peerConfig(t, f.ns, "ensure_kubernetes_deployment"))
+	f.Kubectl("create", "serviceaccount", "rich")
+	f.Config(peerConfig(t, f.NS, "ensure_kubernetes_deployment"))
 	f.Apply().ExpectNot("Warning")
 	f.ExpectEmptyPlan()
 	pod := f.named("rich").Spec.Template.Spec
@@ -86,7 +86,7 @@ func TestAdoptingAMatchRestartsNothing(t *testing.T) {
 		f.deploy(existing("replicas: 2", "hostUsers: false", `resources: {limits: {memory: 1Gi}}`))
 		check := f.undisturbed()
 		f.converge(web{container: `resources { limits = { memory = "1024Mi" } }`}).
-			Expect("Will adopt Deployment "+f.ns+"/web", "No field will change", "Its pods will not restart")
+			Expect("Will adopt Deployment "+f.NS+"/web", "No field will change", "Its pods will not restart")
 		f.ExpectAttr(address, "origin", "adopted")
 		f.Destroy().Expect("Will stay", "Left in place")
 		check()
@@ -113,7 +113,7 @@ func TestPartialConfiguration(t *testing.T) {
 		f.Config(`resource "ensure_kubernetes_deployment" "web" {
   metadata {
     name      = "web"
-    namespace = "` + f.ns + `"
+    namespace = "` + f.NS + `"
   }
   ` + spec + `
 }`)
@@ -136,11 +136,11 @@ func TestPartialConfiguration(t *testing.T) {
 
 func TestGenerateNameNeverAdopts(t *testing.T) {
 	f := setup(t)
-	f.Config(strings.Replace(web{resource: "count = 2"}.hcl(f.ns), `name      = "web"`, `generate_name = "web-"`, 1))
-	f.proxy.Once(faults.All(faults.Writes, faults.Method("POST")), faults.LoseReply())
+	f.Config(strings.Replace(web{resource: "count = 2"}.hcl(f.NS), `name      = "web"`, `generate_name = "web-"`, 1))
+	f.Proxy.Once(faults.All(faults.Writes, faults.Method("POST")), faults.LoseReply())
 	f.Apply()
 	f.ExpectEmptyPlan()
-	if names := strings.Fields(f.kubectl("get", "deployments", "-o", "name")); len(names) != 2 {
+	if names := strings.Fields(f.Kubectl("get", "deployments", "-o", "name")); len(names) != 2 {
 		t.Fatalf("Deployments: %v", names)
 	}
 	for _, instance := range f.Addresses() {
@@ -153,14 +153,14 @@ func TestGenerateNameNeverAdopts(t *testing.T) {
 func TestRequestCounts(t *testing.T) {
 	f := setup(t)
 	expect := func(what string, most int, run func(...string) tfcli.Result) {
-		f.proxy.ClearLog()
+		f.Proxy.ClearLog()
 		run()
 		diagnosis := func(r faults.Request) bool { return r.Query.Has("labelSelector") } // Only on a slow machine.
 		identity := faults.PathContains("/namespaces/kube-system")                       // Once for each run, however many objects it has.
-		if n := f.proxy.Count(identity); n > 2 {
+		if n := f.Proxy.Count(identity); n > 2 {
 			t.Errorf("%s asked %d times which cluster this is", what, n)
 		}
-		if requests := f.proxy.Requests(faults.All(faults.Not(diagnosis), faults.Not(identity))); len(requests) > most {
+		if requests := f.Proxy.Requests(faults.All(faults.Not(diagnosis), faults.Not(identity))); len(requests) > most {
 			t.Errorf("%s took more than %d requests: %v", what, most, requests)
 		}
 	}

@@ -50,8 +50,8 @@ func TestAnotherSpellingIsNoDiffAndDriftIs(t *testing.T) {
 	f.ExpectEmptyPlan()
 
 	f.write(limits("0.5", "1024Mi"))
-	f.kubectl("set", "resources", "deployment/web", "--limits=cpu=2")
-	f.kubectl("label", "deployment/web", "--overwrite", "team=b", "theirs=x")
+	f.Kubectl("set", "resources", "deployment/web", "--limits=cpu=2")
+	f.Kubectl("label", "deployment/web", "--overwrite", "team=b", "theirs=x")
 	f.Apply().Expect(`"cpu" = "2" -> "0.5"`, `"team" = "b" -> "a"`).ExpectNot("theirs", `"memory" =`)
 	f.expectLive(`"cpu":"500m"`)
 	if labels := f.live().Labels; labels["team"] != "a" || labels["theirs"] != "x" {
@@ -116,7 +116,7 @@ func TestBadInputIsExplainedAtItsLine(t *testing.T) {
 		"duration":  {web{resource: `backoff_grace = "soon"`}, "not a duration"},
 		"null_item": {web{container: `args = ["a", null]`}, "cannot hold a null"},
 	} {
-		config.WriteString(strings.Replace(c.hcl(f.ns), `" "web"`, `" "`+name+`"`, 1))
+		config.WriteString(strings.Replace(c.hcl(f.NS), `" "web"`, `" "`+name+`"`, 1))
 		want = append(want, c.want)
 	}
 	f.Config(config.String())

@@ -25,7 +25,7 @@ func TestCoderPrebuildClaimStopAndStart(t *testing.T) {
 	f := setup(t, tfcli.Provider("coder/coder", "2.20.0", self),
 		tfcli.Env("CODER_WORKSPACE_ID="+workspace, "CODER_AGENT_URL=https://coder.example.test", "GORACE=atexit_sleep_ms=0"))
 	f.Copy(examples + "coder-prebuild")
-	f.Setenv("TF_VAR_namespace", f.ns)
+	f.Setenv("TF_VAR_namespace", f.NS)
 	build := func(transition, owner string, prebuild, claim bool) {
 		f.Use(tfcli.Env("CODER_WORKSPACE_TRANSITION="+transition, "CODER_WORKSPACE_OWNER="+owner,
 			fmt.Sprint("CODER_WORKSPACE_IS_PREBUILD=", prebuild), fmt.Sprint("CODER_WORKSPACE_IS_PREBUILD_CLAIM=", claim)))
@@ -54,7 +54,7 @@ func TestCoderPrebuildClaimStopAndStart(t *testing.T) {
 
 	build("stop", "user", false, false)
 	f.Apply()
-	if pods := f.cluster.Pods(t, f.ns); len(pods) > 0 {
+	if pods := f.Cluster.Pods(t, f.NS); len(pods) > 0 {
 		t.Errorf("%d pods run after a stop", len(pods))
 	}
 

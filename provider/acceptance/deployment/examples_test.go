@@ -27,8 +27,8 @@ func exampleText(t *testing.T, name string) string {
 
 // example returns an example's file, set in the test's namespace.
 func (f *fixture) example(name string) string {
-	f.t.Helper()
-	return strings.ReplaceAll(exampleText(f.t, name), `"shop`, `"`+f.ns)
+	f.T.Helper()
+	return strings.ReplaceAll(exampleText(f.T, name), `"shop`, `"`+f.NS)
 }
 
 func TestTheREADMEShowsWhatPlanPrints(t *testing.T) {
@@ -52,11 +52,11 @@ func TestTheREADMEShowsWhatPlanPrints(t *testing.T) {
 
 func TestPartialExample(t *testing.T) {
 	f := setup(t)
-	f.cluster.Apply(t, "kube-system", "---\n"+strings.Replace(existing("", "", ""), "name: web", "name: coredns", 1))
+	f.Cluster.Apply(t, "kube-system", "---\n"+strings.Replace(existing("", "", ""), "name: web", "name: coredns", 1))
 	f.Copy(examples + "kubernetes/partial")
 	f.Apply()
 	f.Destroy()
-	if got := f.cluster.Kubectl(t, "-n", "kube-system", "get", "deployment/coredns", "-o", "jsonpath={.spec.replicas}"); got != "3" {
+	if got := f.Cluster.Kubectl(t, "-n", "kube-system", "get", "deployment/coredns", "-o", "jsonpath={.spec.replicas}"); got != "3" {
 		t.Errorf("coredns has %s replicas", got)
 	}
 }
@@ -68,11 +68,11 @@ func TestCreateOnlyExampleWithLeastPrivilege(t *testing.T) {
 	if err := yaml.Unmarshal([]byte(first), &role); err != nil {
 		t.Fatal(err)
 	}
-	f.Use(tfcli.Env(f.cluster.User(t, f.ns, role.Rules...).Env()...))
+	f.Use(tfcli.Env(f.Cluster.User(t, f.NS, role.Rules...).Env()...))
 	config := f.example("kubernetes/create-only/main.tf")
 	f.Config(config)
 	f.Apply()
-	f.kubectl("set", "image", "deployment/web", "app=invalid")
+	f.Kubectl("set", "image", "deployment/web", "app=invalid")
 	f.Config(strings.Replace(config, "replicas = 1", "replicas = 1\nmin_ready_seconds = 1", 1))
 	f.ApplyFails().Expect("container app: InvalidImageName")
 	if f.Destroy(); f.exists() {

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
-	"terraform-provider-ensure/internal/faults"
 	"terraform-provider-ensure/internal/tfcli"
+	"terraform-provider-ensure/provider/acceptance/internal/kubefixture"
 )
 
 const address = "ensure_kubernetes_deployment.web"
@@ -36,13 +36,7 @@ func TestMain(m *testing.M) {
 
 // fixture is a workspace and a namespace for one parallel test, whose Deployment
 // is named web.
-type fixture struct {
-	*tfcli.Workspace
-	t       *testing.T
-	cluster *kubetest.Cluster
-	proxy   *faults.Proxy
-	ns      string
-}
+type fixture struct{ *kubefixture.Fixture }
 
 func setup(t *testing.T, options ...tfcli.Option) *fixture {
 	t.Helper()
@@ -52,10 +46,7 @@ func setup(t *testing.T, options ...tfcli.Option) *fixture {
 
 func newFixture(t *testing.T, options ...tfcli.Option) *fixture {
 	t.Helper()
-	c := kubetest.Shared(t)
-	proxy, access := c.Proxy(t)
-	w := tfcli.New(t, append(options, tfcli.Env(access.Env()...))...)
-	return &fixture{Workspace: w, t: t, cluster: c, proxy: proxy, ns: c.Namespace(t)}
+	return &fixture{kubefixture.New(t, options...)}
 }
 
 // web is the parts of a configuration that tests vary.
@@ -99,11 +90,11 @@ resource "ensure_kubernetes_deployment" "web" {
 `, w.head, namespace, w.metadata, w.spec, w.template, w.pod, w.image, w.container, w.resource)
 }
 
-func (f *fixture) write(w web) { f.Config(w.hcl(f.ns)) }
+func (f *fixture) write(w web) { f.Config(w.hcl(f.NS)) }
 
 // converge applies a configuration, after which the plan must be empty.
 func (f *fixture) converge(w web) tfcli.Result {
-	f.t.Helper()
+	f.T.Helper()
 	f.write(w)
 	result := f.Apply()
 	f.ExpectEmptyPlan()
@@ -121,49 +112,44 @@ func existing(spec, pod, container string) string {
 
 // deploy makes a Deployment by other means, and waits for it.
 func (f *fixture) deploy(manifest string, flags ...string) {
-	f.t.Helper()
-	f.cluster.Apply(f.t, f.ns, "---\n"+manifest, flags...)
-	f.cluster.AwaitRollout(f.t, f.ns, "web")
+	f.T.Helper()
+	f.Cluster.Apply(f.T, f.NS, "---\n"+manifest, flags...)
+	f.Cluster.AwaitRollout(f.T, f.NS, "web")
 }
 
-func (f *fixture) kubectl(args ...string) string {
-	f.t.Helper()
-	return f.cluster.Kubectl(f.t, append([]string{"-n", f.ns}, args...)...)
-}
-
-func (f *fixture) exists() bool { return f.cluster.Get(f.t, kubetest.Deployments, f.ns, "web") != nil }
+func (f *fixture) exists() bool { return f.Cluster.Get(f.T, kubetest.Deployments, f.NS, "web") != nil }
 
 func (f *fixture) live() *appsv1.Deployment { return f.named("web") }
 
 func (f *fixture) named(name string) *appsv1.Deployment {
-	f.t.Helper()
-	object := f.cluster.Get(f.t, kubetest.Deployments, f.ns, name)
+	f.T.Helper()
+	object := f.Cluster.Get(f.T, kubetest.Deployments, f.NS, name)
 	if object == nil {
-		f.t.Fatalf("the Deployment %s is absent", name)
+		f.T.Fatalf("the Deployment %s is absent", name)
 	}
 	var d appsv1.Deployment
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &d); err != nil {
-		f.t.Fatal(err)
+		f.T.Fatal(err)
 	}
 	return &d
 }
 
 // specJSON is the live spec, for matching.
 func (f *fixture) specJSON() string {
-	f.t.Helper()
+	f.T.Helper()
 	text, err := json.Marshal(f.live().Spec)
 	if err != nil {
-		f.t.Fatal(err)
+		f.T.Fatal(err)
 	}
 	return string(text)
 }
 
 func (f *fixture) expectLive(parts ...string) {
-	f.t.Helper()
+	f.T.Helper()
 	spec := f.specJSON()
 	for _, part := range parts {
 		if absent, ok := strings.CutPrefix(part, "!"); ok == strings.Contains(spec, absent) {
-			f.t.Errorf("want %s in the live spec:\n%s", part, spec)
+			f.T.Errorf("want %s in the live spec:\n%s", part, spec)
 		}
 	}
 }
@@ -171,19 +157,19 @@ func (f *fixture) expectLive(parts ...string) {
 // undisturbed returns a check that every Deployment and pod of the namespace is
 // still the one that is there now, with the same spec.
 func (f *fixture) undisturbed() func() {
-	f.t.Helper()
+	f.T.Helper()
 	snapshot := func() []string {
-		seen := strings.Fields(f.kubectl("get", "deployments", "-o", "jsonpath={range .items[*]}{.metadata.uid} {.spec} {end}"))
-		for _, pod := range f.cluster.Pods(f.t, f.ns) {
+		seen := strings.Fields(f.Kubectl("get", "deployments", "-o", "jsonpath={range .items[*]}{.metadata.uid} {.spec} {end}"))
+		for _, pod := range f.Cluster.Pods(f.T, f.NS) {
 			seen = append(seen, string(pod.UID))
 		}
 		return seen
 	}
 	before := snapshot()
 	return func() {
-		f.t.Helper()
+		f.T.Helper()
 		if after := snapshot(); !slices.Equal(before, after) {
-			f.t.Errorf("the Deployment or its pods changed:\nbefore: %v\nafter:  %v", before, after)
+			f.T.Errorf("the Deployment or its pods changed:\nbefore: %v\nafter:  %v", before, after)
 		}
 	}
 }

@@ -18,7 +18,7 @@ const bothProviders = `terraform {
 `
 
 func (f *fixture) peerHead() string {
-	return bothProviders + fmt.Sprintf("provider \"kubernetes\" { config_path = %q }\n", f.cluster.Kubeconfig)
+	return bothProviders + fmt.Sprintf("provider \"kubernetes\" { config_path = %q }\n", f.Cluster.Kubeconfig)
 }
 
 func moved(from, to string) string { return fmt.Sprintf("moved {\nfrom = %s\nto = %s\n}\n", from, to) }
@@ -36,9 +36,9 @@ func TestMovedFromTheRealProvider(t *testing.T) {
 				head: f.peerHead(), pod: "service_account_name = \"default\"\ntoleration { key = \"a\" }",
 				container: "env {\nname = \"A\"\nvalue = \"a\"\n}\nresources {\n}\nenv_from {\nsecret_ref { name = \"s\" }\n}",
 			}
-			f.Config(strings.Replace(w.hcl(f.ns), "ensure_kubernetes_deployment", c.typeName, 1))
+			f.Config(strings.Replace(w.hcl(f.NS), "ensure_kubernetes_deployment", c.typeName, 1))
 			f.Apply()
-			f.cluster.AwaitRollout(t, f.ns, "web")
+			f.Cluster.AwaitRollout(t, f.NS, "web")
 			check := f.undisturbed()
 
 			w.head += moved(c.typeName+".web", address)
@@ -56,13 +56,13 @@ func TestMovedFromTheRealProvider(t *testing.T) {
 
 func TestThePeersRichDeploymentMovesUntouched(t *testing.T) {
 	f := setup(t, tfcli.KubernetesProvider("3.1.0"))
-	f.kubectl("create", "serviceaccount", "rich")
+	f.Kubectl("create", "serviceaccount", "rich")
 	head := f.peerHead()
-	f.Config(head, peerConfig(t, f.ns, "kubernetes_deployment_v1"))
+	f.Config(head, peerConfig(t, f.NS, "kubernetes_deployment_v1"))
 	f.Apply()
 	check := f.undisturbed()
 
-	ours := peerConfig(t, f.ns, "ensure_kubernetes_deployment")
+	ours := peerConfig(t, f.NS, "ensure_kubernetes_deployment")
 	f.Config(head, ours)
 	f.Plan().Expect("Another Terraform provider wrote it", "from = kubernetes_deployment_v1.<old name>")
 	f.Config(head, ours, moved("kubernetes_deployment_v1.rich", "ensure_kubernetes_deployment.rich"))
@@ -100,8 +100,8 @@ func TestImportGeneratesCleanConfiguration(t *testing.T) {
 		f := newFixture(t, cli)
 		f.deploy(existing("replicas: 2", "hostUsers: false, volumes: [{name: a, emptyDir: {}}, {name: b, secret: {secretName: s, defaultMode: 256}}]",
 			"ports: [{containerPort: 80}], readinessProbe: {httpGet: {port: 80}}"))
-		f.kubectl("rollout", "restart", "deployment/web")
-		f.kubectl("rollout", "status", "deployment/web")
+		f.Kubectl("rollout", "restart", "deployment/web")
+		f.Kubectl("rollout", "status", "deployment/web")
 		check := f.specJSON()
 
 		f.Config(f.example("resources/ensure_kubernetes_deployment/import-by-string-id.tf"))
@@ -131,10 +131,10 @@ func TestImportByIdentityKeepsWhatIsNotDeclared(t *testing.T) {
 	check := f.undisturbed()
 	f.write(web{})
 	f.ImportFails(address, "web").Expect("not of the form namespace/name")
-	f.ImportFails(address, f.ns+"/../web").Expect("not of the form namespace/name")
+	f.ImportFails(address, f.NS+"/../web").Expect("not of the form namespace/name")
 
 	// The name was once generated, which must not make this a replacement.
-	f.Config(strings.Replace(web{}.hcl(f.ns), `name      = "web"`, `generate_name = "we"`, 1),
+	f.Config(strings.Replace(web{}.hcl(f.NS), `name      = "web"`, `generate_name = "we"`, 1),
 		f.example("resources/ensure_kubernetes_deployment/import-by-identity.tf"))
 	f.Apply().Expect("1 to import, 0 to add, 1 to change, 0 to destroy")
 	f.ExpectEmptyPlan()
@@ -147,10 +147,10 @@ func TestQuery(t *testing.T) {
 	for name, tier := range map[string]string{"a": "web", "b": "web", "c": "db"} {
 		manifests.WriteString("---\n" + strings.Replace(existing("replicas: 0", "", ""), "{name: web}", "{name: "+name+", labels: {tier: "+tier+"}}", 1) + "\n")
 	}
-	f.cluster.Apply(t, f.ns, manifests.String())
+	f.Cluster.Apply(t, f.NS, manifests.String())
 	f.Config()
 	f.Write("find.tfquery.hcl", f.example("list-resources/ensure_kubernetes_deployment/list-resource.tfquery.hcl"))
-	f.Run("query", "-generate-config-out=generated.tf").Expect(f.ns+"/a", f.ns+"/b").ExpectNot(f.ns + "/c")
+	f.Run("query", "-generate-config-out=generated.tf").Expect(f.NS+"/a", f.NS+"/b").ExpectNot(f.NS + "/c")
 	check := f.undisturbed()
 	f.Apply().Expect("2 to import")
 	check()
@@ -159,8 +159,8 @@ func TestQuery(t *testing.T) {
 // The fixture was written by the first release. Never regenerate it: add another.
 func TestAReleasedStatePlansAsEmpty(t *testing.T) {
 	f := setup(t)
-	f.kubectl("create", "serviceaccount", "rich")
-	f.Config(peerConfig(t, f.ns, "ensure_kubernetes_deployment"))
+	f.Kubectl("create", "serviceaccount", "rich")
+	f.Config(peerConfig(t, f.NS, "ensure_kubernetes_deployment"))
 	f.Apply()
 	const rich = "ensure_kubernetes_deployment.rich"
 	uid, claim := f.Attr(rich, "uid"), f.Attr(rich, "claim")
@@ -171,7 +171,7 @@ func TestAReleasedStatePlansAsEmpty(t *testing.T) {
 	}
 	f.Write("terraform.tfstate", string(frozen))
 	f.Write("terraform.tfstate", strings.NewReplacer(
-		f.Attr(rich, "metadata.0.namespace"), f.ns, f.Attr(rich, "uid"), uid, f.Attr(rich, "claim"), claim,
+		f.Attr(rich, "metadata.0.namespace"), f.NS, f.Attr(rich, "uid"), uid, f.Attr(rich, "claim"), claim,
 	).Replace(string(frozen)))
 	f.ExpectEmptyPlan().ExpectNot("Warning")
 }

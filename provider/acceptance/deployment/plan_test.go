@@ -20,9 +20,9 @@ func later(value string) string {
 const laterValue = "${terraform_data.later.output}"
 
 func (f *fixture) expectNoWrites() {
-	f.t.Helper()
-	if writes := f.proxy.Requests(faults.Writes); len(writes) > 0 {
-		f.t.Errorf("unexpected writes: %v", writes)
+	f.T.Helper()
+	if writes := f.Proxy.Requests(faults.Writes); len(writes) > 0 {
+		f.T.Errorf("unexpected writes: %v", writes)
 	}
 }
 
@@ -67,7 +67,7 @@ func TestPlanToleratesUnknownBlocks(t *testing.T) {
     for_each = split(",", terraform_data.later.output)
     content {
       name      = "web"
-      namespace = "`+f.ns+`"
+      namespace = "`+f.NS+`"
       labels    = { size = metadata.value }
     }
   }
@@ -95,24 +95,24 @@ func TestWhatDependsOnTheGenerationFollowsInTheSameRun(t *testing.T) {
 
 func TestPlanToleratesAMissingNamespace(t *testing.T) {
 	f := setup(t)
-	f.ns += "-later"
+	f.NS += "-later"
 	f.write(web{})
 	f.Plan("-out=plan").ExpectNot("Warning")
 	f.ApplyFails().Expect("Create the namespace first")
-	f.cluster.Kubectl(t, "create", "namespace", f.ns)
+	f.Cluster.Kubectl(t, "create", "namespace", f.NS)
 	f.Apply()
 }
 
 func TestPlanWithReadOnlyCredentials(t *testing.T) {
 	f := setup(t)
-	reader := tfcli.Env(f.cluster.User(t, f.ns, kubetest.Rule("apps", "deployments", "get")).Env()...)
+	reader := tfcli.Env(f.Cluster.User(t, f.NS, kubetest.Rule("apps", "deployments", "get")).Env()...)
 	f.Use(reader)
 	f.write(web{image: "nginx:2"})
 	f.Plan().ExpectNot("Warning")
 	f.deploy(existing("", "", ""))
 	f.Plan().Expect("These fields will change: spec.template.spec.containers[name=app].image Its pods will restart")
 
-	f.Use(tfcli.Env(f.cluster.Env()...))
+	f.Use(tfcli.Env(f.Cluster.Env()...))
 	f.Apply()
 	f.Use(reader)
 	f.write(web{image: "nginx:3", resource: "prevent_restart = true"})
@@ -128,7 +128,7 @@ func TestANewSelectorReplacesWhatWasCreated(t *testing.T) {
 	f.write(web{})
 	f.Apply()
 	uid := f.live().UID
-	f.Config(newSelector(web{}, f.ns))
+	f.Config(newSelector(web{}, f.NS))
 	f.Apply().ExpectMatch(`selector \{ # forces replacement`).ExpectNot("Warning")
 	if f.live().UID == uid {
 		t.Error("it was not replaced")
@@ -152,9 +152,9 @@ func TestPreventRestart(t *testing.T) {
 	f.Apply()
 	const refusal = "replacing the object would stop its pods"
 	f.PlanFails("-replace=" + address).Expect(refusal)
-	f.Config(newSelector(kept, f.ns))
+	f.Config(newSelector(kept, f.NS))
 	f.PlanFails().Expect(refusal)
-	f.Config(strings.Replace(kept.hcl(f.ns), `name      = "web"`, `name = "renamed"`, 1))
+	f.Config(strings.Replace(kept.hcl(f.NS), `name      = "web"`, `name = "renamed"`, 1))
 	f.PlanFails().Expect(refusal)
 	check()
 }
@@ -179,7 +179,7 @@ func TestAnEmptyNamespaceIsNoMove(t *testing.T) {
 	f := setup(t)
 	for _, replicas := range []string{"0", "1"} {
 		config := web{spec: "replicas = " + replicas, resource: "prevent_restart = true\nwait_for_rollout = false"}.hcl("")
-		f.Config(strings.Replace(config, `name      = "web"`, `name = "`+f.ns+`"`, 1))
+		f.Config(strings.Replace(config, `name      = "web"`, `name = "`+f.NS+`"`, 1))
 		f.Apply()
 	}
 }

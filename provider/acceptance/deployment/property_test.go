@@ -151,7 +151,7 @@ func roundTrip(t *testing.T, f *fixture, count int) {
 		var config []string
 		for i := range count {
 			config = append(config, strings.NewReplacer(`" "web"`, `" "`+name(i)+`"`, `name      = "web"`, `name = "`+name(i)+`"`).
-				Replace(deployments.Example(seed+(i+shift)%count).hcl(f.ns)))
+				Replace(deployments.Example(seed+(i+shift)%count).hcl(f.NS)))
 		}
 		f.Config(config...)
 		f.Apply().ExpectNot("Warning: The server")

@@ -19,7 +19,7 @@ func TestAFailedUpdateStaysRedUntilItHeals(t *testing.T) {
 	f.ApplyFails().ExpectMatch(`pod web-\S+, container app: (ImagePullBackOff|ErrImagePull)`)
 	f.ApplyFails().Expect("ready = false -> true", "ImagePullBackOff")
 
-	f.cluster.Kubelet.Treat(f.ns, "missing:2", "slow:2s")
+	f.Cluster.Kubelet.Treat(f.NS, "missing:2", "slow:2s")
 	f.write(web{image: "missing:2"})
 	f.Apply()
 	f.ExpectAttr(address, "ready", "true")
@@ -27,8 +27,8 @@ func TestAFailedUpdateStaysRedUntilItHeals(t *testing.T) {
 		t.Error("it was replaced or tainted")
 	}
 
-	f.cluster.Kubelet.Treat(f.ns, "missing:2", "crash")
-	f.kubectl("wait", "--for=condition=Available=false", "deployment/web")
+	f.Cluster.Kubelet.Treat(f.NS, "missing:2", "crash")
+	f.Kubectl("wait", "--for=condition=Available=false", "deployment/web")
 	f.ExpectEmptyPlan()
 }
 
@@ -44,7 +44,7 @@ func TestAKilledUpdateIsNotGreenAfterwards(t *testing.T) {
 			f.Apply()
 			f.write(broken)
 			gate := faults.NewGate()
-			f.proxy.Once(faults.Writes, gate.HoldReply())
+			f.Proxy.Once(faults.Writes, gate.HoldReply())
 			job := f.StartApply()
 			job.Await(gate.Arrived())
 			job.Kill()
@@ -76,7 +76,7 @@ func TestWaitsThatMustNotHang(t *testing.T) {
 		t.Run(spec, func(t *testing.T) {
 			f := setup(t)
 			f.converge(web{image: "never", spec: spec, resource: `timeouts { create = "1m" }`})
-			if pods := f.cluster.Pods(t, f.ns); len(pods) > 0 {
+			if pods := f.Cluster.Pods(t, f.NS); len(pods) > 0 {
 				t.Errorf("want no pods, got %d", len(pods))
 			}
 		})

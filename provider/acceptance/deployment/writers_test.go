@@ -1,8 +1,6 @@
 package deployment_test
 
-import (
-	"testing"
-)
+import "testing"
 
 func TestASavedPlanLeavesReplicasToOthers(t *testing.T) {
 	t.Parallel()
@@ -14,13 +12,13 @@ func TestASavedPlanLeavesReplicasToOthers(t *testing.T) {
 			f := setup(t)
 			f.write(w)
 			f.Apply()
-			f.kubectl("scale", "deployment/web", "--replicas=2")
-			f.kubectl("rollout", "restart", "deployment/web")
+			f.Kubectl("scale", "deployment/web", "--replicas=2")
+			f.Kubectl("rollout", "restart", "deployment/web")
 			f.ExpectEmptyPlan()
 			w.image = "nginx:2"
 			f.write(w)
 			f.Plan("-out=plan")
-			f.kubectl("scale", "deployment/web", "--replicas=3")
+			f.Kubectl("scale", "deployment/web", "--replicas=3")
 			f.Run("apply", "plan")
 			f.expectLive(`"replicas":3`, "nginx:2", "restartedAt")
 		})
@@ -32,7 +30,7 @@ func TestIgnoringABlockSendsNoZeros(t *testing.T) {
 	w := web{container: "security_context { read_only_root_filesystem = true }", resource: "lifecycle { ignore_changes = [spec[0].template] }"}
 	f.write(w)
 	f.Apply()
-	f.kubectl("set", "image", "deployment/web", "app=nginx:2")
+	f.Kubectl("set", "image", "deployment/web", "app=nginx:2")
 	w.spec = "min_ready_seconds = 0"
 	f.converge(w)
 	f.expectLive("nginx:2", `"securityContext":{"readOnlyRootFilesystem":true}`)

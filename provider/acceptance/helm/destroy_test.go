@@ -19,13 +19,13 @@ member {
   patch = "metadata: {labels: {edited: again}}"
 }`)
 	f.Apply()
-	pods := f.pods()
+	pods := f.Pods()
 
 	f.Destroy()
-	f.expect("the pods", f.pods(), pods)
+	f.expect("the pods", f.Pods(), pods)
 	f.expect("Helm's list", strings.TrimSpace(f.helm("list", "--short")), "web")
 	f.helm("uninstall", "web", "--no-hooks")
-	f.expectObjects("deployments,configmaps,secrets", "configmap/ensure-bundle-helm.web") // The second state still has its part.
+	f.ExpectObjects("deployments,configmaps,secrets", "configmap/ensure-bundle-helm.web") // The second state still has its part.
 }
 
 func TestDestroyOfAFailedInstallLeavesWhatHelmInstalledSince(t *testing.T) {
@@ -33,7 +33,7 @@ func TestDestroyOfAFailedInstallLeavesWhatHelmInstalledSince(t *testing.T) {
 	folder := web("1.0.0").Folder(t)
 	f.release(at(folder), "disable_webhooks = true", `set = [{ name = "image", value = "invalid" }]`)
 	f.ApplyFails()
-	f.kubectl("delete", "deployment/web", "configmap/web", "secret/web")
+	f.Kubectl("delete", "deployment/web", "configmap/web", "secret/web")
 	f.helm("install", "web", folder, "--no-hooks")
 	password := f.password()
 

@@ -15,7 +15,7 @@ import (
 
 func TestInstallUpgradeAndDestroy(t *testing.T) {
 	f := setup(t)
-	f.ns += "-own"
+	f.NS += "-own"
 	const token = "a-sensitive-token"
 	private := []string{token, "x" + token, strings.ToUpper(token)}
 	common := at(web("1.0.0").Folder(t)) + "\ncreate_namespace = true\nshow_values = true\n" +
@@ -24,7 +24,7 @@ func TestInstallUpgradeAndDestroy(t *testing.T) {
 
 	// What a failed install drew is not drawn again.
 	f.release(common, `set = [{ name = "image", value = "invalid" }]`)
-	f.ApplyFails().Expect(f.expand("Deployment $NS/web")).ExpectNot(private...)
+	f.ApplyFails().Expect(f.Expand("Deployment $NS/web")).ExpectNot(private...)
 	password := f.password()
 	private = append(private, password)
 	f.release(common, `values = [yamlencode({ debug = true })]`, `set_list = [{ name = "hosts", value = ["a", "b"] }]`)
@@ -33,16 +33,16 @@ func TestInstallUpgradeAndDestroy(t *testing.T) {
 	f.expectHidden(private...)
 	f.expect("the data", f.get("configmap/web", ".data.token}, {.data.hosts"), "Bearer "+token+", a b")
 	f.ExpectAttr(address, "notes", "Revision 1 is installed.\n(hidden)\n")
-	f.expectObjects("jobs", "job.batch/post-install")
+	f.ExpectObjects("jobs", "job.batch/post-install")
 	f.ExpectEmptyPlan()
 
 	// Drift is repaired with no hook.
-	f.kubectl("patch", "configmap/web", "-p", `{"data":{"url":"gone"}}`)
+	f.Kubectl("patch", "configmap/web", "-p", `{"data":{"url":"gone"}}`)
 	f.Plan("-out=saved").Expect("data.url").ExpectNot(private...)
 	f.Apply("saved")
 	f.expectHidden(private...)
 	f.expect("the URL", f.get("configmap/web", ".data.url"), "db://admin:"+password+"@db")
-	f.expectObjects("jobs", "job.batch/post-install")
+	f.ExpectObjects("jobs", "job.batch/post-install")
 
 	// An upgrade prunes, and sees a new sensitive value, though the state has none.
 	f.Write("token", token+"-2")
@@ -52,7 +52,7 @@ func TestInstallUpgradeAndDestroy(t *testing.T) {
 	f.expectHidden(private...)
 	f.expect("the token", f.get("configmap/web", ".data.token"), "Bearer "+token+"-2")
 	f.expect("the password", f.password(), password)
-	f.expectObjects("jobs,configmaps", "job.batch/post-install", "job.batch/pre-upgrade", "configmap/web", "configmap/ensure-bundle-helm.web")
+	f.ExpectObjects("jobs,configmaps", "job.batch/post-install", "job.batch/pre-upgrade", "configmap/web", "configmap/ensure-bundle-helm.web")
 
 	f.release(common, `regenerate = "1"`)
 	f.Apply()
@@ -62,7 +62,7 @@ func TestInstallUpgradeAndDestroy(t *testing.T) {
 	f.ExpectEmptyPlan()
 
 	f.Destroy().Expect("pre-delete")
-	f.expect("what is left", f.kubectl("get", "namespace", f.ns, "--ignore-not-found"), "")
+	f.expect("what is left", f.Kubectl("get", "namespace", f.NS, "--ignore-not-found"), "")
 }
 
 func configMap(name, value string) string {
@@ -88,13 +88,13 @@ func TestEverySourceIsLocked(t *testing.T) {
   }
 }`, server.Host, server.CAFile))
 	configure := func(version string) {
-		f.Write("main.tf", f.expand(block("archive", at(archive))+
+		f.Write("main.tf", f.Expand(block("archive", at(archive))+
 			block("oci", fmt.Sprintf("repository = %q", server.Registry), `chart = "small"`)+
 			block("web", fmt.Sprintf("repository = %q\nversion = %q", server.URL, version), `chart = "small"`,
 				`repository_username = "reader"`, `repository_password = "repository-password"`)))
 	}
 	versions := func() string {
-		return f.kubectl("get", "configmaps", "archive", "oci", "web", "-o", "jsonpath={.items[*].data.key}")
+		return f.Kubectl("get", "configmaps", "archive", "oci", "web", "-o", "jsonpath={.items[*].data.key}")
 	}
 	configure("~1.0")
 	f.Plan("-out=saved")
@@ -121,18 +121,18 @@ func TestEverySourceIsLocked(t *testing.T) {
 	server.Handle("", http.NotFound)
 	f.ApplyFails().Expect("Cannot get the chart")
 	f.Destroy()
-	f.expectObjects("configmaps,secrets")
+	f.ExpectObjects("configmaps,secrets")
 }
 
 func TestBadInputIsRefusedAtPlan(t *testing.T) {
 	f := setup(t)
 	good := at(small("1.0.0").Folder(t))
 	broken := at(charttest.New("broken", "1.0.0", charttest.Files{"templates/a.yaml": `{{ fail (print "bad " .Values.token) }}`}).Folder(t))
-	f.Write("main.tf", f.expand(block("absent", at("./nowhere"))+block("values", good, `values = ["a: b: c"]`)+
+	f.Write("main.tf", f.Expand(block("absent", at("./nowhere"))+block("values", good, `values = ["a: b: c"]`)+
 		block("set", good, `set = [{ name = "a", vaule = "b" }]`)+block("fails", broken, `set_sensitive = [{ name = "token", value = file("token") }]`)))
 	f.Write("token", "a-sensitive-token")
 	f.PlanFails().ExpectNot("a-sensitive-token").Expect("no such folder or file", "values[0] is not a YAML map", "set[0] has a key other than", "bad (hidden)")
-	if n := f.proxy.Count(faults.Writes); n > 0 {
+	if n := f.Proxy.Count(faults.Writes); n > 0 {
 		t.Errorf("%d writes were made", n)
 	}
 }
@@ -144,7 +144,7 @@ func TestWriteOnlyValuesAndLookups(t *testing.T) {
 		configMap("copy", `{{ (required "no source" (lookup "v1" "ConfigMap" .Release.Namespace "source").data).key }}`)
 	files["templates/hook.yaml"] = "{apiVersion: v1, kind: ConfigMap, metadata: {generateName: hook-, annotations: {helm.sh/hook: pre-install}}}"
 	folder := files.Folder(t)
-	f.Write("rest.tf", f.expand(`variable "extra" { ephemeral = true }
+	f.Write("rest.tf", f.Expand(`variable "extra" { ephemeral = true }
 resource "ensure_kubernetes_manifest" "source" {
   manifest = yamlencode({ apiVersion = "v1", kind = "ConfigMap", metadata = { name = "source", namespace = "$NS" }, data = { key = "found" } })
 }`))
@@ -155,7 +155,7 @@ resource "ensure_kubernetes_manifest" "source" {
 	configure(1)
 	f.Apply("-var=extra=-first-secret").Expect("Cannot render the chart yet")
 	f.expect("the copy", f.get("configmap/copy", ".data.key"), "found")
-	if names := f.kubectl("get", "configmaps", "-o", "name"); strings.Count(names, "/hook-") != 1 {
+	if names := f.Kubectl("get", "configmaps", "-o", "name"); strings.Count(names, "/hook-") != 1 {
 		t.Errorf("the hook with a generated name is not among %s", names)
 	}
 	f.ExpectEmptyPlan("-var=extra=-second-secret")
@@ -171,7 +171,7 @@ resource "ensure_kubernetes_manifest" "source" {
 func TestCRDsAreUpgradedOnlyIfTheyAreOurs(t *testing.T) {
 	f := setup(t)
 	crd := func(plural, shortName string) string {
-		return f.expand(fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1
+		return f.Expand(fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: %[1]s.$NS.example.com}
 spec:
@@ -184,13 +184,13 @@ spec:
 	chart := func(version string) string {
 		return at(charttest.New("crds", "1.0.0", charttest.Files{
 			"crds/ours.yaml": crd("ours", version), "crds/theirs.yaml": crd("theirs", version),
-			"templates/one.yaml": f.expand("{apiVersion: $NS.example.com/v1, kind: Kours, metadata: {name: one}}"),
+			"templates/one.yaml": f.Expand("{apiVersion: $NS.example.com/v1, kind: Kours, metadata: {name: one}}"),
 		}).Folder(t))
 	}
 	versions := func() string {
-		return f.kubectl("get", "crds", f.expand("ours.$NS.example.com"), f.expand("theirs.$NS.example.com"), "-o", "jsonpath={.items[*].spec.names.shortNames[0]}")
+		return f.Kubectl("get", "crds", f.Expand("ours.$NS.example.com"), f.Expand("theirs.$NS.example.com"), "-o", "jsonpath={.items[*].spec.names.shortNames[0]}")
 	}
-	f.cluster.Apply(t, f.ns, crd("theirs", "9"))
+	f.Cluster.Apply(t, f.NS, crd("theirs", "9"))
 	f.release(chart("1"))
 	f.Apply().Expect("CRDs differ")
 	f.release(chart("2"))
@@ -233,11 +233,11 @@ member {
 	f.release(common)
 	f.Apply()
 	f.expect("the replicas", f.get("deployment/web", ".spec.replicas"), "2")
-	pods, password := f.pods(), f.password()
+	pods, password := f.Pods(), f.password()
 
-	f.kubectl("delete", "secrets", "ensure-release-web", "ensure-record-web")
+	f.Kubectl("delete", "secrets", "ensure-release-web", "ensure-record-web")
 	f.Apply()
-	f.expect("the pods", f.pods(), pods)
+	f.expect("the pods", f.Pods(), pods)
 
 	f.release(common, `set = [{ name = "image", value = "invalid" }]`)
 	f.ApplyFails().ExpectNot(password)
@@ -254,7 +254,7 @@ member {
 
 func TestTheClusterMayBeUnknownAtPlan(t *testing.T) {
 	f := setup(t)
-	f.Write("provider.tf", `resource "terraform_data" "cluster" { input = "`+f.proxy.URL+`" }
+	f.Write("provider.tf", `resource "terraform_data" "cluster" { input = "`+f.Proxy.URL+`" }
 provider "ensure" {
   kubernetes { host = terraform_data.cluster.output }
 }`)

@@ -11,14 +11,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"terraform-provider-ensure/backends/kubernetes/chart/charttest"
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
-	"terraform-provider-ensure/internal/faults"
 	"terraform-provider-ensure/internal/tfcli"
+	"terraform-provider-ensure/provider/acceptance/internal/kubefixture"
 )
 
 const (
@@ -30,28 +29,17 @@ func TestMain(m *testing.M) { kubetest.Main(m) }
 
 // fixture is a workspace and a namespace for one test. In the texts that its methods
 // take, $NS is that namespace.
-type fixture struct {
-	*tfcli.Workspace
-	t       *testing.T
-	cluster *kubetest.Cluster
-	proxy   *faults.Proxy
-	ns      string
-}
+type fixture struct{ *kubefixture.Fixture }
 
 func setup(t *testing.T, options ...tfcli.Option) *fixture {
 	t.Helper()
 	t.Parallel()
-	c := kubetest.Shared(t)
-	proxy, access := c.Proxy(t)
-	w := tfcli.New(t, slices.Concat([]tfcli.Option{tfcli.CLI("terraform"), tfcli.Env(access.Env()...)}, options)...)
-	return &fixture{Workspace: w, t: t, cluster: c, proxy: proxy, ns: c.Namespace(t)}
+	return &fixture{kubefixture.New(t, append([]tfcli.Option{tfcli.CLI("terraform")}, options...)...)}
 }
-
-func (f *fixture) expand(text string) string { return strings.ReplaceAll(text, "$NS", f.ns) }
 
 // release writes the configuration: a release named web, with these arguments.
 func (f *fixture) release(arguments ...string) {
-	f.Write("main.tf", f.expand(block("web", arguments...)))
+	f.Write("main.tf", f.Expand(block("web", arguments...)))
 }
 
 func block(name string, arguments ...string) string {
@@ -62,74 +50,48 @@ func at(folder string) string { return fmt.Sprintf("chart = %q", folder) }
 
 // copyExample adds an example's file, with this test's namespace and chart for its own.
 func (f *fixture) copyExample(path, chart string) {
-	f.t.Helper()
+	f.T.Helper()
 	text, err := os.ReadFile(examples + path)
 	f.must(err)
-	f.Write(filepath.Base(path), strings.NewReplacer("shop", f.ns, "${path.module}/../chart", chart).Replace(string(text)))
+	f.Write(filepath.Base(path), strings.NewReplacer("shop", f.NS, "${path.module}/../chart", chart).Replace(string(text)))
 }
 
 func (f *fixture) must(err error) {
-	f.t.Helper()
+	f.T.Helper()
 	if err != nil {
-		f.t.Fatal(err)
+		f.T.Fatal(err)
 	}
-}
-
-func (f *fixture) kubectl(args ...string) string {
-	f.t.Helper()
-	return f.cluster.Kubectl(f.t, append([]string{"-n", f.ns}, args...)...)
 }
 
 func (f *fixture) helm(args ...string) string {
-	f.t.Helper()
-	return f.cluster.Helm(f.t, append(args, "--namespace", f.ns)...)
+	f.T.Helper()
+	return f.Cluster.Helm(f.T, append(args, "--namespace", f.NS)...)
 }
 
 func (f *fixture) get(object, path string) string {
-	f.t.Helper()
-	return f.kubectl("get", object, "-o", "jsonpath={"+path+"}")
+	f.T.Helper()
+	return f.Kubectl("get", object, "-o", "jsonpath={"+path+"}")
 }
 
 func (f *fixture) expect(what, got, want string) {
-	f.t.Helper()
+	f.T.Helper()
 	if got != want {
-		f.t.Errorf("%s is %q, want %q", what, got, want)
+		f.T.Errorf("%s is %q, want %q", what, got, want)
 	}
-}
-
-// expectObjects requires exactly these objects of some kinds, each as "kind/name".
-func (f *fixture) expectObjects(kinds string, want ...string) {
-	f.t.Helper()
-	got := strings.Fields(f.kubectl("get", kinds, "-o", "name"))
-	slices.Sort(got)
-	slices.Sort(want)
-	if !slices.Equal(got, want) {
-		f.t.Errorf("the namespace has %q, want %q", got, want)
-	}
-}
-
-// pods names the pods of workloads, which a restart changes.
-func (f *fixture) pods() string {
-	f.t.Helper()
-	pods := f.kubectl("get", "pods", "-l", "!job-name", "-o", "jsonpath={.items[*].metadata.uid}")
-	if pods == "" {
-		f.t.Fatal("no pods are running")
-	}
-	return pods
 }
 
 func (f *fixture) password() string {
-	f.t.Helper()
+	f.T.Helper()
 	plain, err := base64.StdEncoding.DecodeString(f.get("secret/web", ".data.password"))
 	if err != nil || len(plain) != 24 {
-		f.t.Fatalf("the password is %q: %v", plain, err)
+		f.T.Fatalf("the password is %q: %v", plain, err)
 	}
 	return string(plain)
 }
 
 // expectHidden looks for secrets in the state, with its record unpacked, and in the plan file "saved".
 func (f *fixture) expectHidden(secrets ...string) {
-	f.t.Helper()
+	f.T.Helper()
 	record, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(f.Attr(address, "record"))))
 	f.must(err)
 	saved := f.Read("saved")
@@ -142,7 +104,7 @@ func (f *fixture) expectHidden(secrets ...string) {
 		f.must(err)
 		for _, secret := range secrets {
 			if bytes.Contains(text, []byte(secret)) || bytes.Contains(text, []byte(base64.StdEncoding.EncodeToString([]byte(secret)))) {
-				f.t.Errorf("the %s holds %q", name, secret)
+				f.T.Errorf("the %s holds %q", name, secret)
 			}
 		}
 	}

@@ -12,7 +12,7 @@ func TestMatrixApplication(t *testing.T) {
 		t.Skip("write-only arguments need 1.11")
 	}
 	f.copyExample("application", "main.tf")
-	f.Setenv("TF_VAR_namespace", f.ns)
+	f.Setenv("TF_VAR_namespace", f.NS)
 	output := f.Apply().ExpectMatch(`address = "127\.78\.\d+\.\d+"`).Text
 	stored, firstJob := f.get("secret/shop", "{.data.DATABASE_PASSWORD}"), f.get("job/shop-migration", "{.metadata.uid}")
 	password, _ := base64.StdEncoding.DecodeString(stored)
@@ -27,7 +27,7 @@ func TestMatrixApplication(t *testing.T) {
 		t.Error("the Job did not run again")
 	}
 
-	f.kubectl("delete", "job/shop-migration")
+	f.Kubectl("delete", "job/shop-migration")
 	output += f.ExpectEmptyPlan().Text
 
 	f.Setenv("TF_VAR_release", "3.0")
@@ -49,7 +49,7 @@ func TestMatrixFieldWaitsAndReruns(t *testing.T) {
 	)
 	f.Apply()
 	f.expectLive("configmap/dns", "{.data.ip}", f.get("service/web", "{."+ip+"}"))
-	f.kubectl("wait", "--for=delete", "job/once")
+	f.Kubectl("wait", "--for=delete", "job/once")
 
 	// fields stays known, so what uses it has no change. The removed Job only gets a new setting.
 	f.edit("release: one", "release: two", `image: "one"`, `image: "two"`, "run_once = true", "run_once = true\non_destroy = \"delete\"")

@@ -9,20 +9,20 @@ import (
 
 // savedPlan returns the files of the plan "saved", unpacked.
 func (f *fixture) savedPlan() (all string) {
-	f.t.Helper()
+	f.T.Helper()
 	plan, err := zip.OpenReader(filepath.Join(f.Dir, "saved"))
 	if err != nil {
-		f.t.Fatal(err)
+		f.T.Fatal(err)
 	}
 	defer plan.Close()
 	for _, file := range plan.File {
 		content, err := file.Open()
 		if err != nil {
-			f.t.Fatal(err)
+			f.T.Fatal(err)
 		}
 		text, err := io.ReadAll(content)
 		if err != nil {
-			f.t.Fatal(err)
+			f.T.Fatal(err)
 		}
 		all += string(text)
 	}
@@ -39,7 +39,7 @@ resource "ensure_kubernetes_patch" "shared" {
 }`)
 	declare := func(password string) {
 		for _, name := range []string{"own", "shared"} {
-			f.Write(name+".yaml", f.expand(object("v1", "Secret", name, "# It was commented-value.",
+			f.Write(name+".yaml", f.Expand(object("v1", "Secret", name, "# It was commented-value.",
 				"stringData: {password: "+password+"}", "data: {user: "+encoded("user-value")+"}")))
 		}
 	}
@@ -57,7 +57,7 @@ resource "ensure_kubernetes_patch" "shared" {
 	}
 	drift := func() {
 		for _, name := range []string{"own", "shared"} {
-			f.kubectl("patch", "secret/"+name, "-p", `{"stringData":{"password":"drifted-value"}}`)
+			f.Kubectl("patch", "secret/"+name, "-p", `{"stringData":{"password":"drifted-value"}}`)
 		}
 	}
 

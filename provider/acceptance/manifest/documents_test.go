@@ -12,11 +12,11 @@ func TestDocumentsExample(t *testing.T) {
 	f.copyExample("data-sources/ensure_kubernetes_documents", "data-source.tf", "web.yaml")
 	f.Apply()
 	const service, account = `web["core/Service/$NS/web"]`, `web["core/ServiceAccount/$NS/web"]`
-	f.ExpectState("data.ensure_kubernetes_documents.web", f.expand(resourceType+"."+service), f.expand(resourceType+"."+account))
-	f.expectAttr(f.expand(service), "id", "v1/Service/$NS/web")
+	f.ExpectState("data.ensure_kubernetes_documents.web", f.Expand(resourceType+"."+service), f.Expand(resourceType+"."+account))
+	f.expectAttr(f.Expand(service), "id", "v1/Service/$NS/web")
 
 	// Now the text names the namespace itself.
-	f.Write("web.yaml", f.kubectl("get", "service/web", "serviceaccount/web", "-o", "yaml"))
+	f.Write("web.yaml", f.Kubectl("get", "service/web", "serviceaccount/web", "-o", "yaml"))
 	f.Apply().Expect("0 added").Expect("0 destroyed")
 }
 

@@ -23,26 +23,26 @@ func roleText(role, group string) string {
 }
 
 func (f *fixture) deployRoles() {
-	f.t.Helper()
+	f.T.Helper()
 	f.deploy(object("v1", "ConfigMap", "auth", fmt.Sprintf("data: {mapRoles: %q}", nodeRoles)))
 }
 
 func (f *fixture) roles() string {
-	f.t.Helper()
-	return f.kubectl("get", "configmap/auth", "-o", "jsonpath=<{.data.mapRoles}>")
+	f.T.Helper()
+	return f.Kubectl("get", "configmap/auth", "-o", "jsonpath=<{.data.mapRoles}>")
 }
 
 func (f *fixture) expectRoles(want string) {
-	f.t.Helper()
+	f.T.Helper()
 	if got := strings.TrimSpace(f.roles()); got != "<"+want+">" {
-		f.t.Fatalf("the roles are %q, want <%q>", got, want)
+		f.T.Fatalf("the roles are %q, want <%q>", got, want)
 	}
 }
 
 func (f *fixture) setRoles(text string) {
-	f.t.Helper()
+	f.T.Helper()
 	body, _ := json.Marshal(map[string]any{"data": map[string]string{"mapRoles": text}})
-	f.kubectl("patch", "configmap/auth", "-p", string(body))
+	f.Kubectl("patch", "configmap/auth", "-p", string(body))
 }
 
 func TestAPatchOwnsAPartOfAString(t *testing.T) {
@@ -63,8 +63,8 @@ func TestAPatchOwnsAPartOfAString(t *testing.T) {
 	f.expectRoles(nodeRoles + newNodes + roleText("admin", "viewers"))
 
 	// The vendor replaces the whole object, with its labels and the record.
-	f.Write("vendor.yaml", f.expand(object("v1", "ConfigMap", "auth", fmt.Sprintf("data: {mapRoles: %q}", nodeRoles+newNodes))))
-	f.kubectl("replace", "-f", filepath.Join(f.Dir, "vendor.yaml"))
+	f.Write("vendor.yaml", f.Expand(object("v1", "ConfigMap", "auth", fmt.Sprintf("data: {mapRoles: %q}", nodeRoles+newNodes))))
+	f.Kubectl("replace", "-f", filepath.Join(f.Dir, "vendor.yaml"))
 	f.Apply()
 	f.expectRoles(nodeRoles + newNodes + roleText("admin", "viewers"))
 
@@ -76,7 +76,7 @@ func TestAPatchOwnsAPartOfAString(t *testing.T) {
 	f.Apply()
 	f.expectRoles(nodeRoles + newNodes + roleText("admin", "viewers"))
 
-	f.Write("other.tf", f.expand(patch("other", "other", auth, roleBlock("admin", "masters"))+
+	f.Write("other.tf", f.Expand(patch("other", "other", auth, roleBlock("admin", "masters"))+
 		patch("whole", "whole", object("v1", "ConfigMap", "auth", "data: {mapRoles: all}"))))
 	f.ApplyFails().Expect(`data.mapRoles > [rolearn=admin].groups is already set by the ensure_kubernetes_patch named "p"`,
 		`data.mapRoles is already set by the ensure_kubernetes_patch named "p"`)
@@ -86,7 +86,7 @@ func TestAPatchOwnsAPartOfAString(t *testing.T) {
 	f.Apply().Expect("data.mapRoles > [rolearn=admin] (removed)")
 	f.expectRoles(nodeRoles + newNodes)
 
-	f.kubectl("delete", "configmap/auth")
+	f.Kubectl("delete", "configmap/auth")
 	f.deployRoles()
 	found := f.snapshot("configmap/auth")
 	f.write(patch("renamed", "p", auth, roleBlock("admin", "masters")))
@@ -154,7 +154,7 @@ func TestWhatABlockAddsToASecretIsNeitherPrintedNorStored(t *testing.T) {
 	}
 	apply("first-value", `"(hidden, revision 1)"`)
 	apply("second-value", `"(hidden, revision 1)" -> "(hidden, revision 2)"`)
-	f.kubectl("patch", "secret/s", "-p", `{"stringData":{"a":"theirs: found-value\n"}}`)
+	f.Kubectl("patch", "secret/s", "-p", `{"stringData":{"a":"theirs: found-value\n"}}`)
 	apply("second-value", "data.a > ours")
 	f.edit(`name = "p"`, "name = \"p\"\nwait_for_rollout = false\nlifecycle { ignore_changes = [embedded, text_block] }")
 	apply("second-value", "1 to change")

@@ -19,12 +19,12 @@ func importBlock(name, id string) string {
 
 // unchanged returns a check that objects are as they are now, but for the marker.
 func (f *fixture) unchanged(objects ...string) func() {
-	f.t.Helper()
+	f.T.Helper()
 	snapshot := func() []string {
 		var list unstructured.UnstructuredList
-		args := strings.Fields(f.expand("get -o json " + strings.Join(objects, " ")))
-		if err := json.Unmarshal([]byte(f.kubectl(args...)), &list); err != nil {
-			f.t.Fatal(err)
+		args := strings.Fields(f.Expand("get -o json " + strings.Join(objects, " ")))
+		if err := json.Unmarshal([]byte(f.Kubectl(args...)), &list); err != nil {
+			f.T.Fatal(err)
 		}
 		var texts []string
 		for _, o := range list.Items {
@@ -39,10 +39,10 @@ func (f *fixture) unchanged(objects ...string) func() {
 	}
 	before := snapshot()
 	return func() {
-		f.t.Helper()
+		f.T.Helper()
 		for i, now := range snapshot() {
 			if now != before[i] {
-				f.t.Errorf("an object changed:\nbefore: %s\nafter:  %s", before[i], now)
+				f.T.Errorf("an object changed:\nbefore: %s\nafter:  %s", before[i], now)
 			}
 		}
 	}
@@ -64,7 +64,7 @@ func TestGeneratedConfiguration(t *testing.T) {
 			workload("DaemonSet", "agent"),
 			job("migrate", "migrate"),
 		)
-		f.kubectl("wait", "--for=condition=Complete", "job/migrate")
+		f.Kubectl("wait", "--for=condition=Complete", "job/migrate")
 		check := f.unchanged("crd/widgets.$NS.example.com", "configmap/c", "secret/s", "service/web", "service/headless",
 			"statefulset/db", "daemonset/agent", "job/migrate", "namespace/$NS")
 		f.write(`provider "ensure" {}`, // It tells the CLI whose type this is.
@@ -141,7 +141,7 @@ func TestQuery(t *testing.T) {
 	check := f.unchanged("secret/listed", "clusterrole/$NS")
 	f.write(`provider "ensure" {}`)
 	f.copyExample("list-resources/"+resourceType, "list-resource.tfquery.hcl")
-	f.Write("roles.tfquery.hcl", f.expand(`list "ensure_kubernetes_manifest" "roles" {
+	f.Write("roles.tfquery.hcl", f.Expand(`list "ensure_kubernetes_manifest" "roles" {
   provider = ensure
   config {
     api_version    = "rbac.authorization.k8s.io/v1"
@@ -150,7 +150,7 @@ func TestQuery(t *testing.T) {
   }
 }`))
 	listed := f.Run("query", "-generate-config-out=generated.tf").
-		Expect(f.expand("v1/Secret/$NS/listed"), f.expand("rbac.authorization.k8s.io/v1/ClusterRole/$NS")).ExpectNot("unlabelled")
+		Expect(f.Expand("v1/Secret/$NS/listed"), f.Expand("rbac.authorization.k8s.io/v1/ClusterRole/$NS")).ExpectNot("unlabelled")
 	f.Apply().Expect("2 imported, 0 added")
 	f.ExpectEmptyPlan()
 	check()
@@ -169,14 +169,14 @@ func TestFrozenState(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			f.Write(to, strings.ReplaceAll(string(text), "frozen", f.ns))
+			f.Write(to, strings.ReplaceAll(string(text), "frozen", f.NS))
 		}
 		state := f.Read("terraform.tfstate")
 		for _, instance := range f.State().Instances {
 			was := instance.Attributes
 			f.deploy(was["manifest"])
 			name := instance.Identity["kind"] + "/" + instance.Identity["name"]
-			uid := f.kubectl("label", name, adopt.ClaimLabel+"="+was["claim"], "-o", "jsonpath={.metadata.uid}")
+			uid := f.Kubectl("label", name, adopt.ClaimLabel+"="+was["claim"], "-o", "jsonpath={.metadata.uid}")
 			state = strings.ReplaceAll(state, was["uid"], strings.TrimSpace(uid))
 		}
 		f.Write("terraform.tfstate", state)

@@ -12,14 +12,14 @@ func fromFile(name string) string {
 
 func TestPlanNeedsNoCluster(t *testing.T) {
 	f := setup(t)
-	f.write(`resource "terraform_data" "cluster" { input = "`+f.access.Host+`" }
+	f.write(`resource "terraform_data" "cluster" { input = "`+f.Access.Host+`" }
 provider "ensure" {
   kubernetes { host = terraform_data.cluster.output }
 }`,
 		block("crd", crd("Cluster")),
 		block("widget", "{apiVersion: $NS.example.com/v1, kind: Widget, metadata: {name: w, namespace: unused}}", after("crd")))
 	f.Plan("-out=plan").Expect("3 to add").ExpectNot("Warning")
-	if requests := f.proxy.Requests(); len(requests) != 0 {
+	if requests := f.Proxy.Requests(); len(requests) != 0 {
 		t.Errorf("the plan sent %v", requests)
 	}
 	f.Apply("plan")
@@ -28,7 +28,7 @@ provider "ensure" {
 
 func TestMistakesHaveACauseAndALine(t *testing.T) {
 	f := setup(t)
-	f.Write("secret.yaml", f.expand(object("v1", "Secret", "s", "stringData:", "  pin: 48151623")))
+	f.Write("secret.yaml", f.Expand(object("v1", "Secret", "s", "stringData:", "  pin: 48151623")))
 	f.write(
 		fromFile("secret"),
 		block("twice", object("v1", "ConfigMap", "c", "kind: Secret")),
@@ -64,7 +64,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			"\t\"metadata\": {\n\t\t\"name\": \"$NAME\",\n\t\t\"namespace\": \"$NS\"\n\t},\n" +
 			"\t\"data\": " + `{"two": "x\/\u00e9\n", "one": "x/é\n"}` + "\n}\n",
 	}
-	save := func(name, text string) { f.Write(name+".yaml", f.expand(strings.ReplaceAll(text, "$NAME", name))) }
+	save := func(name, text string) { f.Write(name+".yaml", f.Expand(strings.ReplaceAll(text, "$NAME", name))) }
 	var blocks []string
 	for name, text := range forms {
 		save(name, text)
@@ -83,7 +83,7 @@ func TestLimits(t *testing.T) {
 	f := setup(t)
 	const limit = 3 << 20
 	padded := func(size int) string {
-		text := f.expand(object("v1", "ConfigMap", "large", "data: {k: "+strings.Repeat("v", 1_000_000)+"}", "#"))
+		text := f.Expand(object("v1", "ConfigMap", "large", "data: {k: "+strings.Repeat("v", 1_000_000)+"}", "#"))
 		return text + strings.Repeat("x", size-len(text))
 	}
 	f.Write("large.yaml", padded(limit))
@@ -121,14 +121,14 @@ func TestOutputOfKubectlGet(t *testing.T) {
 	f.write(clean...)
 	f.Apply()
 	for kind := range objects {
-		text := f.kubectl("get", kind, "web", "-o", "yaml", "--show-managed-fields")
+		text := f.Kubectl("get", kind, "web", "-o", "yaml", "--show-managed-fields")
 		f.Write(kind+".yaml", "\uFEFF---\r\n"+strings.ReplaceAll(text, "\n", "\r\n")+"\r\n---\r\n")
 	}
 	f.write(saved...)
 	f.Apply().Expect("0 added").Expect("0 destroyed").ExpectNot("configmap will be updated")
 	f.expectLive("deployment/web", "{.metadata.generation}", "1")
 
-	f.kubectl("delete", "configmap/web", "deployment/web", "job/web")
+	f.Kubectl("delete", "configmap/web", "deployment/web", "job/web")
 	f.Apply().Expect("3 added")
 	f.ExpectEmptyPlan().ExpectNot("Warning")
 }

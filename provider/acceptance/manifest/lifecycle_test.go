@@ -45,15 +45,15 @@ func TestManyKindsInOneApply(t *testing.T) {
 	f.Apply().Expect("0 added, 3 changed, 0 destroyed")
 	f.ExpectEmptyPlan()
 	f.expectAttr("widget", "uid", uid)
-	f.ExpectAttr("terraform_data.dependent", "output.value", f.expand("$NS.example.com/v1/Widget/$NS/w"))
+	f.ExpectAttr("terraform_data.dependent", "output.value", f.Expand("$NS.example.com/v1/Widget/$NS/w"))
 	f.expectLive("widgets.$NS.example.com/w", "{.spec.values}", `["b","a"]`)
 	f.expectLive("service/web", "{.spec.type} {.spec.ports[*].port}", "ClusterIP 8080")
 
-	f.kubectl("patch", f.expand("widgets.$NS.example.com/w"), "--type=merge", "-p", `{"spec":{"values":["a","b"]}}`)
+	f.Kubectl("patch", f.Expand("widgets.$NS.example.com/w"), "--type=merge", "-p", `{"spec":{"values":["a","b"]}}`)
 	f.ExpectChanges().Expect("- spec: {size: 1, values: [a, b],", "1 to change")
 
 	f.Destroy().ExpectMatch(`May stay: [^:]*CustomResourceDefinition`)
-	if left := f.kubectl("get", "statefulsets,jobs,pods,services,roles", "-o", "name"); left != "" {
+	if left := f.Kubectl("get", "statefulsets,jobs,pods,services,roles", "-o", "name"); left != "" {
 		t.Errorf("destroy left %s", left)
 	}
 }
@@ -93,7 +93,7 @@ func TestDriftIsALineDiff(t *testing.T) {
 	f.ExpectEmptyPlan()
 
 	f.write(block("web", commented))
-	f.kubectl("patch", "deployment/web", "-p", `{"spec":{"replicas":2,"minReadySeconds":1,"template":{"spec":{"containers":[
+	f.Kubectl("patch", "deployment/web", "-p", `{"spec":{"replicas":2,"minReadySeconds":1,"template":{"spec":{"containers":[
 		{"name":"app","image":"web:2","env":[{"name":"GONE","$patch":"delete"},{"name":"THEIRS","value":"x"}]}]}}}}`)
 	planned := f.ExpectChanges()
 	var lines []string
@@ -141,7 +141,7 @@ resource "terraform_data" "dependent" { input = ensure_kubernetes_manifest.x.id 
 
 	f.edit("autoscaling/v1", "autoscaling/v2", "maxReplicas: 2", "maxReplicas: 3")
 	f.Apply().Expect("x will be updated in-place", "0 destroyed")
-	f.ExpectAttr("terraform_data.dependent", "output.value", f.expand("autoscaling/v2/HorizontalPodAutoscaler/$NS/a"))
+	f.ExpectAttr("terraform_data.dependent", "output.value", f.Expand("autoscaling/v2/HorizontalPodAutoscaler/$NS/a"))
 
 	f.edit("name: a", "name: b", "maxReplicas: 3", "maxReplicas: 4")
 	f.ApplyFails().Expect("x will be updated in-place", "The manifest no longer names", "writes nothing")
@@ -185,7 +185,7 @@ func TestWaits(t *testing.T) {
 		block("db", workload("StatefulSet", "invalid")),
 		block("never", object("v1", "ConfigMap", "c"), `wait_for = "Ready"`, soon),
 	)
-	f.ApplyFails().Expect(f.expand("Job failed: Job $NS/migrate"), "BackoffLimitExceeded", "exit code 1", "InvalidImageName", "it has no Ready condition yet",
+	f.ApplyFails().Expect(f.Expand("Job failed: Job $NS/migrate"), "BackoffLimitExceeded", "exit code 1", "InvalidImageName", "it has no Ready condition yet",
 		"has not yet seen the change", "warming up", "out of parts", "fine: Creation complete", "fleeting: Creation complete")
 }
 
@@ -196,7 +196,7 @@ func TestCRDAndItsObjectsChangeInOneApply(t *testing.T) {
 		block("promoted", object("$NS.example.com/v1beta1", "Widget", "promoted", "spec: {size: 9}"), after("crd")))
 	f.Apply()
 	f.edit("size: {", "weight: {type: integer}, size: {", "size: 1", "size: 1, weight: 2", "v1beta1", "v2", "size: 9", "")
-	f.Write("new.tf", f.expand(block("new", object("$NS.example.com/v1", "Widget", "new", "spec: {weight: 3}"), after("grown"))))
+	f.Write("new.tf", f.Expand(block("new", object("$NS.example.com/v1", "Widget", "new", "spec: {weight: 3}"), after("grown"))))
 	f.Apply().Expect("1 added, 3 changed, 0 destroyed", "unless its CRD has changed by then")
 	f.ExpectEmptyPlan()
 	f.expectLive("widgets.$NS.example.com", "{.items[*].spec.weight} {.items[*].spec.size}", "2 3 1")
@@ -205,7 +205,7 @@ func TestCRDAndItsObjectsChangeInOneApply(t *testing.T) {
 func TestPruneAndPreventRestart(t *testing.T) {
 	f := setup(t)
 	f.deploy(object("v1", "ConfigMap", "c", "data: {kept: a, old: b}"), workload("StatefulSet", "db"))
-	f.kubectl("rollout", "status", "statefulset/db")
+	f.Kubectl("rollout", "status", "statefulset/db")
 	f.write(block("c", object("v1", "ConfigMap", "c", "data: {kept: a}"), "prune_on_adopt = true"),
 		block("db", workload("StatefulSet", "db"), "prevent_restart = true"))
 	f.Apply().Expect("data.old (removed)", "Its pods will not restart")
@@ -220,7 +220,7 @@ func TestCustomResourceExample(t *testing.T) {
 	apply := f.StartApply()
 	apply.AwaitOutput("orders: Creating")
 	apply.Until(func() bool {
-		_, err := f.cluster.RunKubectl(t.Context(), "", "patch", "queues.example.com/orders", "--subresource=status", "--type=merge", "-p",
+		_, err := f.Cluster.RunKubectl(t.Context(), "", "patch", "queues.example.com/orders", "--subresource=status", "--type=merge", "-p",
 			`{"status":{"address":"orders.local","conditions":[{"type":"Ready","status":"True"}]}}`)
 		return err == nil
 	})
@@ -229,7 +229,7 @@ func TestCustomResourceExample(t *testing.T) {
 
 func TestExampleInANewNamespace(t *testing.T) {
 	f := setup(t)
-	f.ns += "-new"
+	f.NS += "-new"
 	f.copyExample("resources/"+resourceType, "resource.tf")
 	f.Apply()
 	f.ExpectEmptyPlan()

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
-	"terraform-provider-ensure/internal/faults"
 	"terraform-provider-ensure/internal/tfcli"
+	"terraform-provider-ensure/provider/acceptance/internal/kubefixture"
 )
 
 const (
@@ -39,14 +39,7 @@ func TestMain(m *testing.M) {
 
 // fixture is a workspace and a namespace for one test. In the texts that its
 // methods take, $NS is that namespace.
-type fixture struct {
-	*tfcli.Workspace
-	t       *testing.T
-	cluster *kubetest.Cluster
-	proxy   *faults.Proxy
-	access  kubetest.Access
-	ns      string
-}
+type fixture struct{ *kubefixture.Fixture }
 
 func setup(t *testing.T, options ...tfcli.Option) *fixture {
 	t.Helper()
@@ -56,75 +49,58 @@ func setup(t *testing.T, options ...tfcli.Option) *fixture {
 
 func newFixture(t *testing.T, options ...tfcli.Option) *fixture {
 	t.Helper()
-	c := kubetest.Shared(t)
-	proxy, access := c.Proxy(t)
-	w := tfcli.New(t, append(options, tfcli.Env(access.Env()...))...)
-	return &fixture{Workspace: w, t: t, cluster: c, proxy: proxy, access: access, ns: c.Namespace(t)}
+	return &fixture{kubefixture.New(t, options...)}
 }
 
-func (f *fixture) expand(text string) string { return strings.ReplaceAll(text, "$NS", f.ns) }
+func (f *fixture) write(blocks ...string) { f.Config(f.Expand(strings.Join(blocks, "\n"))) }
 
-func (f *fixture) write(blocks ...string) { f.Config(f.expand(strings.Join(blocks, "\n"))) }
-
-// edit replaces text in the configuration. Its arguments are old and new in turn.
+// edit is Edit for main.tf.
 func (f *fixture) edit(pairs ...string) {
-	f.t.Helper()
-	config := f.Read("main.tf")
-	for i := 0; i < len(pairs); i += 2 {
-		if !strings.Contains(config, f.expand(pairs[i])) {
-			f.t.Fatalf("the configuration has no %q", pairs[i])
-		}
-		config = strings.ReplaceAll(config, f.expand(pairs[i]), f.expand(pairs[i+1]))
-	}
-	f.Config(config)
+	f.T.Helper()
+	f.Edit("main.tf", pairs...)
 }
 
 // copyExample adds an example's files, with this test's namespace for theirs.
 func (f *fixture) copyExample(dir string, names ...string) {
-	f.t.Helper()
+	f.T.Helper()
 	own := strings.NewReplacer(`namespace = "shop"`, `namespace = "$NS"`, `namespace   = "shop"`, `namespace = "$NS"`,
 		": shop\n", ": $NS\n", "/shop", "/$NS")
 	for _, name := range names {
 		text, err := fs.ReadFile(os.DirFS(examples+dir), name)
 		if err != nil {
-			f.t.Fatal(err)
+			f.T.Fatal(err)
 		}
-		f.Write(name, f.expand(own.Replace(string(text))))
+		f.Write(name, f.Expand(own.Replace(string(text))))
 	}
 }
 
 // deploy makes objects by other means.
 func (f *fixture) deploy(objects ...string) {
-	f.t.Helper()
-	f.cluster.Apply(f.t, f.ns, "---\n"+f.expand(strings.Join(objects, "\n---\n")))
+	f.T.Helper()
+	f.Cluster.Apply(f.T, f.NS, "---\n"+f.Expand(strings.Join(objects, "\n---\n")))
 }
 
 func (f *fixture) deployCRD() {
-	f.t.Helper()
+	f.T.Helper()
 	f.deploy(crd("Namespaced"))
-	f.kubectl("wait", "--for=condition=Established", f.expand("crd/widgets.$NS.example.com"))
-}
-
-func (f *fixture) kubectl(args ...string) string {
-	f.t.Helper()
-	return f.cluster.Kubectl(f.t, append([]string{"-n", f.ns}, args...)...)
+	f.Kubectl("wait", "--for=condition=Established", f.Expand("crd/widgets.$NS.example.com"))
 }
 
 func (f *fixture) get(object, jsonPath string) string {
-	f.t.Helper()
-	return strings.TrimSpace(f.kubectl("get", f.expand(object), "--ignore-not-found", "-o", "jsonpath="+jsonPath))
+	f.T.Helper()
+	return strings.TrimSpace(f.Kubectl("get", f.Expand(object), "--ignore-not-found", "-o", "jsonpath="+jsonPath))
 }
 
 func (f *fixture) expectLive(object, jsonPath, want string) {
-	f.t.Helper()
+	f.T.Helper()
 	if got := f.get(object, jsonPath); got != want {
-		f.t.Errorf("%s of %s is %q, want %q", jsonPath, object, got, want)
+		f.T.Errorf("%s of %s is %q, want %q", jsonPath, object, got, want)
 	}
 }
 
 func (f *fixture) expectAttr(name, attribute, want string) {
-	f.t.Helper()
-	f.ExpectAttr(resourceType+"."+name, attribute, f.expand(want))
+	f.T.Helper()
+	f.ExpectAttr(resourceType+"."+name, attribute, f.Expand(want))
 }
 
 // block is a resource whose manifest is a heredoc.

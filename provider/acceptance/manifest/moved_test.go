@@ -42,10 +42,10 @@ func serveKubectlProvider() {
 
 // addKubectlResources offers the stand-in and adds its resources to the state.
 func (f *fixture) addKubectlResources(instances map[string]map[string]any) {
-	f.t.Helper()
+	f.T.Helper()
 	self, err := os.Executable()
 	if err != nil {
-		f.t.Fatal(err)
+		f.T.Fatal(err)
 	}
 	f.Use(tfcli.Provider("gavinbunney/kubectl", "1.19.0", self), tfcli.Env("GORACE=atexit_sleep_ms=0"))
 	host := "registry.terraform.io"
@@ -54,7 +54,7 @@ func (f *fixture) addKubectlResources(instances map[string]map[string]any) {
 	}
 	var state map[string]any
 	if err := json.Unmarshal([]byte(f.Read("terraform.tfstate")), &state); err != nil {
-		f.t.Fatal(err)
+		f.T.Fatal(err)
 	}
 	resources, _ := state["resources"].([]any)
 	for name, attributes := range instances {
@@ -66,9 +66,9 @@ func (f *fixture) addKubectlResources(instances map[string]map[string]any) {
 	state["resources"] = resources
 	text, err := json.Marshal(state)
 	if err != nil {
-		f.t.Fatal(err)
+		f.T.Fatal(err)
 	}
-	f.Write("terraform.tfstate", f.expand(string(text)))
+	f.Write("terraform.tfstate", f.Expand(string(text)))
 }
 
 func moved(from, name, manifest string) string {
@@ -96,13 +96,13 @@ func TestMoved(t *testing.T) {
 			implicit = "{apiVersion: v1, kind: ConfigMap, metadata: {name: $NS}}"
 		)
 		f.deploy(account, role)
-		f.cluster.Apply(t, "default", "---\n"+f.expand(implicit))
+		f.Cluster.Apply(t, "default", "---\n"+f.Expand(implicit))
 		f.addKubectlResources(map[string]map[string]any{
 			"web":      kubectlState("v1", "ServiceAccount", "$NS", "web", "/api/v1/namespaces/$NS/serviceaccounts/web", account),
 			"role":     kubectlState("rbac.authorization.k8s.io/v1", "ClusterRole", nil, "$NS", "/apis/rbac.authorization.k8s.io/v1/clusterroles/$NS", role),
 			"implicit": kubectlState("v1", "ConfigMap", nil, "$NS", "/api/v1/namespaces/default/configmaps/$NS", implicit),
 		})
-		f.cluster.AwaitRollout(t, f.ns, "app")
+		f.Cluster.AwaitRollout(t, f.NS, "app")
 		check := f.unchanged("configmap/settings", "deployment/app", "serviceaccount/web", "clusterrole/$NS")
 
 		f.copyExample("migration/manifest/moved", "main.tf")

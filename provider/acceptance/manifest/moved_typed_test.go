@@ -53,8 +53,8 @@ func TestMatrixMovedFromTypedResources(t *testing.T) {
 	}
 	f.write(string(before))
 	f.Apply("-parallelism=20")
-	f.kubectl("wait", "statefulset/db", "--for=jsonpath={.status.readyReplicas}=1", "--timeout=2m")
-	f.kubectl("wait", "job/migrate", "--for=condition=Complete", "--timeout=2m")
+	f.Kubectl("wait", "statefulset/db", "--for=jsonpath={.status.readyReplicas}=1", "--timeout=2m")
+	f.Kubectl("wait", "job/migrate", "--for=condition=Complete", "--timeout=2m")
 	check := f.unchanged("namespace/$NS-other", "configmap/settings", "secret/login", "service/web", "clusterrole/$NS:reader", "ingress/web",
 		"statefulset/db", "pod/db-0", "cronjob/report", "job/migrate", "hpa/db", "hpa/old", "validatingadmissionpolicy/$NS")
 
@@ -88,7 +88,7 @@ func TestEveryTypedResourceMovesOrSaysWhyNot(t *testing.T) {
 		t.Fatal(err)
 	}
 	served := map[string][]string{} // The API versions of each kind, in lower case.
-	for line := range strings.Lines(f.kubectl("api-resources", "--no-headers")) {
+	for line := range strings.Lines(f.Kubectl("api-resources", "--no-headers")) {
 		columns := strings.Fields(line)
 		version, kind := columns[len(columns)-3], columns[len(columns)-1]
 		served[strings.ToLower(kind)] = append(served[strings.ToLower(kind)], version+"/"+kind+"/a")

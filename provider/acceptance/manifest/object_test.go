@@ -52,7 +52,7 @@ func TestMatrixEphemeralResource(t *testing.T) {
 		block("copy", object("v1", "Secret", "copy"), "data_wo = ephemeral.ensure_kubernetes_object.made.data"),
 	)
 	output := f.Plan("-out=plan").Text + f.unzipped("plan")
-	if len(f.proxy.Requests(faults.Writes)) > 0 {
+	if len(f.Proxy.Requests(faults.Writes)) > 0 {
 		t.Error("the plan wrote")
 	}
 	output += f.Apply("plan").Text + f.ExpectEmptyPlan().Text
@@ -64,7 +64,7 @@ func TestMatrixEphemeralResource(t *testing.T) {
 // expectEphemeralWithoutWriteOnly checks the one release that has the first and not the second.
 func (f *fixture) expectEphemeralWithoutWriteOnly() {
 	if !f.AtLeast("1.10") {
-		f.t.Skip("ephemeral resources need 1.10")
+		f.T.Skip("ephemeral resources need 1.10")
 	}
 	f.deploy(object("v1", "Secret", "database", "stringData: {password: its-password}"))
 	f.write(lookup("ephemeral", "database", "Secret", `lifecycle {
@@ -85,7 +85,7 @@ func TestALookupThatFails(t *testing.T) {
 		lookup("data", "absent", "ConfigMap"), lookup("ephemeral", "missing", "Secret"),
 		lookup("data", "phase", "ConfigMap", never), lookup("ephemeral", "hidden", "Secret", never),
 	)
-	f.PlanFails().Expect(f.expand("Cannot read ConfigMap $NS/absent"), f.expand("Cannot read Secret $NS/missing"), `if_absent = "wait"`,
+	f.PlanFails().Expect(f.Expand("Cannot read ConfigMap $NS/absent"), f.Expand("Cannot read Secret $NS/missing"), `if_absent = "wait"`,
 		`data.k is "starting"`, "data.k does not match", "raise timeout").ExpectNot(password, encoded(password))
 }
 
@@ -101,7 +101,7 @@ func TestLookupsWithAnUnknownConnection(t *testing.T) {
 		block("copy", object("v1", "Secret", "copy"), "data_wo = { password = ephemeral.ensure_kubernetes_object.database.data.password }"),
 	)
 	f.PlanFails().Expect("not known until apply", "Add the resource that creates the cluster to this block's depends_on")
-	if requests := f.proxy.Requests(); len(requests) > 0 {
+	if requests := f.Proxy.Requests(); len(requests) > 0 {
 		t.Errorf("the plan made requests: %v", requests)
 	}
 	f.edit("# depends_on", "depends_on = [terraform_data.cluster]")

@@ -30,8 +30,8 @@ func TestMatrixListIsWholeAndHasNoSecrets(t *testing.T) {
 	}
 	f.deploy(object("v1", "Secret", "unlabelled"))
 	continued := func(req faults.Request) bool { return strings.Contains(req.Query.Encode(), "continue=") }
-	f.proxy.Once(continued, faults.Status(http.StatusServiceUnavailable))
-	f.proxy.Always(faults.PathContains("/secrets"), func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+	f.Proxy.Once(continued, faults.Status(http.StatusServiceUnavailable))
+	f.Proxy.Always(faults.PathContains("/secrets"), func(w http.ResponseWriter, req *http.Request, next http.Handler) {
 		req.URL.RawQuery = strings.Replace(req.URL.RawQuery, "limit=500", "limit=1", 1)
 		next.ServeHTTP(w, req)
 	})
@@ -42,9 +42,9 @@ func TestMatrixListIsWholeAndHasNoSecrets(t *testing.T) {
 		listing("unscoped", "v1", "Namespace", `field_selector = "metadata.name=$NS"`),
 		`output "data" { value = jsonencode(jsondecode(data.ensure_kubernetes_objects.named.objects["core/Secret/$NS/a.b"]).data) }`,
 	)
-	f.Apply().ExpectMatch(`password\\?":null`).Expect("none:[]", f.expand("unscoped:[core/Namespace/$NS]"),
-		f.expand("everywhere:[core/Secret/$NS/a.b core/Secret/$NS/c core/Secret/$NS/d]"),
-		f.expand("named:[core/Secret/$NS/a.b core/Secret/$NS/unlabelled]"))
+	f.Apply().ExpectMatch(`password\\?":null`).Expect("none:[]", f.Expand("unscoped:[core/Namespace/$NS]"),
+		f.Expand("everywhere:[core/Secret/$NS/a.b core/Secret/$NS/c core/Secret/$NS/d]"),
+		f.Expand("named:[core/Secret/$NS/a.b core/Secret/$NS/unlabelled]"))
 	expectHidden(t, []string{password}, map[string]string{"state": f.Read("terraform.tfstate")})
 }
 
@@ -52,15 +52,15 @@ func TestOneForEachPatchesEveryListedDaemonSet(t *testing.T) {
 	f := setup(t)
 	const tolerations = "{.spec.template.spec.tolerations[*].key}"
 	f.deploy(workload("DaemonSet", "logs"), workload("DaemonSet", "metrics"), workload("DaemonSet", "other"))
-	f.kubectl("label", "daemonset", "logs", "metrics", "tier=agent")
+	f.Kubectl("label", "daemonset", "logs", "metrics", "tier=agent")
 	f.copyExample("data-sources/ensure_kubernetes_objects", "data-source.tf")
-	f.Write("data-source.tf", strings.Replace(f.Read("data-source.tf"), `"shop"`, `"`+f.ns+`"`, 1))
+	f.Write("data-source.tf", strings.Replace(f.Read("data-source.tf"), `"shop"`, `"`+f.NS+`"`, 1))
 	f.Apply().Expect("2 added")
 	f.expectLive("daemonset/metrics", tolerations, "dedicated")
 	f.expectLive("daemonset/other", tolerations, "")
 	f.ExpectEmptyPlan()
 
-	f.kubectl("label", "daemonset", "logs", "metrics", "tier-")
+	f.Kubectl("label", "daemonset", "logs", "metrics", "tier-")
 	f.Apply().Expect("2 destroyed")
 	f.expectLive("daemonset/metrics", tolerations, "")
 }
@@ -71,12 +71,12 @@ func TestListThatCannotBeMadeIsAnErrorAndNotEmpty(t *testing.T) {
 		listing("empty", "v1", "Pod", `namespace = ""`))
 	f.PlanFails().Expect("invalid label_selector", "invalid field_selector", `"namespace" to not be an empty string`)
 
-	f.proxy.Always(faults.PathContains("/api/v1/services"), func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+	f.Proxy.Always(faults.PathContains("/api/v1/services"), func(w http.ResponseWriter, req *http.Request, next http.Handler) {
 		req.Header.Set("Impersonate-User", "nobody")
 		next.ServeHTTP(w, req)
 	})
 	f.write(listing("typo", "apps/v1", "Daemonset", ownNamespace), listing("denied", "v1", "Service"),
 		listing("unknown", "v1", "ConfigMap", ownNamespace, `field_selector = "data.a=b"`))
-	f.PlanFails().Expect(f.expand("Cannot list Daemonset objects in $NS"), "Check api_version and kind",
+	f.PlanFails().Expect(f.Expand("Cannot list Daemonset objects in $NS"), "Check api_version and kind",
 		"Cannot list Service objects in the cluster", "Set namespace", `"data.a" is not a known field selector`)
 }

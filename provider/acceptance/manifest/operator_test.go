@@ -23,9 +23,9 @@ func widgetOf(name, size string) string {
 
 // operate runs an operator for the Widget "w", which answers late and refuses the size "huge".
 func (f *fixture) operate(deployment string) {
-	f.cluster.Operate(f.t, kubetest.Operator{
-		Resource:  schema.GroupVersionResource{Group: f.ns + ".example.com", Version: "v1", Resource: "widgets"},
-		Namespace: f.ns, Name: "w", Deployment: deployment, Delay: 2 * time.Second,
+	f.Cluster.Operate(f.T, kubetest.Operator{
+		Resource:  schema.GroupVersionResource{Group: f.NS + ".example.com", Version: "v1", Resource: "widgets"},
+		Namespace: f.NS, Name: "w", Deployment: deployment, Delay: 2 * time.Second,
 		Status: func(w *unstructured.Unstructured) map[string]any {
 			if size, _, _ := unstructured.NestedString(w.Object, "spec", "size"); size == "huge" {
 				return kubetest.Condition(w, "Stalled", "True", "no room")
@@ -67,16 +67,16 @@ func TestACustomResourceThatNobodyAnswersIsAWarning(t *testing.T) {
 	f.write(bundle(promisingCRD, widgetOf("a", "small"), widgetOf("b", "small")),
 		strings.ReplaceAll(block("c", widgetOf("c", "small")), "example.com", "other.example.com"))
 	f.deploy(strings.ReplaceAll(promisingCRD, "example.com", "other.example.com"))
-	f.Apply().Expect("No controller has answered for 2 objects", f.expand("$NS/a Widget.$NS.example.com $NS/b"),
-		f.expand("No controller has answered for Widget.$NS.other.example.com $NS/c"))
+	f.Apply().Expect("No controller has answered for 2 objects", f.Expand("$NS/a Widget.$NS.example.com $NS/b"),
+		f.Expand("No controller has answered for Widget.$NS.other.example.com $NS/c"))
 	f.ExpectEmptyPlan()
 }
 
 func TestWithoutPermissionToReadTheCRDNoStatusIsReady(t *testing.T) {
 	f := setup(t)
 	f.deploy(promisingCRD)
-	f.kubectl("wait", "--for=condition=Established", f.expand("crd/widgets.$NS.example.com"))
-	f.Use(tfcli.Env(f.cluster.User(t, f.ns, kubetest.Rule(f.ns+".example.com", "widgets", "*")).Env()...))
+	f.Kubectl("wait", "--for=condition=Established", f.Expand("crd/widgets.$NS.example.com"))
+	f.Use(tfcli.Env(f.Cluster.User(t, f.NS, kubetest.Rule(f.NS+".example.com", "widgets", "*")).Env()...))
 	f.write(block("w", widgetOf("w", "small")))
 	f.Apply().ExpectNot("No controller has answered")
 }

@@ -18,7 +18,7 @@ func TestDestroyGivesTheVendorsLatestImage(t *testing.T) {
 	f.deploy(workload("Deployment", "web"))
 	f.write(patchPod("p", "web", "containers: [{name: app, image: fixed}]"))
 	f.Apply()
-	f.kubectl("set", "image", "deployment/web", "app=web:2")
+	f.Kubectl("set", "image", "deployment/web", "app=web:2")
 	f.Apply()
 	f.Destroy().ExpectNot("Not restored")
 	f.expectLive("deployment/web", "{..image}", "web:2")
@@ -29,10 +29,10 @@ func TestAPatchIsRestoredAfterItsObjectCameFromABackup(t *testing.T) {
 	f.deploy(object("v1", "ConfigMap", "settings", "data: {a: theirs}"))
 	f.write(patch("p", "p", object("v1", "ConfigMap", "settings", "data: {a: ours}")))
 	recreate := func() {
-		backup := f.Write("backup.json", f.kubectl("get", "configmap/settings", "-o", "json"))
-		f.kubectl("replace", "--force", "-f", backup)
+		backup := f.Write("backup.json", f.Kubectl("get", "configmap/settings", "-o", "json"))
+		f.Kubectl("replace", "--force", "-f", backup)
 	}
-	unlabel := func() { f.kubectl("patch", "configmap/settings", "-p", `{"metadata":{"labels":null}}`) }
+	unlabel := func() { f.Kubectl("patch", "configmap/settings", "-p", `{"metadata":{"labels":null}}`) }
 	for _, event := range []func(){func() { recreate(); f.Apply() }, recreate, unlabel} {
 		f.Apply()
 		event()
@@ -44,7 +44,7 @@ func TestAPatchIsRestoredAfterItsObjectCameFromABackup(t *testing.T) {
 func TestASidecarGoesWithItsLastPatch(t *testing.T) {
 	f := setup(t)
 	f.deploy(workload("Deployment", "web"))
-	f.cluster.AwaitRollout(t, f.ns, "web")
+	f.Cluster.AwaitRollout(t, f.NS, "web")
 	found := f.snapshot("deployment/web")
 	sidecar := patchPod("sidecar", "web", "containers: [{name: log, image: logger}]")
 	const env = "containers: [{name: log, env: [{name: X, value: x}]}]"
@@ -61,13 +61,13 @@ func TestASidecarGoesWithItsLastPatch(t *testing.T) {
 func TestTwoPatchesAppendToOneListInOneApply(t *testing.T) {
 	f := setup(t)
 	f.deploy(workload("Deployment", "web"))
-	f.cluster.AwaitRollout(t, f.ns, "web")
-	f.cluster.Kubelet.Treat(f.ns, "web", "never") // So that each is written during the other's wait.
+	f.Cluster.AwaitRollout(t, f.NS, "web")
+	f.Cluster.Kubelet.Treat(f.NS, "web", "never") // So that each is written during the other's wait.
 	const appends = `append = ["spec.template.spec.tolerations"]`
 	f.write(patchPod("a", "web", "tolerations: [{key: a}]", appends), patchPod("b", "web", "tolerations: [{key: b}]", appends))
 	job := f.StartApply()
 	job.Until(func() bool { return len(strings.Fields(f.get("deployment/web", "{..tolerations[*].key}"))) == 2 })
-	f.cluster.Kubelet.Heal(f.ns, "web")
+	f.Cluster.Kubelet.Heal(f.NS, "web")
 	job.Wait().ExpectSuccess()
 	f.ExpectEmptyPlan()
 }
@@ -76,13 +76,13 @@ func TestARestoreWaitsForItsRollout(t *testing.T) {
 	f := setup(t)
 	f.deploy(workload("Deployment", "web"))
 	f.write(patchPod("p", "web", "containers: [{name: app, image: fixed}]"))
-	f.cluster.Kubelet.Treat(f.ns, "web", "slow:2s")
+	f.Cluster.Kubelet.Treat(f.NS, "web", "slow:2s")
 	f.Apply()
 	f.Destroy().ExpectNot("not ready")
 	f.expectLive("deployment/web", "{.status.replicas} {.status.updatedReplicas} {.status.availableReplicas}", "1 1 1")
 
 	f.Apply()
-	f.cluster.Kubelet.Treat(f.ns, "web", "invalid")
+	f.Cluster.Kubelet.Treat(f.NS, "web", "invalid")
 	const revision = `{.metadata.annotations.deployment\.kubernetes\.io/revision}`
 	before := f.get("deployment/web", revision)
 	f.Apply("-replace="+patchType+".p").ExpectNot("Will restore", "not ready")
@@ -114,12 +114,12 @@ func TestAConflictNeverBlocksThePlanThatRemovesIt(t *testing.T) {
 	f.write(two)
 	f.Plan("-out=saved")
 	gate := faults.NewGate()
-	f.proxy.Once(func(r faults.Request) bool {
+	f.Proxy.Once(func(r faults.Request) bool {
 		return faults.Writes(r) && strings.Contains(r.Query.Get("fieldManager"), "/patch/")
 	}, gate.Hold())
-	reads := f.proxy.Count(faults.On("GET", "/deployments/web"))
+	reads := f.Proxy.Count(faults.On("GET", "/deployments/web"))
 	job := f.Start("apply", "saved")
-	job.Until(func() bool { return f.proxy.Count(faults.On("GET", "/deployments/web")) > reads+5 })
+	job.Until(func() bool { return f.Proxy.Count(faults.On("GET", "/deployments/web")) > reads+5 })
 	gate.Release()
 	job.Wait().ExpectSuccess()
 	f.expectLive("deployment/web", "{.spec.replicas}", "2")
@@ -150,10 +150,10 @@ func TestABundlesRestoreWarnsOfARolloutThatFails(t *testing.T) {
 	f.deploy(workload("Deployment", "web"))
 	f.write(`provider "ensure" { on_destroy = "restore" }`, bundle(strings.Replace(workload("Deployment", "web"), `image: "web"`, "image: ours", 1)))
 	f.Apply()
-	f.cluster.Kubelet.Treat(f.ns, "web", "invalid")
+	f.Cluster.Kubelet.Treat(f.NS, "web", "invalid")
 	// The rollout writes the status between the restore's two writes.
-	f.proxy.Once(faults.Skip(1, faults.All(faults.Writes, faults.PathContains("/deployments/web"))),
-		faults.Before(func() { f.kubectl("annotate", "deployment/web", "by=another") }))
+	f.Proxy.Once(faults.Skip(1, faults.All(faults.Writes, faults.PathContains("/deployments/web"))),
+		faults.Before(func() { f.Kubectl("annotate", "deployment/web", "by=another") }))
 	f.Destroy().Expect("Restored, but not ready: Deployment", "InvalidImageName")
 	f.expectLive("deployment/web", "{..image}{.metadata.labels}", "web")
 }
@@ -163,7 +163,7 @@ func TestGeneratedConfigurationLeavesReplicasToTheAutoscaler(t *testing.T) {
 	f.deploy(workload("Deployment", "a"), workload("Deployment", "b"))
 	scale := func(replicas string) {
 		for _, name := range []string{"deployment/a", "deployment/b"} {
-			f.kubectl("patch", name, "--subresource=scale", "--field-manager=kube-controller-manager", "--type=merge", "-p", "spec: {replicas: "+replicas+"}")
+			f.Kubectl("patch", name, "--subresource=scale", "--field-manager=kube-controller-manager", "--type=merge", "-p", "spec: {replicas: "+replicas+"}")
 		}
 	}
 	scale("2")

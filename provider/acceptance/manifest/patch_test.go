@@ -22,11 +22,11 @@ func patch(label, name, manifest string, lines ...string) string {
 // snapshot returns objects as text, without their status and the server's counters. It
 // has the names of their field managers, but not the fields.
 func (f *fixture) snapshot(objects ...string) string {
-	f.t.Helper()
+	f.T.Helper()
 	var list struct{ Items []map[string]any }
-	text := f.kubectl(slices.Concat([]string{"get", "-o", "json", "--show-managed-fields"}, objects, objects[:1])...)
+	text := f.Kubectl(slices.Concat([]string{"get", "-o", "json", "--show-managed-fields"}, objects, objects[:1])...)
 	if err := json.Unmarshal([]byte(text), &list); err != nil {
-		f.t.Fatal(err)
+		f.T.Fatal(err)
 	}
 	var lines []string
 	for _, content := range list.Items {
@@ -49,26 +49,26 @@ func (f *fixture) snapshot(objects ...string) string {
 }
 
 func (f *fixture) expectAsFound(found string, objects ...string) {
-	f.t.Helper()
+	f.T.Helper()
 	if now := f.snapshot(objects...); now != found {
-		f.t.Errorf("it was found as\n%s\nand is left as\n%s", found, now)
+		f.T.Errorf("it was found as\n%s\nand is left as\n%s", found, now)
 	}
 }
 
 func TestMatrixManagedCluster(t *testing.T) {
 	f := setup(t)
-	f.kubectl("apply", "-f", examples+"managed-cluster/cluster.yaml")
-	f.cluster.AwaitRollout(t, f.ns, "coredns")
-	f.kubectl("rollout", "status", "daemonset/aws-node")
-	f.kubectl("rollout", "status", "daemonset/ebs-csi-node")
+	f.Kubectl("apply", "-f", examples+"managed-cluster/cluster.yaml")
+	f.Cluster.AwaitRollout(t, f.NS, "coredns")
+	f.Kubectl("rollout", "status", "daemonset/aws-node")
+	f.Kubectl("rollout", "status", "daemonset/ebs-csi-node")
 	patched := []string{"deployment/coredns", "daemonset/aws-node", "daemonset/ebs-csi-node", "configmap/aws-auth", "configmap/coredns",
 		"storageclass/gp2", "serviceaccount/default", "node/kubetest"}
 	found := f.snapshot(patched...)
 
-	team := tfcli.New(t, tfcli.Env(append(f.access.Env(), "TF_VAR_namespace="+f.ns, "ENSURE_OWNER=team")...))
+	team := tfcli.New(t, tfcli.Env(append(f.Access.Env(), "TF_VAR_namespace="+f.NS, "ENSURE_OWNER=team")...))
 	team.Copy(examples + "managed-cluster/team")
 	f.copyExample("managed-cluster", "main.tf")
-	f.Setenv("TF_VAR_namespace", f.ns)
+	f.Setenv("TF_VAR_namespace", f.NS)
 	f.Setenv("TF_VAR_node", "kubetest")
 	other := team.StartApply()
 	f.Apply()
@@ -116,18 +116,18 @@ func TestAPatchFollowsItsObject(t *testing.T) {
 	f.deploy(settings)
 	waiting.Wait().ExpectSuccess()
 
-	f.kubectl("patch", "configmap/settings", "-p", `{"data":{"a":"changed","old":"back"}}`)
+	f.Kubectl("patch", "configmap/settings", "-p", `{"data":{"a":"changed","old":"back"}}`)
 	f.Apply().Expect("data: {a: changed}", `+ "data.old"`)
 	f.expectLive("configmap/settings", "{.data}", `{"a":"ours"}`)
 
-	f.kubectl("delete", "configmap/settings")
+	f.Kubectl("delete", "configmap/settings")
 	f.deploy(strings.ReplaceAll(settings, "theirs", "second"))
 	found := f.snapshot("configmap/settings")
 	f.Apply().Expect("will be created", "Will patch ConfigMap", "data.a data.old (removed)")
 
 	f.Apply("-replace=" + patchType + ".p")
 	f.edit(`" "p" {`, `" "renamed" {`)
-	f.Write("other.tf", f.expand(patch("other", "other", ours, "depends_on = ["+patchType+".renamed]")))
+	f.Write("other.tf", f.Expand(patch("other", "other", ours, "depends_on = ["+patchType+".renamed]")))
 	f.ApplyFails().Expect(`data.a is already set by the ensure_kubernetes_patch named "p"`)
 	f.ExpectState(patchType + ".renamed")
 	f.expectLive("configmap/settings", "{.data}", `{"a":"ours"}`)
@@ -139,8 +139,8 @@ func TestAPatchFollowsItsObject(t *testing.T) {
 func TestRestoreAfterAKillAndAFailedRollout(t *testing.T) {
 	f := setup(t)
 	f.deploy(workload("Deployment", "patched"), workload("Deployment", "typed"))
-	f.cluster.AwaitRollout(t, f.ns, "patched")
-	f.cluster.AwaitRollout(t, f.ns, "typed")
+	f.Cluster.AwaitRollout(t, f.NS, "patched")
+	f.Cluster.AwaitRollout(t, f.NS, "typed")
 	found := f.snapshot("deployment/patched", "deployment/typed")
 	write := func(patched, typed string) {
 		f.write(`provider "ensure" { on_destroy = "restore" }`,
@@ -181,9 +181,9 @@ func TestHelmUpgradesWhatWasReleasedOrRestored(t *testing.T) {
 	f := setup(t)
 	f.Write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")
 	for _, name := range []string{"released", "restored"} {
-		f.Write("chart/templates/"+name+".yaml", f.expand(object("v1", "ConfigMap", name, `data: {a: "{{ .Release.Revision }}", same: "{{ .Release.Revision }}"}`)))
+		f.Write("chart/templates/"+name+".yaml", f.Expand(object("v1", "ConfigMap", name, `data: {a: "{{ .Release.Revision }}", same: "{{ .Release.Revision }}"}`)))
 	}
-	helm := func(verb string) { f.cluster.Helm(t, verb, "app", filepath.Join(f.Dir, "chart"), "--namespace="+f.ns) }
+	helm := func(verb string) { f.Cluster.Helm(t, verb, "app", filepath.Join(f.Dir, "chart"), "--namespace="+f.NS) }
 	helm("install")
 	f.write(
 		block("released", object("v1", "ConfigMap", "released", `data: {a: ours, same: "1"}`)),

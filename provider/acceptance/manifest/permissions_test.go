@@ -15,34 +15,34 @@ import (
 
 // useRole lets Terraform do only what one role of the permissions guide allows.
 func (f *fixture) useRole(name string) {
-	f.t.Helper()
+	f.T.Helper()
 	for text := range strings.SplitSeq(f.example("kubernetes/least-privilege/roles.yaml"), "---\n") {
 		var role rbacv1.Role
 		if err := yaml.UnmarshalStrict([]byte(text), &role); err != nil {
-			f.t.Fatal(err)
+			f.T.Fatal(err)
 		}
 		if role.Name == name {
-			f.Use(tfcli.Env(f.cluster.User(f.t, f.ns, role.Rules...).Env()...))
+			f.Use(tfcli.Env(f.Cluster.User(f.T, f.NS, role.Rules...).Env()...))
 			return
 		}
 	}
-	f.t.Fatalf("the guide has no role %q", name)
+	f.T.Fatalf("the guide has no role %q", name)
 }
 
 // example returns an example's file, set in the test's namespace.
 func (f *fixture) example(name string) string {
-	f.t.Helper()
+	f.T.Helper()
 	text, err := os.ReadFile(examples + name)
 	if err != nil {
-		f.t.Fatal(err)
+		f.T.Fatal(err)
 	}
-	return strings.NewReplacer(`"shop"`, `"`+f.ns+`"`, "kube-system", f.ns).Replace(string(text))
+	return strings.NewReplacer(`"shop"`, `"`+f.NS+`"`, "kube-system", f.NS).Replace(string(text))
 }
 
 // names returns the objects in the test's namespace that the examples work on.
 func (f *fixture) names() []string {
-	f.t.Helper()
-	all := strings.Fields(f.kubectl("get", "configmaps,secrets,deployments,daemonsets,jobs", "-o", "name"))
+	f.T.Helper()
+	all := strings.Fields(f.Kubectl("get", "configmaps,secrets,deployments,daemonsets,jobs", "-o", "name"))
 	return slices.DeleteFunc(all, func(name string) bool { return name == "configmap/kube-root-ca.crt" })
 }
 

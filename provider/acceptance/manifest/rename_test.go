@@ -22,8 +22,8 @@ resource "ensure_kubernetes_manifest" "all" {
 
 	f.edit("{name: $NS}", "{name: $NS, namespace: default}", "/v1beta1", "/v1")
 	f.ApplyFails().Expect(
-		f.expand(`This plan would delete and recreate ensure_kubernetes_manifest "v1/ConfigMap/default/$NS"`),
-		f.expand(`This plan would delete and recreate ensure_kubernetes_manifest "$NS.example.com/v1beta1/Widget/$NS/db"`),
+		f.Expand(`This plan would delete and recreate ensure_kubernetes_manifest "v1/ConfigMap/default/$NS"`),
+		f.Expand(`This plan would delete and recreate ensure_kubernetes_manifest "$NS.example.com/v1beta1/Widget/$NS/db"`),
 		"moved {").ExpectNot("Destroying...")
 
 	f.Destroy("-refresh=false") // Its refresh would plan the configuration too.

@@ -25,7 +25,7 @@ func invoke(name string) string { return "-invoke=action.ensure_kubernetes_resta
 
 // runningPods returns the UID of each pod that is not being deleted.
 func (f *fixture) runningPods() (uids []string) {
-	for _, p := range f.cluster.Pods(f.t, f.ns) {
+	for _, p := range f.Cluster.Pods(f.T, f.NS) {
 		if p.DeletionTimestamp == nil {
 			uids = append(uids, string(p.UID))
 		}
@@ -34,10 +34,10 @@ func (f *fixture) runningPods() (uids []string) {
 }
 
 func (f *fixture) expectSurvivors(before []string, want int) {
-	f.t.Helper()
+	f.T.Helper()
 	now := f.runningPods()
 	if old := slices.DeleteFunc(slices.Clone(now), func(uid string) bool { return !slices.Contains(before, uid) }); len(old) != want || len(now) != len(before) {
-		f.t.Fatalf("%d of %d pods are among the %d old ones, want %d", len(old), len(now), len(before), want)
+		f.T.Fatalf("%d of %d pods are among the %d old ones, want %d", len(old), len(now), len(before), want)
 	}
 }
 
@@ -45,7 +45,7 @@ func TestRestartReplacesEveryPodAndIsNoDrift(t *testing.T) {
 	f := setup(t, newest)
 	f.deploy(workload("DaemonSet", "patched"))
 	f.copyExample("actions/ensure_kubernetes_restart", "action.tf")
-	f.Write("action.tf", strings.NewReplacer(`"shop"`, `"`+f.ns+`"`, "restart.web]", "restart.web, action.ensure_kubernetes_restart.member, "+
+	f.Write("action.tf", strings.NewReplacer(`"shop"`, `"`+f.NS+`"`, "restart.web]", "restart.web, action.ensure_kubernetes_restart.member, "+
 		"action.ensure_kubernetes_restart.patched, action.ensure_kubernetes_restart.typed]").Replace(f.Read("action.tf")))
 	f.write(
 		restart("StatefulSet", "member"), restart("DaemonSet", "patched"), restart("Deployment", "typed"),
@@ -83,7 +83,7 @@ YAML
 	before := f.runningPods()
 
 	f.Write("action.tf", strings.Replace(f.Read("action.tf"), `"info"`, `"debug"`, 1))
-	f.Apply().Expect("waiting: ", f.expand("restarted StatefulSet $NS/member: 1 of 1 pods are ready"))
+	f.Apply().Expect("waiting: ", f.Expand("restarted StatefulSet $NS/member: 1 of 1 pods are ready"))
 	f.expectSurvivors(before, 0)
 	f.ExpectEmptyPlan().ExpectNot("Warning")
 
@@ -99,13 +99,13 @@ func TestRestartThatWouldDoNothingIsRefused(t *testing.T) {
 	f.deploy(workload("Deployment", "paused", "  paused: true"), workload("DaemonSet", "manual", "  updateStrategy: {type: OnDelete}"),
 		workload("StatefulSet", "held", "  updateStrategy: {rollingUpdate: {partition: 1}}"))
 	f.write(restart("Deployment", "paused"), restart("DaemonSet", "manual"), restart("StatefulSet", "held"), restart("Deployment", "absent"))
-	f.ApplyFails(invoke("paused")).Expect("Apply will refuse to restart", f.expand("Cannot restart Deployment $NS/paused"), "kubectl rollout resume")
+	f.ApplyFails(invoke("paused")).Expect("Apply will refuse to restart", f.Expand("Cannot restart Deployment $NS/paused"), "kubectl rollout resume")
 	f.ApplyFails(invoke("manual")).Expect("strategy is OnDelete")
 	f.ApplyFails(invoke("held")).Expect("partition is 1")
 	f.ApplyFails(invoke("absent")).Expect("It does not exist")
 	f.write(restart("Job", "job"))
 	f.PlanFails(invoke("job")).Expect("expected kind to be one of")
-	if writes := f.proxy.Requests(faults.Writes); len(writes) > 0 {
+	if writes := f.Proxy.Requests(faults.Writes); len(writes) > 0 {
 		t.Errorf("wrote %v", writes)
 	}
 }
@@ -113,9 +113,9 @@ func TestRestartThatWouldDoNothingIsRefused(t *testing.T) {
 func TestRestartKeepsToAPartitionAndSurvivesALostReply(t *testing.T) {
 	f := setup(t, newest)
 	f.deploy(workload("StatefulSet", "db", "  replicas: 2", "  updateStrategy: {rollingUpdate: {partition: 1}}"))
-	f.kubectl("wait", "statefulset/db", "--for=jsonpath={.status.readyReplicas}=2", "--timeout=2m")
+	f.Kubectl("wait", "statefulset/db", "--for=jsonpath={.status.readyReplicas}=2", "--timeout=2m")
 	before := f.runningPods()
-	f.proxy.Once(faults.Method(http.MethodPatch), faults.LoseReply())
+	f.Proxy.Once(faults.Method(http.MethodPatch), faults.LoseReply())
 	f.write(restart("StatefulSet", "db"))
 	f.Apply(invoke("db")).Expect("except the pods below its partition of 1")
 	f.expectSurvivors(before, 1)
@@ -125,18 +125,18 @@ func TestRestartKeepsToAPartitionAndSurvivesALostReply(t *testing.T) {
 func TestRestartFailsUnlessTheNewPodsAreReady(t *testing.T) {
 	f := setup(t, newest)
 	f.deploy(workload("Deployment", "web"))
-	f.cluster.AwaitRollout(t, f.ns, "web")
-	f.cluster.Kubelet.Treat(f.ns, "web", "never")
+	f.Cluster.AwaitRollout(t, f.NS, "web")
+	f.Cluster.Kubelet.Treat(f.NS, "web", "never")
 	f.write(restart("Deployment", "web"))
 	for _, c := range []struct{ verb, want string }{{"undo", "someone undid the restart"}, {"pause", "it is paused"}} {
 		job := f.StartApply(invoke("web"))
 		job.AwaitOutput("old pod is still running")
-		f.kubectl("rollout", c.verb, "deployment/web")
-		f.cluster.Kubelet.Heal(f.ns, "web")
+		f.Kubectl("rollout", c.verb, "deployment/web")
+		f.Cluster.Kubelet.Heal(f.NS, "web")
 		job.Wait().ExpectFailure().Expect(c.want, "-invoke=ADDRESS")
-		f.cluster.Kubelet.Treat(f.ns, "web", "never")
+		f.Cluster.Kubelet.Treat(f.NS, "web", "never")
 	}
-	f.kubectl("rollout", "resume", "deployment/web")
+	f.Kubectl("rollout", "resume", "deployment/web")
 	f.ApplyTimesOut(func(limit string) { f.write(restart("Deployment", "web", `timeout = "`+limit+`"`)) }, invoke("web")).
 		Expect("new pods are ready", "raise timeout")
 }
@@ -146,7 +146,7 @@ func TestRestartNeedsOnlyGetAndPatch(t *testing.T) {
 	f.deploy(workload("Deployment", "web"))
 	f.write(restart("Deployment", "web"))
 	allow := func(verbs ...string) {
-		f.Use(tfcli.Env(f.cluster.User(t, f.ns, rbacv1.PolicyRule{APIGroups: []string{"apps"}, Resources: []string{"deployments"}, Verbs: verbs}).Env()...))
+		f.Use(tfcli.Env(f.Cluster.User(t, f.NS, rbacv1.PolicyRule{APIGroups: []string{"apps"}, Resources: []string{"deployments"}, Verbs: verbs}).Env()...))
 	}
 	allow("get")
 	f.ApplyFails(invoke("web")).Expect(`cannot patch resource "deployments"`, "needs the permissions get and patch")

@@ -18,7 +18,7 @@ func TestAnObjectThatWasSlowToStartIsKept(t *testing.T) {
 	const db = "widgets.$NS.example.com/db"
 	f.ApplyTimesOut(func(limit string) { database("{size: 1, values: [a]}", limit) }).Expect("continues with this object")
 	uid := f.get(db, "{.metadata.uid}")
-	f.kubectl("patch", f.expand(db), "--type=merge", "-p", `{"status":{"phase":"Running"}}`)
+	f.Kubectl("patch", f.Expand(db), "--type=merge", "-p", `{"status":{"phase":"Running"}}`)
 
 	database("{size: 1}", "1m")
 	f.Apply().Expect("is tainted", "Will continue with")
@@ -112,6 +112,6 @@ func TestImportOfAnotherOwnersObjectWarns(t *testing.T) {
 	f := setup(t)
 	f.deploy(object("v1", "ConfigMap", "theirs", "  labels: {terraform-provider-ensure/claim: c, terraform-provider-ensure/owner: bank}"))
 	f.write(block("theirs", object("v1", "ConfigMap", "theirs", "data: {a: b}")))
-	f.Import(resourceType+".theirs", f.expand("v1/ConfigMap/$NS/theirs"))
+	f.Import(resourceType+".theirs", f.Expand("v1/ConfigMap/$NS/theirs"))
 	f.Plan().Expect("Apply will refuse", `owned by "bank"`)
 }

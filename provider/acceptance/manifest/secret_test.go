@@ -39,7 +39,7 @@ func TestKeepThePassword(t *testing.T) {
 	f.Setenv("TF_VAR_initial_password", second)
 	output += f.ExpectEmptyPlan().Text
 
-	f.kubectl("patch", "secret/database", "-p", `{"stringData":{"username":"`+tampered+`"}}`)
+	f.Kubectl("patch", "secret/database", "-p", `{"stringData":{"username":"`+tampered+`"}}`)
 	output += f.Apply().Expect("1 changed").Text
 	f.expectLive("secret/database", "{.data.username} {.data.password}", encoded("shop")+" "+encoded(live))
 	log := f.Read("trace.log")
@@ -47,7 +47,7 @@ func TestKeepThePassword(t *testing.T) {
 	log = concealedText.ReplaceAllString(log, "")
 	expectHidden(t, []string{live, tampered, first, second}, map[string]string{"the output": output, "the log": log})
 
-	f.kubectl("delete", "secret/database")
+	f.Kubectl("delete", "secret/database")
 	f.Apply()
 	f.expectLive("secret/database", "{.data.password}", encoded(second))
 }
@@ -65,10 +65,10 @@ func TestSecretDriftIsMasked(t *testing.T) {
 	f.ExpectEmptyPlan()
 
 	for _, name := range []string{"plain", "ignored"} {
-		f.kubectl("patch", "secret", name, "-p", `{"stringData":{"a":"`+theirs+`"}}`)
+		f.Kubectl("patch", "secret", name, "-p", `{"stringData":{"a":"`+theirs+`"}}`)
 	}
 	f.edit("lifecycle {", "on_destroy = \"release\"\nlifecycle {")
-	f.Write("locked.tf", f.expand(block("locked", object("v1", "Secret", "locked", "stringData: {k: ours}"))))
+	f.Write("locked.tf", f.Expand(block("locked", object("v1", "Secret", "locked", "stringData: {k: ours}"))))
 	applied := f.ApplyFails().Expect(`a = "(changed outside Terraform)"`, "data is immutable, and the configuration changes data.k")
 	expectHidden(t, []string{theirs}, map[string]string{"the output": applied.Text, "state": f.Read("terraform.tfstate")})
 	f.expectLive("secret/plain", "{.data.a}", encoded("one"))

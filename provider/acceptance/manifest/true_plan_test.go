@@ -32,14 +32,14 @@ func TestWhatAPlanShowsOfOthersChanges(t *testing.T) {
 	kubetest.Eventually(t, "the role's rules", func() bool { return f.get("clusterrole/$NS", "{.rules[0]}") != "" })
 	f.ExpectEmptyPlan()
 
-	f.kubectl("patch", "service/web", "-p", `{"spec":{"selector":{"tier":"canary"}}}`)
+	f.Kubectl("patch", "service/web", "-p", `{"spec":{"selector":{"tier":"canary"}}}`)
 	f.edit(env, "", `"1.1"`, `"1.10"`, "rules: []", "  labels: {a: b}\nrules: []")
-	f.proxy.ClearLog()
+	f.Proxy.ClearLog()
 	f.Apply().Expect("tier: canary", "0 added, 4 changed")
 	f.expectLive("service/web", "{.spec.selector} {.spec.ports[*].port}", `{"app":"web"} 81`)
 	f.expectLive("daemonset/vendor", "{..containers[*].image}{..env}", "vendor")
 	f.expectLive("widget.$NS.example.com/w", "{..version}", "1.10")
-	for _, write := range f.proxy.Requests(faults.Writes, faults.PathContains("clusterroles")) {
+	for _, write := range f.Proxy.Requests(faults.Writes, faults.PathContains("clusterroles")) {
 		if strings.Contains(string(write.Body), `rules"`) {
 			t.Errorf("a write has the controller's rules: %s", write.Body)
 		}
@@ -78,9 +78,9 @@ func TestWhatAKilledUpdateAddedIsDrift(t *testing.T) {
 
 func TestWhatTheServerSaysAtPlan(t *testing.T) {
 	f := setup(t)
-	f.kubectl("label", "namespace", f.ns, "pod-security.kubernetes.io/warn=restricted")
-	port := f.kubectl("create", "service", "nodeport", "spare", "--tcp=80", "-o", "jsonpath={..nodePort}")
-	f.kubectl("delete", "service/spare")
+	f.Kubectl("label", "namespace", f.NS, "pod-security.kubernetes.io/warn=restricted")
+	port := f.Kubectl("create", "service", "nodeport", "spare", "--tcp=80", "-o", "jsonpath={..nodePort}")
+	f.Kubectl("delete", "service/spare")
 	f.write(
 		block("web", workload("Deployment", "web", "  replicas: 0")),
 		block("port", object("v1", "Service", "old", "spec: {type: NodePort, ports: [{port: 80, nodePort: "+port+"}]}")),

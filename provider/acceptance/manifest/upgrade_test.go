@@ -45,7 +45,7 @@ func TestAnUpgradeChangesTheShapeOfACRD(t *testing.T) {
 		for _, resource := range []string{"manifest", "bundle"} {
 			t.Run(name+" in a "+resource, func(t *testing.T) {
 				f := setup(t)
-				webhook := f.cluster.ConversionWebhook(t, func(o *unstructured.Unstructured, apiVersion string) error {
+				webhook := f.Cluster.ConversionWebhook(t, func(o *unstructured.Unstructured, apiVersion string) error {
 					spec, _ := o.Object["spec"].(map[string]any)
 					from, to := "count", "size"
 					if strings.HasSuffix(apiVersion, "/v2") {
@@ -73,7 +73,7 @@ func TestAnUpgradeChangesTheShapeOfACRD(t *testing.T) {
 				f.expectLive("widgets."+c.version+".$NS.example.com/w", "{.metadata.uid} {.spec}", uid+" "+strings.ReplaceAll(c.want, "2", "3"))
 
 				// A conversion webhook that is down stops no delete of something else.
-				f.Write("other.tf", block("other", f.expand("{apiVersion: v1, kind: ConfigMap, metadata: {name: other, namespace: $NS}}")))
+				f.Write("other.tf", block("other", f.Expand("{apiVersion: v1, kind: ConfigMap, metadata: {name: other, namespace: $NS}}")))
 				f.Apply()
 				webhook.Stop()
 				f.Destroy("-refresh=false", "-target="+resourceType+".other")
@@ -98,13 +98,13 @@ func TestADroppedFieldIsFollowedOrRefused(t *testing.T) {
 		return object("v1", "Service", "web", "spec: {ports: [{port: 80}], "+fields+"}")
 	}
 	v1 := version("v1", true, "")
-	webhook := f.cluster.ConversionWebhook(t, func(*unstructured.Unstructured, string) error { return nil })
+	webhook := f.Cluster.ConversionWebhook(t, func(*unstructured.Unstructured, string) error { return nil })
 	address, ca, _ := strings.Cut(webhook.ClientConfig(), ", ")
 	converted := widgetsWith("conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: "+address+"}}}", v1)
 
 	f.write(bundle(app("serviceAccount: admin"), service("clusterIP: None"), converted))
 	f.Apply()
-	f.kubectl("patch", f.expand("crd/widgets.$NS.example.com"), "--type=merge", "-p", "spec: {conversion: {webhook: {clientConfig: {"+ca+"}}}")
+	f.Kubectl("patch", f.Expand("crd/widgets.$NS.example.com"), "--type=merge", "-p", "spec: {conversion: {webhook: {clientConfig: {"+ca+"}}}")
 	f.write(bundle(app("serviceAccount: reader"), service("clusterIP: None"), widgetsWith("", v1)))
 	f.Apply()
 	f.expectLive("deployment/web", "{..serviceAccountName}", "reader")

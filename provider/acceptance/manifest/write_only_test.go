@@ -9,16 +9,16 @@ import (
 
 // unzipped returns all that a saved plan holds.
 func (f *fixture) unzipped(name string) (text string) {
-	f.t.Helper()
+	f.T.Helper()
 	archive, err := zip.OpenReader(filepath.Join(f.Dir, name))
 	if err != nil {
-		f.t.Fatal(err)
+		f.T.Fatal(err)
 	}
 	defer archive.Close()
 	for _, file := range archive.File {
 		r, err := file.Open()
 		if err != nil {
-			f.t.Fatal(err)
+			f.T.Fatal(err)
 		}
 		content, _ := io.ReadAll(r)
 		text += string(content)
@@ -54,7 +54,7 @@ func TestMatrixWriteOnlyData(t *testing.T) {
 	output += f.ExpectEmptyPlan().Text
 
 	// A missing key is drift, and only that key is written, even beside another edit.
-	f.kubectl("patch", "secret/api", "-p", `{"data":{"extra.key":null}}`)
+	f.Kubectl("patch", "secret/api", "-p", `{"data":{"extra.key":null}}`)
 	output += f.ExpectChanges().Expect("extra.key").Text
 	f.edit(`name = "api",`, `name = "api", labels = { a = "b" },`)
 	apply(second, first, second)
