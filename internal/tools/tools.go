@@ -22,6 +22,7 @@ var pins = map[string]string{
 	"kube-controller-manager":       "1.34.3",
 	"kubectl":                       "1.34.3",
 	"helm":                          "4.2.0",
+	"jq":                            "1.8.1",
 	"kustomize":                     "5.8.1",
 	"terraform-provider-helm":       "3.1.2",
 	"terraform-provider-kubernetes": "3.1.0",

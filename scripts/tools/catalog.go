@@ -11,7 +11,7 @@ import (
 var groups = map[string][]string{
 	"sandbox": {"terraform", "etcd", "kube-apiserver", "kube-controller-manager", "kubectl"},
 	"test": {
-		"sandbox", "tofu", "helm", "kustomize", "terraform-provider-helm", "terraform-provider-kubernetes",
+		"sandbox", "tofu", "helm", "jq", "kustomize", "terraform-provider-helm", "terraform-provider-kubernetes",
 		"terraform-provider-kubernetes@1.13.3", "terraform-provider-kubernetes@2.38.0",
 	},
 	"matrix": {
@@ -50,6 +50,8 @@ type recipe struct {
 	// versionArgs make the program print its version.
 	versionArgs string
 	conda       string
+	// linked says that the conda package needs the libraries that it depends on. A Go program does not.
+	linked bool
 	// The release's file and checksum list lie in folder. All three may use
 	// the placeholders of platform.fill.
 	folder, file, sums string
@@ -77,6 +79,10 @@ var recipes = map[string]recipe{
 	"helm": {
 		versionArgs: "version --short", conda: "kubernetes-helm", folder: "https://get.helm.sh",
 		file: "helm-v{version}-{os}-{arch}.tar.gz", sums: "helm-v{version}-{os}-{arch}.tar.gz.sha256sum",
+	},
+	"jq": {
+		versionArgs: "--version", conda: "jq", linked: true, folder: "https://github.com/jqlang/jq/releases/download/jq-{version}",
+		file: "jq-{os}-{arch}", sums: "sha256sum.txt",
 	},
 	"kustomize": {
 		versionArgs: "version", conda: "kustomize", folder: "https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize/v{version}",

@@ -56,7 +56,7 @@ func (i installer) fromConda(ctx context.Context, tool tools.Tool, r recipe) err
 	// One package can hold several tools. The stamp tells it from half a package.
 	stamp := filepath.Join(prefix, ".complete")
 	if _, err := os.Stat(stamp); err != nil {
-		if err := createPrefix(ctx, prefix, r.conda+"=="+tool.Version); err != nil {
+		if err := createPrefix(ctx, prefix, r.conda+"=="+tool.Version, r.linked); err != nil {
 			return err
 		}
 		if err := os.WriteFile(stamp, nil, 0o600); err != nil {
@@ -80,7 +80,11 @@ func (i installer) fromConda(ctx context.Context, tool tools.Tool, r recipe) err
 	return link(filepath.Join("..", "conda", filepath.Base(prefix), program), tool.In(i.dir))
 }
 
-func createPrefix(ctx context.Context, prefix, spec string) error {
+func createPrefix(ctx context.Context, prefix, spec string, withDependencies bool) error {
+	args := []string{"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", spec}
+	if !withDependencies {
+		args = append(args, "--no-deps")
+	}
 	for _, name := range []string{"micromamba", "mamba", "conda"} {
 		client, err := exec.LookPath(name)
 		if err != nil {
@@ -89,9 +93,7 @@ func createPrefix(ctx context.Context, prefix, spec string) error {
 		if err := os.RemoveAll(prefix); err != nil {
 			return err
 		}
-		// These are Go programs; their dependencies are only one another.
-		_, err = output(exec.CommandContext(ctx, client, "create", "--yes", "--quiet", "--no-deps",
-			"--prefix", prefix, "--override-channels", "--channel", "conda-forge", spec))
+		_, err = output(exec.CommandContext(ctx, client, args...))
 		return err
 	}
 	return errors.New("none of micromamba, mamba and conda is on PATH")

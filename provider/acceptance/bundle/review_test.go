@@ -13,6 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"terraform-provider-ensure/internal/tools"
+
 	"terraform-provider-ensure/internal/faults"
 )
 
@@ -51,7 +53,11 @@ func (f *fixture) expectChanges(want map[string]string) {
 // checkPolicy runs the manual's check on the saved plan.
 func (f *fixture) checkPolicy() (output string, passed bool) {
 	f.T.Helper()
-	jq := exec.CommandContext(f.T.Context(), "jq", "-r", "-f", examples+"review/policy.jq")
+	path, err := tools.Path("jq")
+	if err != nil {
+		f.T.Fatal(err)
+	}
+	jq := exec.CommandContext(f.T.Context(), path, "-r", "-f", examples+"review/policy.jq")
 	jq.Stdin = strings.NewReader(f.Run("show", "-json", "saved").Stdout)
 	text, err := jq.CombinedOutput()
 	return string(text), err == nil
@@ -104,9 +110,6 @@ func login(password string) string {
 }
 
 func TestMatrixReviewOfASavedPlan(t *testing.T) {
-	if _, err := exec.LookPath("jq"); err != nil {
-		t.Skip("jq is not installed")
-	}
 	f := setup(t)
 	f.Cluster.Apply(t, f.NS, f.Expand(configMaps("theirs")))
 	f.write("main.tf", block("addon"))
