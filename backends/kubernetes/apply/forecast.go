@@ -9,8 +9,6 @@ type Forecast struct {
 	Action Action
 	Reason string // It completes "because".
 	Fields []string
-	// Digest, if set, stands for the content that is written.
-	Digest string
 	// OnlyIfNeeded says that a Replace is an Update if the server allows that, and that a
 	// Create may replace the object that it finds.
 	OnlyIfNeeded   bool

@@ -33,6 +33,10 @@ func (b Bundle) hookStore() inventory.HookStore {
 	return inventory.HookStore{Client: b.Client.API, Namespace: b.Namespace, Bundle: b.Name}
 }
 
+func sameHooks(applied, wanted []*declaration) bool {
+	return slices.EqualFunc(applied, wanted, func(a, b *declaration) bool { return apply.Equivalent(a.content, b.content, nil) })
+}
+
 // wantedDeleteHooks returns what an apply stores. Under [Config.KeepDocuments], a secret value
 // that the configuration no longer has comes from the hooks that are stored.
 func (s *survey) wantedDeleteHooks(ctx context.Context) (hooks inventory.DeleteHooks, _ error) {

@@ -24,6 +24,7 @@ type roster struct {
 	crds    map[schema.GroupKind]*member // The wanted CRDs, by the kind that each defines.
 	// skipped are the hooks that never run, and deleteHooks those that run at destroy.
 	skipped, deleteHooks []*declaration
+	deleteHooksEdited    bool
 
 	home  string // The key of the Namespace that holds the inventory.
 	state State
@@ -52,6 +53,7 @@ func (b Bundle) roster(ctx context.Context, retryLimit time.Duration) (*roster, 
 	}
 	r := &roster{byKey: map[string]*member{}, crds: map[schema.GroupKind]*member{}, home: namespaceKey(b.Namespace), state: b.State}
 	r.skipped, r.deleteHooks = wanted.skipped, wanted.deleteHooks
+	r.deleteHooksEdited = !sameHooks(applied.deleteHooks, wanted.deleteHooks)
 	for _, d := range wanted.members {
 		m := r.add(d.ref)
 		m.wanted, m.state.ConfigDigest = d, d.configDigest
@@ -154,6 +156,8 @@ type Diff struct {
 	// Changed counts the members that are added or get a new revision, and Pruned
 	// those that leave.
 	Changed, Pruned int
+	// DeleteHooks says that those are edited, which takes an apply though no member changes.
+	DeleteHooks bool
 	// Unlisted are the keys that wait for a later apply to prune them.
 	Unlisted []string
 	// Declared is the content of each wanted member, in its namespace.
@@ -169,7 +173,7 @@ func (b Bundle) Diff(ctx context.Context) (Diff, error) {
 	if err != nil {
 		return Diff{}, err
 	}
-	diff := Diff{Revisions: make(map[string]int, len(r.members))}
+	diff := Diff{Revisions: make(map[string]int, len(r.members)), DeleteHooks: r.deleteHooksEdited}
 	for _, m := range r.members {
 		switch {
 		case m.leaves:

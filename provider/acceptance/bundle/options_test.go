@@ -143,12 +143,10 @@ func TestASavedPlanFailsOnceAFileIsEdited(t *testing.T) {
 			f.write("main.tf", strings.Replace(block("addon"), `content   = file("content.yaml")`, source, 1))
 			f.write("app/objects.yaml", configMaps("a=first")+loginSecret)
 			f.write("app/kustomization.yaml", "resources: [objects.yaml]\n")
-			if name == "kustomize" { // A first plan has no salt for a hash of content.
-				f.Plan("-out=saved")
-				f.Edit("app/objects.yaml", "first", "second")
-				f.ApplyFails("saved").Expect("inconsistent final plan")
-				f.expectNoWrites()
-			}
+			f.Plan("-out=saved")
+			f.Edit("app/objects.yaml", "first", "second")
+			f.ApplyFails("saved").Expect("inconsistent final plan")
+			f.expectNoWrites()
 
 			f.Apply()
 			f.Edit("app/objects.yaml", "hunter2", "hunter3")

@@ -143,7 +143,7 @@ func save(d *schema.ResourceData, id string, state bundle.State) error {
 		objects[key] = entry(m.Revision, m.Drift)
 	}
 	return errors.Join(err, addressing().SetID(d, id),
-		attr.SetAll(d, map[string]any{"record": record, "objects": objects, "changes": map[string]string{}, "claim": state.Claim}))
+		attr.SetAll(d, map[string]any{"record": record, "objects": objects, "changes": map[string]string{}, "plan_digest": "", "claim": state.Claim}))
 }
 
 // entry is a value of objects. It is a count and not a digest, from which a short

@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -10,8 +9,6 @@ import (
 
 	"terraform-provider-ensure/backends/kubernetes/bundle"
 	"terraform-provider-ensure/backends/kubernetes/kustomize"
-	"terraform-provider-ensure/backends/kubernetes/object"
-	"terraform-provider-ensure/backends/kubernetes/secret"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 	"terraform-provider-ensure/provider/internal/report"
 )
@@ -20,28 +17,28 @@ import (
 type rendering []bundle.Document
 
 // renderFolder gives a bundle the documents of its kustomize argument, if it has one. A
-// refresh and a destroy go by the state, and need no folder.
-func (r *resource) renderFolder(ctx context.Context, request Request, b *bundle.Bundle) error {
+// refresh and a destroy go by the state, and need no folder. A plan also gets their text.
+func (r *resource) renderFolder(ctx context.Context, request Request, b *bundle.Bundle) (content string, err error) {
 	if !request.Op.Writes() {
-		return nil
+		return "", nil
 	}
 	folder := stringAt(request.Wanted, "kustomize")
 	// The schema's ExactlyOneOf would make Terraform quote the content.
 	if (folder == "") == argument(request.Wanted, "content").IsNull() {
-		return &report.ConfigError{Err: errors.New("a bundle needs either content or kustomize"), Advice: report.Advice{Text: "Set exactly one of them."}}
+		return "", &report.ConfigError{Err: errors.New("a bundle needs either content or kustomize"), Advice: report.Advice{Text: "Set exactly one of them."}}
 	}
 	if folder == "" {
-		return nil
+		return "", nil
 	}
 	key := r.keyOf(request.Wanted) + " kustomize"
 	documents, planned := lifecycle.Take[rendering](request.Session, key)
 	if !planned || request.Op == lifecycle.OpPlan {
-		content, err := kustomize.Build(ctx, folder)
+		content, err = kustomize.Build(ctx, folder)
 		if err == nil {
 			documents, err = split(content)
 		}
 		if err != nil {
-			return &report.ConfigError{
+			return "", &report.ConfigError{
 				Err:    fmt.Errorf("building the kustomization in %s: %w", folder, err),
 				Advice: report.Advice{Text: "Fix the folder, so that `kustomize build` works there.", Path: cty.GetAttrPath("kustomize")},
 			}
@@ -51,20 +48,5 @@ func (r *resource) renderFolder(ctx context.Context, request Request, b *bundle.
 		lifecycle.Hand(request.Session, key, documents)
 	}
 	b.Config.Documents = documents
-	return nil
-}
-
-// addDigests ties a saved plan to what the folder held. Terraform plans again during apply,
-// and stops if a digest differs. A Secret gets none until there is a salt, after the first apply.
-func addDigests(diff bundle.Diff, salt string) {
-	const digits = 12
-	for _, content := range diff.Declared {
-		ref := object.RefOf(content)
-		if f, changes := diff.Forecasts[ref.Key()]; changes && (salt != "" || !ref.IsSecret()) {
-			text, _ := json.Marshal(content) // It was decoded from JSON.
-			digest := secret.Digest(salt, string(text))
-			f.Digest = digest[len(digest)-digits:]
-			diff.Forecasts[ref.Key()] = f
-		}
-	}
+	return content, nil
 }

@@ -39,7 +39,7 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 	ctx, cancel := context.WithTimeout(ctx, previewTimeout)
 	defer cancel()
 	state, config := p.GetRawState(), p.GetRawConfig()
-	if err := errors.Join(p.PlanOnDestroy(), common.PlanChanges(p, nil), checkSameName(state, config)); err != nil {
+	if err := errors.Join(p.PlanOnDestroy(), common.PlanChanges(p, nil), p.Clear("plan_digest"), checkSameName(state, config)); err != nil {
 		return err
 	}
 	if err := p.Intend(adopt.Intent{Subject: p.Subject()}, r.keyOf(config)); err != nil {
@@ -71,16 +71,13 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 			return err
 		}
 	}
-	if p.Id() != "" && diff.Changed+diff.Pruned == 0 && b.State.Pending == "" && !supplied.Pending && !p.Changes() {
+	if p.Id() != "" && diff.Changed+diff.Pruned == 0 && !diff.DeleteHooks && b.State.Pending == "" && !supplied.Pending && !p.Changes() {
 		return nil
 	}
 	if supplied.Provisional {
 		diff.Revisions, diff.Forecasts = nil, nil
 	}
-	if stringAt(config, "kustomize") != "" {
-		addDigests(diff, b.State.Claim)
-	}
-	if err := planAttributes(p, diff, b.Config.PruneLater); err != nil {
+	if err := errors.Join(planAttributes(p, diff, b.Config.PruneLater), r.planDigest(p, supplied.Concealed)); err != nil {
 		return err
 	}
 
@@ -176,7 +173,7 @@ func (r *resource) planUnknown(ctx context.Context, p lifecycle.Plan, why string
 			"\n\n"+`If this plan is applied without this .terraform folder, and a member has left the content, Terraform stops with "inconsistent `+
 			`final plan" before the bundle writes anything. Then plan and apply again.`)
 	}
-	return errors.Join(planRecord(p), p.SetNewComputed("objects"), p.SetNewComputed("changes"))
+	return errors.Join(planRecord(p), p.SetNewComputed("objects"), p.SetNewComputed("changes"), p.SetNewComputed("plan_digest"))
 }
 
 // planDestroy lists what a destroy does to each member.

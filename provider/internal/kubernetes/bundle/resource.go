@@ -123,7 +123,8 @@ func attributes() map[string]*schema.Schema {
 			Description: "Whether to create `namespace`, as a member, if it is absent. One that exists is left as it is.",
 		},
 
-		"changes": common.Changes(),
+		"changes":     common.Changes(),
+		"plan_digest": digestAttribute(),
 		"objects": {
 			Type: schema.TypeMap, Computed: true, Elem: &schema.Schema{Type: schema.TypeString},
 			Description: "An entry such as `revision 2` for each member, by `group/kind/namespace/name`. The core group is " +

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -41,6 +42,8 @@ type Supplied struct {
 	Pending bool
 	// Provisional says that apply may have other documents than this plan.
 	Provisional bool
+	// Concealed is the input that the plan does not hold, so that Terraform cannot compare it.
+	Concealed string
 }
 
 // Define returns the bundle's schema and steps, with members from a source. The caller
@@ -55,11 +58,12 @@ func Define(source Source) *lifecycle.Definition {
 // supply opens a bundle, with the documents of the source if there is one.
 func (r *resource) supply(ctx context.Context, request Request) (bundle.Bundle, Supplied, error) {
 	b, err := r.open(ctx, request.Session, request.State, request.Wanted)
-	if err == nil && r.source == nil {
-		err = r.renderFolder(ctx, request, &b)
-	}
-	if err != nil || r.source == nil {
+	if err != nil {
 		return b, Supplied{}, err
+	}
+	if r.source == nil {
+		rendered, err := r.renderFolder(ctx, request, &b)
+		return b, Supplied{Concealed: cmp.Or(rendered, stringAt(request.Wanted, "content"))}, err
 	}
 	supplied, err := r.source.Supply(ctx, request, &b)
 	return b, supplied, err

@@ -209,7 +209,6 @@ func describeForecast(f apply.Forecast) string {
 	lines = append(lines, f.Fields...)
 	add(f.Restarts, "pods restart")
 	add(f.Hook, "hook runs")
-	add(f.Digest != "", "digest "+f.Digest)
 	return strings.Join(lines, "\n")
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 
@@ -92,7 +93,11 @@ func (s *source) render(ctx context.Context, request shared.Request, r *release.
 	default:
 		attributes["notes"] = rendered.Notes
 	}
-	return shared.Supplied{Attributes: attributes, Pending: rendered.Pending, Provisional: rendered.Provisional}, nil
+	supplied := shared.Supplied{Attributes: attributes, Pending: rendered.Pending, Provisional: rendered.Provisional}
+	for _, set := range config.Values.SetSensitive { // Those of set_wo may be new in every run.
+		supplied.Concealed += strconv.Quote(set.Value)
+	}
+	return supplied, nil
 }
 
 // plannedConfig returns the configuration as the plan had it, which is under ignore_changes.
