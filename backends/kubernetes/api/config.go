@@ -129,7 +129,7 @@ func (c Config) load(files *clientcmd.ClientConfigLoadingRules) (*clientcmdapi.C
 		return inClusterKubeconfig()
 	case len(c.Paths) == 0 && c.Host == "":
 		return nil, errors.New("no cluster is configured. Set one of these in the provider's kubernetes block:\n" +
-			"  1. config_path (or KUBE_CONFIG_PATH), to use a kubeconfig.\n" +
+			"  1. config_path (or KUBE_CONFIG_PATH), to use a kubeconfig. KUBECONFIG and ~/.kube/config are not read by default.\n" +
 			"  2. host (or KUBE_HOST), with credentials.\n" +
 			"  3. in_cluster = true, if Terraform runs in a pod of the cluster")
 	}

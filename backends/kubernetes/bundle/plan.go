@@ -252,8 +252,14 @@ func (p planner) checkNamespaces(ctx context.Context) error {
 	}
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(absent)) {
-		if absent[name] {
+		switch {
+		case !absent[name]:
+		case p.Release == nil:
 			errs = append(errs, fmt.Errorf("the namespace %q does not exist: create it first, or add it to the content", name))
+		case name == p.Namespace:
+			errs = append(errs, fmt.Errorf("the namespace %q does not exist: create it first, or set create_namespace = true", name))
+		default:
+			errs = append(errs, fmt.Errorf("the namespace %q does not exist: create it first", name))
 		}
 	}
 	return errors.Join(errs...)

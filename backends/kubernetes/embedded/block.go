@@ -116,7 +116,7 @@ func (p *page) lineBefore(text string) (int, error) {
 		}
 	}
 	if text != "" {
-		return 0, errors.New("no line contains the text of before")
+		return 0, errors.New(`no line contains the text that the argument "before" gives`)
 	}
 	return len(p.lines), nil
 }
@@ -125,6 +125,9 @@ func (b Block) apply(s String, r Record) (Result, error) {
 	p, err := readPage(s.Text, b.Name, r.Endings)
 	if err = cmp.Or(b.Check(s.Secret), err); err != nil {
 		return Result{}, err
+	}
+	if !s.Exists && b.Before != "" {
+		return Result{}, errors.New(`the object has no such key, so there is no line for the argument "before" to find`)
 	}
 	old := p.block()
 	// A block stays where it is, even if someone has moved it, until before changes.

@@ -237,7 +237,7 @@ func TestBadInputIsRefusedWithoutQuotingTheText(t *testing.T) {
 		"the field that selects its item":      {"", remove("[name=a].name")},
 		"but set also has it":                  {"", andRemove(set("a: {b: 1}"), "a")},
 		"one inside or around it":              {"", remove("a", "a.b")},
-		"no line contains the text of before":  {corefile, embedded.Block{Name: "p", Before: "hunter2"}},
+		"no line contains the text that the":   {corefile, embedded.Block{Name: "p", Before: "hunter2"}},
 		"one BEGIN line and then one END":      {begin + "hunter2\n", embedded.Block{Name: "p"}},
 		"no other block between them":          {begin + "# END ensure_kubernetes_patch q\n" + end, embedded.Block{Name: "p"}},
 		"begins or ends a block":               {"", embedded.Block{Name: "p", Text: end}},

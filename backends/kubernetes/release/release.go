@@ -109,6 +109,7 @@ type Rendered struct {
 	// Notes has no generated or sensitive values.
 	Notes        string
 	Certificates []chart.Certificate
+	Difference   Difference
 	// Pending says that an apply is needed even if no object changes.
 	Pending bool
 	// Provisional says that a later render may differ, since it draws values or reads the cluster.
@@ -194,6 +195,7 @@ func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, 
 	return Rendered{
 		Lock: lock, AppVersion: loaded.AppVersion, Revision: in.Release.Revision, Certificates: out.Certificates,
 		Notes:       out.PublicNotes,
+		Difference:  r.difference(loaded, merged),
 		Pending:     r.visible || last == nil,
 		Provisional: dependsOnCluster || r.isNew() && r.bundle.Release.Exists || r.isProvisional(out),
 	}, nil

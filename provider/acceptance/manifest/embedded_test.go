@@ -133,7 +133,7 @@ func TestABadBlockIsRefusedBeforeAnyWrite(t *testing.T) {
 	f.ApplyFails().Expect(`key is "roleARN"`, "needs set or remove", "by its position", "but the manifest also sets it")
 
 	f.write(patch("a", "a", auth, "text_block {\npath = \"data.mapRoles\"\ntext = \"a\"\nbefore = \"nowhere\"\n}"))
-	f.ApplyFails().Expect("data.mapRoles cannot be edited: no line contains the text of before")
+	f.ApplyFails().Expect("data.mapRoles cannot be edited: no line contains the text that the argument")
 	f.expectAsFound(found, "configmap/auth")
 }
 

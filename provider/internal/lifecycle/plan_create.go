@@ -96,7 +96,7 @@ func warnOfContinuing[T any](ctx context.Context, p Plan, preview CreatePreview[
 
 func warnOfRefusal(ctx context.Context, p Plan, err error) {
 	report.Warn(ctx, "Apply will refuse "+p.Subject(), report.Sentence(err.Error())+
-		" If it still exists at apply, apply will fail and will not change it.\n\n"+p.AdviceFor(err))
+		" Unless the object changes or is deleted first, apply will fail and will not write to it.\n\n"+p.AdviceFor(err))
 }
 
 func (rt *ResourceType[T]) previewCreate(ctx context.Context, p Plan) (CreatePreview[T], error) {

@@ -34,9 +34,9 @@ func announce(ctx context.Context, p lifecycle.Plan, b bundle.Bundle, plan bundl
 	if paragraphs := slices.Concat(notes(b, plan), common.DescribeAll(common.Unforeseen(plan.Changes, forecasts)), describeHooks(plan)); len(paragraphs) > 0 {
 		report.Warn(ctx, "Plan for "+subject, strings.Join(paragraphs, "\n\n"))
 	}
-	if len(plan.SkippedHooks) > 0 {
+	if len(plan.SkippedHooks) > 0 && (b.Release == nil || b.State.Claim == "") { // Most charts have a test.
 		report.Warn(ctx, "Skipping Helm hooks in "+subject,
-			"A bundle never writes hooks for a test or a rollback:"+report.Lines(names(plan.SkippedHooks)))
+			"These are hooks for helm test or helm rollback, so they never run:"+report.Lines(names(plan.SkippedHooks)))
 	}
 	if len(plan.UnmanagedCRDs) > 0 {
 		report.Warn(ctx, "CRDs differ from those of "+subject, "This resource did not create these, so it leaves them as they are, as Helm does. "+

@@ -62,13 +62,13 @@ func Advise(style Style, content cty.Path, err error) report.Advice {
 	case report.Is[*object.ImmutableError](err):
 		const keep, rename = "Use the value that is in the cluster.", "Give the object another name."
 		return unchanged(content, report.Choices(keep, rename), "A patch never replaces its object, so take that field out of the patch.",
-			"For a field that cannot be changed: "+report.Choices(keep, rename,
+			"A field cannot be changed. "+report.Choices(keep, rename,
 				`To delete the object and create it again, add a member block for it with if_immutable = "replace".`))
 	case report.Is[*object.RestartError](err):
 		const keep, allow = "Use the values that are in the cluster.", "Remove prevent_restart."
 		single := report.Choices(keep, "List those fields in create_only.", allow)
 		return unchanged(cty.GetAttrPath("prevent_restart"), single, single,
-			"For pods that would restart: "+report.Choices(keep, "List those fields in create_only, in a member block.", allow))
+			"Pods would restart. "+report.Choices(keep, "List those fields in create_only, in a member block.", allow))
 	case errors.Is(err, apply.ErrNothingToPatch):
 		return at(content, report.Choices("Check the kind, namespace and name.", `To wait until the object exists, set if_absent = "wait".`))
 	case isProtected && protected.Managed:
@@ -82,7 +82,7 @@ func Advise(style Style, content cty.Path, err error) report.Advice {
 	case errors.Is(err, bundle.ErrUnknownKind):
 		return at(nil, "Check the apiVersion and kind. If another resource installs the CRD, add it to depends_on.")
 	case errors.Is(err, bundle.ErrHookExists):
-		return at(nil, "For a hook whose name is taken: "+report.Choices(
+		return at(nil, "Another object has the name of a hook. "+report.Choices(
 			"Delete that object yourself.", `Add a member block for it with if_immutable = "replace".`))
 	case report.Is[*apply.NotReadyError](err) && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded):
 		return at(nil, "Fix the problem and apply again. No apply succeeds until the object is ready, unless wait_for_rollout is false.")

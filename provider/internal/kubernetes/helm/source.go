@@ -87,6 +87,7 @@ func (s *source) render(ctx context.Context, request shared.Request, r *release.
 	switch {
 	case planning:
 		warnOfExpiry(ctx, stringAt(request.Wanted, "name"), rendered)
+		warnOfDifference(ctx, stringAt(request.Wanted, "namespace"), stringAt(request.Wanted, "name"), rendered.Difference)
 	case request.State.IsNull() && r.WasHelms():
 		attributes["origin"] = string(adopt.Adopted)
 		fallthrough
