@@ -83,10 +83,7 @@ func render(ctx context.Context, root string) (pages, error) {
 		return nil, fmt.Errorf("tfplugindocs: %w\n%s", err, out)
 	}
 	fresh, err := read(rendered)
-	for name, page := range fresh {
-		fresh[name] = withoutRepeats(page)
-	}
-	return fresh, err
+	return shorten(fresh), err
 }
 
 // read returns the generated pages under dir.

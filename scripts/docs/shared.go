@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// basePages gives, for a page, the one that describes the attributes that both have.
+var basePages = map[string]string{
+	"resources/kubernetes_deployment.md":       "resources/kubernetes_manifest.md",
+	"resources/kubernetes_patch.md":            "resources/kubernetes_manifest.md",
+	"resources/helm_release.md":                "resources/kubernetes_bundle.md",
+	"ephemeral-resources/kubernetes_object.md": "data-sources/kubernetes_object.md",
+}
+
+var (
+	attributeLine = regexp.MustCompile("^- (`\\w+`) ")
+	attributeList = regexp.MustCompile("(?m)(^- `\\w+` \\(.*\n)+")
+	timeoutsBlock = regexp.MustCompile("<a id=\"nestedblock--timeouts\"></a>\n.*\n\nOptional:\n\n((?:- .*\n)+)\n*")
+)
+
+// shorten makes each page say a thing once.
+func shorten(all pages) pages {
+	short := pages{}
+	for name, page := range all {
+		page = withSpecAsTree(withTimeoutsInLine(withoutRepeats(page)))
+		if base, ok := basePages[name]; ok {
+			page = withoutShared(page, all[base], base)
+		}
+		short[name] = page
+	}
+	return short
+}
+
+// withoutShared replaces the attributes that the base page describes in the same words with
+// their names and a link.
+func withoutShared(page, base, basePath string) string {
+	described := slices.Collect(strings.Lines(base))
+	link := fmt.Sprintf("[`ensure_%s`](../%s#schema)", strings.TrimSuffix(path.Base(basePath), ".md"), basePath)
+	return attributeList.ReplaceAllStringFunc(page, func(list string) string {
+		var own string
+		var shared []string
+		for line := range strings.Lines(list) {
+			if slices.Contains(described, line) {
+				shared = append(shared, attributeLine.FindStringSubmatch(line)[1])
+			} else {
+				own += line
+			}
+		}
+		if len(shared) < 3 { // A link would be no shorter.
+			return list
+		}
+		return fmt.Sprintf("%s- As in %s: %s.\n", own, link, strings.Join(shared, ", "))
+	})
+}
+
+// withTimeoutsInLine names the arguments of the block timeouts, in place of a section for it.
+func withTimeoutsInLine(page string) string {
+	found := timeoutsBlock.FindStringSubmatch(page)
+	if found == nil {
+		return page
+	}
+	var names []string
+	for line := range strings.Lines(found[1]) {
+		names = append(names, attributeLine.FindStringSubmatch(line)[1])
+	}
+	sentence := "A duration, such as `20m`, for each of " + strings.Join(names, ", ") + "."
+	return strings.NewReplacer(found[0], "", "([details](#nestedblock--timeouts))", sentence).Replace(page)
+}
