@@ -67,7 +67,7 @@ func attributes() map[string]*schema.Schema {
 		"set_wo": sets("Like `set_sensitive`, and wins over it. It accepts ephemeral values, so a name keeps its value until " +
 			"`set_wo_revision` changes. It needs Terraform or OpenTofu 1.11."),
 		"set_wo_revision": optional(schema.TypeString, "Any number or text. Change it to apply the values in `set_wo` again."),
-		"regenerate":      optional(schema.TypeString, "Any text. Change it to draw the chart's passwords and certificates again."),
+		"regenerate":      optional(schema.TypeString, "Any text. Change it to generate the chart's passwords and certificates again."),
 
 		"skip_crds": optional(schema.TypeBool, "Whether to leave out the chart's folder `crds`."),
 		"upgrade_crds": optional(schema.TypeBool, "Whether to adopt and upgrade a CRD in `crds` that this resource did not create, "+

@@ -131,6 +131,6 @@ func warnOfExpiry(ctx context.Context, name string, rendered release.Rendered) {
 	}
 	if len(lines) > 0 {
 		report.Warn(ctx, "Certificates expire in Helm release "+name,
-			"The chart generated these, and an upgrade keeps them. To draw every generated value again, change regenerate."+report.Lines(lines))
+			"The chart generated these, and an upgrade keeps them. To generate every value again, change regenerate."+report.Lines(lines))
 	}
 }
