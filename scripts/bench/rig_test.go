@@ -36,15 +36,15 @@ type rig struct {
 	meter    string
 }
 
-func newRig(b *testing.B) *rig {
+func newRig(b *testing.B, apiServerFlags ...string) *rig {
 	dir := b.TempDir()
 	r := &rig{b: b, auditLog: filepath.Join(dir, "audit.log"), meter: filepath.Join(dir, "meter")}
 	policy := filepath.Join(dir, "policy.json")
 	r.must(os.WriteFile(policy, []byte(auditPolicy), 0o600))
 	r.must(exec.Command("go", "build", "-o", r.meter, "./meter").Run())
-	r.cluster = kubetest.New(b, kubetest.Options{APIServerFlags: []string{
+	r.cluster = kubetest.New(b, kubetest.Options{APIServerFlags: append([]string{
 		"--audit-policy-file=" + policy, "--audit-log-path=" + r.auditLog, "--audit-log-maxsize=10000",
-	}})
+	}, apiServerFlags...)})
 	r.access = r.cluster.User(b, "", kubetest.Rule("*", "*", "*"))
 	return r
 }
