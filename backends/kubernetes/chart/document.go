@@ -14,6 +14,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
+	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/kubernetes/secret"
 )
@@ -185,17 +186,7 @@ func hookOf(content map[string]any) (hook *Hook, known bool) {
 	return hook, len(hook.Events) > 0
 }
 
-// installOrder is the order in which Helm writes kinds. Others follow, by name.
-var installOrder = strings.Fields(`PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy
-	PodDisruptionBudget ServiceAccount Secret ConfigMap StorageClass PersistentVolume PersistentVolumeClaim
-	CustomResourceDefinition ClusterRole ClusterRoleBinding Role RoleBinding Service DaemonSet Pod ReplicationController
-	ReplicaSet Deployment HorizontalPodAutoscaler StatefulSet Job CronJob IngressClass Ingress APIService
-	MutatingWebhookConfiguration ValidatingWebhookConfiguration`)
-
-func byKind(a, b Document) int {
-	rank := func(d Document) uint { return uint(slices.Index(installOrder, d.Ref.Kind)) } // -1 becomes the largest.
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Ref.Kind, b.Ref.Kind))
-}
+func byKind(a, b Document) int { return kinds.CompareAsHelm(a.Ref, b.Ref) }
 
 func byWeight(a, b Document) int {
 	return cmp.Or(cmp.Compare(a.Hook.Weight, b.Hook.Weight), cmp.Compare(a.Ref.Name, b.Ref.Name), byKind(a, b))

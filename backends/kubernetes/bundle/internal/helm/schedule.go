@@ -97,7 +97,7 @@ func inOrder(candidates []Candidate, phase Phase) []int {
 	}
 	slices.SortStableFunc(order, func(i, j int) int {
 		a, b := candidates[i].Hook, candidates[j].Hook
-		return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(a.ref.Name, b.ref.Name), cmp.Compare(kinds.Of(a.ref).Stage, kinds.Of(b.ref).Stage))
+		return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(a.ref.Name, b.ref.Name), kinds.CompareAsHelm(a.ref, b.ref))
 	})
 	return order
 }

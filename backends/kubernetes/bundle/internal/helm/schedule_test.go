@@ -42,6 +42,10 @@ func TestSchedule(t *testing.T) {
 			want: "ServiceAccount/a due, RoleBinding/a due, Job/a due, Secret/b due",
 		},
 		{
+			name: "kinds as Helm orders them", event: helm.Install, hooks: []string{"Job/a pre-install", "Service/a pre-install", "ConfigMap/a pre-install", "Secret/a pre-install"},
+			want: "Secret/a due, ConfigMap/a due, Service/a due, Job/a due",
+		},
+		{
 			name: "phase before weight", event: helm.Delete, hooks: []string{"Job/a post-delete -1", "Job/b post-delete,pre-delete"},
 			want: "Job/b due, Job/a due, Job/b due",
 		},
