@@ -11,7 +11,7 @@ import (
 
 // The ways in which Pulumi and its bridge differ from Terraform.
 
-func TestFailedCreateIsForgottenThenAdopted(t *testing.T) {
+func TestFailedCreateIsForgottenThenContinued(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, ranchertest.RKE1)
 	w.configure(map[string]string{"image": "invalid"})
@@ -20,9 +20,13 @@ func TestFailedCreateIsForgottenThenAdopted(t *testing.T) {
 
 	w.configure(map[string]string{"image": "nginx:1.27"})
 	w.up()
+	if now := w.claimed().DeploymentUID; now != failed {
+		t.Errorf("the Deployment is %q, want the one of the failed run, %q", now, failed)
+	}
+	w.wantOrigins("created")
 	w.destroy()
-	if left := w.observe(); failed == "" || left.DeploymentUID != failed || left.Claimed != 0 {
-		t.Errorf("the backends hold %+v, want the Deployment %q, released", left, failed)
+	if left := w.observe(); left.DeploymentUID != "" {
+		t.Errorf("the backends still hold %+v", left)
 	}
 }
 
@@ -53,6 +57,7 @@ func TestNewSelectorNeedsDeleteBeforeReplace(t *testing.T) {
 	w.want(before)
 
 	w.prepend("web", "options: {deleteBeforeReplace: true}")
+	w.run("preview")
 	w.up()
 	if after := w.claimed(); after.DeploymentUID == before.DeploymentUID || !strings.Contains(after.Template, "shop") {
 		t.Errorf("the Deployment was not replaced: %+v", after)

@@ -36,7 +36,9 @@ func (rt *ResourceType[T]) planDestroy(ctx context.Context, d Destruction) error
 	switch {
 	case rt.staysPatched(prior, d.Successor, key):
 	case prior.Deletes() && !rt.keeps(prior, d.Successor, key):
-		if prior.OnDestroy != adopt.Delete {
+		// A replacement in place is no rename, though under Pulumi its create looks like another resource's.
+		inPlace := d.Successor != nil && slices.Contains(d.Successor.Keys, key)
+		if prior.OnDestroy != adopt.Delete && !inPlace {
 			if err := d.IntendDelete(adopt.Intent{Subject: subject}, key, prior.Record.UID); err != nil {
 				return err
 			}

@@ -151,6 +151,15 @@ func TestReplacementsThatMeetAtOneObject(t *testing.T) {
 	r.expect("Will adopt thing data2; " + refused)
 }
 
+// Pulumi's bridge plans the create half of a replacement without the private data of the first.
+func TestAReplacementInPlaceIsNoRenameUnderPulumi(t *testing.T) {
+	a := newAPI()
+	state, r := a.run(t).create("data"), a.run(t)
+	r.plan(state, "data size=large")
+	r.plan(none, "data size=large")
+	r.expect("Will adopt thing data, or recreate it")
+}
+
 func TestAnImportOfWhatThePlanDeletes(t *testing.T) {
 	a := newAPI()
 	state, r := a.run(t).create("data"), a.run(t)
