@@ -1,7 +1,7 @@
 // Package faults puts failures between a client and an HTTP server, and logs
 // the requests that pass.
 //
-//	p := faults.NewProxy(t, backend.URL)
+//	p := faults.Serve(t, handler)
 //	p.Once(faults.Method("POST"), faults.LoseReply())
 //	// Point the client at p.URL and run it.
 //	if n := p.Count(faults.Writes); n != 1 { ... }

@@ -43,12 +43,6 @@ func Serve(t TB, backend http.Handler) *Proxy { return listen(t, backend, false)
 // ServeTLS is Serve over TLS.
 func ServeTLS(t TB, backend http.Handler) *Proxy { return listen(t, backend, true) }
 
-// NewProxy puts a plain HTTP proxy in front of the plain HTTP server at target.
-func NewProxy(t TB, target string) *Proxy {
-	t.Helper()
-	return listen(t, forward(t, target, nil), false)
-}
-
 // NewTLSProxy puts a TLS proxy in front of the server at target, which is
 // checked against the PEM certificate targetCA if it speaks TLS.
 func NewTLSProxy(t TB, target string, targetCA []byte) *Proxy {
