@@ -3,6 +3,7 @@ package bundle
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -42,11 +43,38 @@ type Release struct {
 // attempt, and may be repeated.
 type ReleaseStore interface {
 	// Begin comes before the first write to any member but the bundle's Namespace.
-	Begin(context.Context) error
+	Begin(context.Context, Holders) error
 	// Finish comes once an apply has written and pruned everything.
 	Finish(context.Context) error
 	// End comes in a destroy, once only the bundle's Namespace and inventory are left.
-	End(ctx context.Context, giveBack bool) error
+	End(ctx context.Context, holders Holders, giveBack bool) error
+}
+
+// Holders names, by their claims, the states that have a release of one name.
+type Holders struct {
+	Own string
+	// Others still have members that this state knows nothing of.
+	Others []string
+}
+
+// holders reads the members that only other sections of the inventory list.
+func (s *survey) holders(ctx context.Context) (Holders, error) {
+	var strangers []*member
+	for _, section := range s.group.Loaded() {
+		for key := range section.Members {
+			if ref := object.RefOfKey(key); s.byKey[key] == nil {
+				strangers = append(strangers, &member{ref: ref, stage: kinds.Of(ref).Stage})
+			}
+		}
+	}
+	err := s.readAll(ctx, strangers)
+	others := map[string]bool{}
+	for _, m := range filter(strangers, func(m *member) bool { return m.Found != nil && m.isCore() }) {
+		if _, listed := s.group.Loaded()[m.Found.Marker.Claim]; listed && m.Found.Marker.Claim != s.group.Claim {
+			others[m.Found.Marker.Claim] = true
+		}
+	}
+	return Holders{Own: s.group.Claim, Others: slices.Sorted(maps.Keys(others))}, err
 }
 
 // Owns reports whether an object has the annotations of this release.
@@ -110,11 +138,15 @@ func (s *survey) beginRelease(ctx context.Context) error {
 	if s.Release == nil {
 		return nil
 	}
+	holders, err := s.holders(ctx)
+	if err != nil {
+		return err
+	}
 	var mu sync.Mutex
 	begin := func(ctx context.Context) error {
 		mu.Lock()
 		defer mu.Unlock()
-		return s.retry(ctx, s.Release.Store.Begin)
+		return s.retry(ctx, func(ctx context.Context) error { return s.Release.Store.Begin(ctx, holders) })
 	}
 	if home := s.byKey[s.home]; home != nil && home.change.Action == apply.Create {
 		s.group.Store = beginningStore{s.group.Store, begin}
@@ -209,6 +241,10 @@ func (s *survey) endRelease(ctx context.Context) error {
 	if s.Release == nil || s.isSuperseded() {
 		return nil
 	}
+	holders, err := s.holders(ctx)
+	if err != nil {
+		return err
+	}
 	// No apply has hidden the records, and they go with the objects. Those of a release that
 	// was not adopted are of one that Helm has installed since.
 	if s.Release.FromHelm && s.Release.Adopted && !s.givesBack() {
@@ -216,7 +252,7 @@ func (s *survey) endRelease(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.retry(ctx, func(ctx context.Context) error { return s.Release.Store.End(ctx, s.givesBack()) })
+	return s.retry(ctx, func(ctx context.Context) error { return s.Release.Store.End(ctx, holders, s.givesBack()) })
 }
 
 // isShared is [Document.Shared], which the state remembers once the member has left the documents.

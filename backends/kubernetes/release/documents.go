@@ -51,7 +51,7 @@ func (r *Release) named(hooks []chart.Document) []chart.Document {
 	for i, d := range named {
 		if prefix := object.String(d.Content, "metadata", "generateName"); d.Ref.Name == "" {
 			seen[prefix]++
-			named[i].Ref.Name = prefix[:min(len(prefix), maxPrefix)] + digestOf(r.store.Name, seen[prefix])[:suffix]
+			named[i].Ref.Name = prefix[:min(len(prefix), maxPrefix)] + digestOf(r.bundle.Release.Name, seen[prefix])[:suffix]
 			named[i].Content = runtime.DeepCopyJSON(d.Content)
 			_ = unstructured.SetNestedField(named[i].Content, named[i].Ref.Name, "metadata", "name")
 		}
@@ -75,7 +75,7 @@ func documentsOf(rendered []chart.Document) []bundle.Document {
 func (r *Release) keyOf(ref object.Ref) string { return r.placed(ref).Key() }
 
 func (r *Release) placed(ref object.Ref) object.Ref {
-	ref.Namespace = cmp.Or(ref.Namespace, r.store.Namespace)
+	ref.Namespace = cmp.Or(ref.Namespace, r.bundle.Namespace)
 	return ref
 }
 

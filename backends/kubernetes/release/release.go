@@ -56,7 +56,7 @@ type Config struct {
 // Open reads what the cluster records of a release, and makes b that release's bundle.
 func Open(ctx context.Context, client *api.Client, name string, b *bundle.Bundle) (*Release, error) {
 	history := record.History{Client: client, Namespace: b.Namespace, Name: name}
-	r := &Release{client: client, bundle: b, store: &store{History: history}}
+	r := &Release{client: client, bundle: b, store: newStore(history, b.State.Claim)}
 	b.Name, b.Release = bundle.ReleasePrefix+name, &bundle.Release{Name: name, Store: r.store}
 	_, err := wait.Retry(ctx, transport.ReadRetryLimit, func(ctx context.Context) (bool, error) { return true, r.read(ctx) })
 	return r, err
@@ -68,10 +68,10 @@ func (r *Release) read(ctx context.Context) (err error) {
 	}
 	r.bundle.Release.Exists = r.store.memory.Applied != nil
 	if !r.isNew() {
-		r.visible, err = r.store.IsVisible(ctx)
+		r.visible, err = r.store.history.IsVisible(ctx)
 		return err
 	}
-	records, err := r.store.Read(ctx)
+	records, err := r.store.history.Read(ctx)
 	if err != nil || len(records) == 0 || records[0].Status == record.Uninstalled {
 		return err
 	}
@@ -223,7 +223,7 @@ func (r *Release) atInstalledVersion(source fetch.Source) fetch.Source {
 // nextRevision returns what the templates see as .Release. That stays the same until the
 // chart or the values change, or else the plan after an install would be an upgrade.
 func (r *Release) nextRevision(loaded *chart.Chart, merged map[string]any, inputs string, c Config) (_ chart.Release, same bool) {
-	last := chart.Release{Name: r.store.Name, Namespace: r.store.Namespace, Revision: 1}
+	last := chart.Release{Name: r.bundle.Release.Name, Namespace: r.bundle.Namespace, Revision: 1}
 	switch applied := r.store.memory.Applied; {
 	case len(r.installed) > 0:
 		helms := r.installed[0]

@@ -23,7 +23,7 @@ func (r *Release) recallValues(c *Config) error {
 		return !r.isNew() && last.WriteOnlyRevision == c.WriteOnlyRevision
 	})
 	if at := slices.IndexFunc(c.Values.SetSensitive, func(s values.Set) bool { return s.Value == AsApplied }); at >= 0 {
-		return fmt.Errorf("set_sensitive[%d] is ignored, and %s no longer has its value. Take it out of ignore_changes", at, r.store.ref(memoryPrefix))
+		return fmt.Errorf("set_sensitive[%d] is ignored, and %s no longer has its value. Take it out of ignore_changes", at, r.store.memories.ref())
 	}
 	return nil
 }

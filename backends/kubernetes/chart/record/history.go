@@ -105,6 +105,14 @@ func (h History) Delete(ctx context.Context) error {
 // GiveBack leaves Helm with one record: a Secret from [Encode], under a revision that is
 // later than any other. If Helm already sees the release, its records stay as they are.
 func (h History) GiveBack(ctx context.Context, encoded map[string]any) error {
+	if err := h.Add(ctx, encoded); err != nil {
+		return err
+	}
+	return h.Delete(ctx)
+}
+
+// Add is GiveBack, but it keeps the hidden records.
+func (h History) Add(ctx context.Context, encoded map[string]any) error {
 	all, err := h.list(ctx)
 	if err != nil {
 		return err
@@ -114,7 +122,7 @@ func (h History) GiveBack(ctx context.Context, encoded map[string]any) error {
 			return fmt.Errorf("writing the record of the Helm release %q: %w", h.Name, err)
 		}
 	}
-	return h.Delete(ctx)
+	return nil
 }
 
 func (h History) create(ctx context.Context, encoded map[string]any, older []unstructured.Unstructured) error {
