@@ -81,6 +81,8 @@ func widenInventory(s *survey, p Plan) {
 		}
 		if m.wanted != nil && !m.isHook() && s.hasRun(m) {
 			s.group.SetLastRun(m.Key, m.runName())
+		} else if m.mustRunAgain() && s.group.Entry(m.Key).LastRun != "" {
+			s.group.SetLastRun(m.Key, "")
 		}
 		m.state.Ran = m.wanted != nil && !m.isHook() && s.hasRun(m) || m.isLastingHook() && m.live.Exists()
 	}

@@ -18,7 +18,7 @@ func (m *member) runName() string { return digest(m.wanted.content) }
 
 // hasRun reports whether the member is a Job whose current run is done.
 func (s *survey) hasRun(m *member) bool {
-	if !m.ref.IsJob() {
+	if !m.ref.IsJob() || m.mustRunAgain() {
 		return false
 	}
 	names := []string{m.runName()}
@@ -34,6 +34,11 @@ func (s *survey) hasRun(m *member) bool {
 		}
 	}
 	return false
+}
+
+// mustRunAgain reports whether a Job's run was lost with its namespace, whatever the inventory notes.
+func (m *member) mustRunAgain() bool {
+	return m.state.Drift == Missing && !m.live.Exists() && !m.isHook()
 }
 
 func (m *member) hasCompleted() bool { return m.Found != nil && readiness.IsCompleteJob(m.live.Object) }

@@ -20,12 +20,14 @@ import (
 func (b Bundle) Refresh(ctx context.Context) (State, error) {
 	b = b.asApplied()
 	s, err := b.look(ctx, b.roster, refreshRetryLimit)
-	if err == nil {
-		err = each(ctx, s.members, func(_ context.Context, m *member) error {
-			refresh(s, m)
-			return nil
-		})
+	if err != nil {
+		return State{}, err
 	}
+	lost := s.lostNamespaces()
+	err = each(ctx, s.members, func(_ context.Context, m *member) error {
+		refresh(s, m, lost[m.ref.Namespace])
+		return nil
+	})
 	if err != nil {
 		return State{}, err
 	}
@@ -35,7 +37,7 @@ func (b Bundle) Refresh(ctx context.Context) (State, error) {
 	if state.Imported && state.ImportedFrom == nil {
 		state.ImportedFrom = slices.Sorted(maps.Keys(s.group.Loaded()))
 	}
-	state.Salt = cmp.Or(state.Salt, rand.Text())
+	state.Salt, state.Reinstall = cmp.Or(state.Salt, rand.Text()), s.mustReinstall(lost)
 	state.Documents = s.sealedDocuments(state.Claim)
 	state.Pending, state.Members = "", make(map[string]MemberState, len(s.members))
 	for _, m := range s.members {
@@ -48,6 +50,8 @@ func (b Bundle) Refresh(ctx context.Context) (State, error) {
 		return State{}, wait.ErrNotFound
 	case b.State.Imported:
 		state.Pending = "The bundle was imported, so apply will claim its members."
+	case state.Reinstall:
+		state.Pending = "The members have gone with their namespace, so apply will install them again."
 	case section.Unfinished || b.State.isFirstApply():
 		state.Pending = "The last apply did not finish. This one continues it, and waits until every member is ready."
 	case !listed:
@@ -64,7 +68,7 @@ func (b Bundle) Refresh(ctx context.Context) (State, error) {
 	return state, err
 }
 
-func refresh(s *survey, m *member) {
+func refresh(s *survey, m *member, lostNamespace bool) {
 	if m.unreadable != nil {
 		if s.Warn != nil {
 			s.Warn(apply.Warning{
@@ -94,6 +98,8 @@ func refresh(s *survey, m *member) {
 		state.UID, state.Origin, state.Taken = "", "", false
 	case m.isHook():
 		refreshHook(m)
+	case !m.live.Exists() && lostNamespace:
+		state.Drift, state.Ran = Missing, false
 	case !m.live.Exists() && s.hasRun(m):
 		state.Ran = true
 	case !held || !m.live.Exists():

@@ -135,6 +135,9 @@ func (r *roster) markChanges(pruneLater bool) {
 			public = append(public, m.wanted.content)
 		}
 	}
+	if r.state.Reinstall {
+		r.event = helm.Install
+	}
 	for _, m := range r.where((*member).isHook) {
 		m.changed = m.changed || slices.ContainsFunc(m.hooks(), func(d *declaration) bool { return d.hook.RunsAt(r.event) })
 		if r.contentDigest == "" {

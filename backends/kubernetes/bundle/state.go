@@ -17,6 +17,8 @@ type State struct {
 	ImportedFrom []string `json:"importedFrom,omitempty"`
 	// Installer is set while the first apply has not finished. See [adopt.Group].
 	Installer string `json:"installer,omitempty"`
+	// Reinstall says that the members have gone with their namespace, so that the install hooks run again.
+	Reinstall bool `json:"reinstall,omitempty"`
 	// Pending is why an apply is needed even if no member changes, as a sentence.
 	Pending string `json:"pending,omitempty"`
 	// Salt is the random key of the digests in pod templates. It is never written to the cluster.

@@ -228,6 +228,8 @@ func (r *Release) nextRevision(loaded *chart.Chart, merged map[string]any, input
 	case len(r.installed) > 0:
 		helms := r.installed[0]
 		last, same = helms.Release, helms.Status == record.Deployed && helms.Matches(loaded, merged)
+	case r.bundle.State.Reinstall:
+		return last, false
 	case applied != nil:
 		last, same = applied.Release, applied.Inputs == inputs
 	case r.isNew():
