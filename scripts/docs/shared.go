@@ -12,6 +12,8 @@ import (
 var basePages = map[string]string{
 	"resources/kubernetes_deployment.md":       "resources/kubernetes_manifest.md",
 	"resources/kubernetes_patch.md":            "resources/kubernetes_manifest.md",
+	"resources/ovh_vrack_attachment.md":        "resources/kubernetes_manifest.md",
+	"resources/rancher_etcd_backup.md":         "resources/kubernetes_manifest.md",
 	"resources/helm_release.md":                "resources/kubernetes_bundle.md",
 	"ephemeral-resources/kubernetes_object.md": "data-sources/kubernetes_object.md",
 }
@@ -50,7 +52,7 @@ func withoutShared(page, base, basePath string) string {
 				own += line
 			}
 		}
-		if len(shared) < 3 { // A link would be no shorter.
+		if len(shared) < 2 { // One is quicker to read in place.
 			return list
 		}
 		return fmt.Sprintf("%s- As in %s: %s.\n", own, link, strings.Join(shared, ", "))
