@@ -77,6 +77,9 @@ func Render(ctx context.Context, execute Execute, options Options) (Result, erro
 		r.stored = append(r.stored, d.slot)
 	}
 	final, err := r.render(ctx)
+	if err == nil && r.Draw && len(final.calls) > 0 {
+		err = r.keepChecksums(ctx, final)
+	}
 	if err != nil {
 		return Result{Secrets: r.secrets()}, err
 	}
