@@ -40,7 +40,7 @@ func TestEveryExampleInTheManualIsFromAFile(t *testing.T) {
 		examples = append(examples, squeezed(text))
 	}
 	quotation := regexp.MustCompile("(?s)```(?:hcl|terraform|yaml|go)\n(.*?)```")
-	for name, page := range filesUnder(t, "README.md", "website/docs/guides") {
+	for name, page := range filesUnder(t, "README.md", "website/docs/guides", "website/templates") {
 		for _, quoted := range quotation.FindAllStringSubmatch(page, -1) {
 			if !slices.ContainsFunc(examples, func(example string) bool { return strings.Contains(example, squeezed(quoted[1])) }) {
 				t.Errorf("%s quotes what no file under examples has:\n%s", name, quoted[1])

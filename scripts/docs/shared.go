@@ -8,14 +8,17 @@ import (
 	"strings"
 )
 
-// basePages gives, for a page, the one that describes the attributes that both have.
-var basePages = map[string]string{
-	"resources/kubernetes_deployment.md":       "resources/kubernetes_manifest.md",
-	"resources/kubernetes_patch.md":            "resources/kubernetes_manifest.md",
-	"resources/ovh_vrack_attachment.md":        "resources/kubernetes_manifest.md",
-	"resources/rancher_etcd_backup.md":         "resources/kubernetes_manifest.md",
-	"resources/helm_release.md":                "resources/kubernetes_bundle.md",
-	"ephemeral-resources/kubernetes_object.md": "data-sources/kubernetes_object.md",
+const manifestPage = "resources/kubernetes_manifest.md"
+
+// basePages gives, for a page, those that describe the attributes that it shares with them.
+var basePages = map[string][]string{
+	"resources/kubernetes_bundle.md":           {manifestPage},
+	"resources/kubernetes_deployment.md":       {manifestPage},
+	"resources/kubernetes_patch.md":            {manifestPage},
+	"resources/ovh_vrack_attachment.md":        {manifestPage},
+	"resources/rancher_etcd_backup.md":         {manifestPage},
+	"resources/helm_release.md":                {manifestPage, "resources/kubernetes_bundle.md"},
+	"ephemeral-resources/kubernetes_object.md": {"data-sources/kubernetes_object.md"},
 }
 
 var (
@@ -29,7 +32,7 @@ func shorten(all pages) pages {
 	short := pages{}
 	for name, page := range all {
 		page = withSpecAsTree(withTimeoutsInLine(withoutRepeats(page)))
-		if base, ok := basePages[name]; ok {
+		for _, base := range basePages[name] {
 			page = withoutShared(page, all[base], base)
 		}
 		short[name] = page
