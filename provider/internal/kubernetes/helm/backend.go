@@ -30,10 +30,10 @@ func block() *schema.Schema {
 			"host":       {Type: schema.TypeString, Required: true, Description: "The name of the host, with its port if the address has one."},
 			"username":   text("The user name."),
 			"password":   attr.Secret("The password."),
-			"token":      attr.Secret("A bearer token, in place of those."),
+			"token":      attr.Secret("A bearer token, in place of `username` and `password`."),
 			"ca_file":    text("A file of certificates to trust, beside the system's."),
 			"cert_file":  text("A file with a client certificate."),
-			"key_file":   text("A file with the key of that certificate."),
+			"key_file":   text("A file with the key of `cert_file`."),
 			"plain_http": {Type: schema.TypeBool, Optional: true, Description: "Whether an OCI registry has no TLS."},
 		}},
 	}

@@ -48,13 +48,13 @@ func attributes() map[string]*schema.Schema {
 		"version": optional(schema.TypeString, "A version or a range. It is resolved once, and again only when `repository`, `chart` or "+
 			"`version` changes. By default it is the installed version of a release that is adopted, or else the newest."),
 		"repository_username":  optional(schema.TypeString, "The user name for the repository or registry."),
-		"repository_password":  optional(schema.TypeString, "Its password or token. It is never stored, so a new one is no change."),
+		"repository_password":  optional(schema.TypeString, "The password or token for the repository. It is never stored, so a new one is no change."),
 		"repository_ca_file":   optional(schema.TypeString, "A file of certificates to trust for the repository, beside the system's."),
 		"repository_cert_file": optional(schema.TypeString, "A file with a client certificate for the repository."),
-		"repository_key_file":  optional(schema.TypeString, "A file with the key of that certificate."),
+		"repository_key_file":  optional(schema.TypeString, "A file with the key of `repository_cert_file`."),
 
 		"values": {Type: schema.TypeList, Optional: true, Elem: texts, Description: "Values as YAML texts. A later one wins."},
-		"set": sets("Single values, each with a `name`, a `value` and perhaps a `type`: `auto`, `string` or `literal`. " +
+		"set": sets("Single values, each with a `name`, a `value` and an optional `type`: `auto`, `string` or `literal`. " +
 			"They win over `values`."),
 		"set_list": {
 			Type: schema.TypeList, Optional: true, ConfigMode: schema.SchemaConfigModeAttr, Description: "Lists, each with a `name` and a `value`. They win over `set`.",
@@ -63,7 +63,7 @@ func attributes() map[string]*schema.Schema {
 				"value": {Type: schema.TypeList, Required: true, Elem: texts, Description: "Its items."},
 			}},
 		},
-		"set_sensitive": sets("Like `set`, and wins over `set_list`. No plan or state holds these values, wherever the chart puts them."),
+		"set_sensitive": sets("Like `set`, and wins over `set_list`. No plan or state holds these values."),
 		"set_wo": sets("Like `set_sensitive`, and wins over it. It accepts ephemeral values, so a name keeps its value until " +
 			"`set_wo_revision` changes. It needs Terraform or OpenTofu 1.11."),
 		"set_wo_revision": optional(schema.TypeString, "Any number or text. Change it to apply the values in `set_wo` again."),
