@@ -33,7 +33,10 @@ type Entry struct {
 	// Origin is that of the object that has the section's claim, if any has.
 	Origin Origin `json:"origin"`
 	// Inherited says that an earlier section created the object. Only an import uses it.
-	Inherited bool      `json:"inherited,omitempty"`
+	Inherited bool `json:"inherited,omitempty"`
+	// Claim is set for a member that an import took over and did not write, as it waits to
+	// be pruned. It is the claim that the object still has.
+	Claim     string    `json:"claim,omitempty"`
 	OnDestroy OnDestroy `json:"onDestroy,omitempty"`
 	// LastRun names the last run that finished, of a member that runs and then may go.
 	LastRun string `json:"note,omitempty"`
@@ -61,9 +64,22 @@ func (i Inventory) unfinishedInstall(owner string) string {
 	return ""
 }
 
+// sectionOf returns the claim of the section that lists the member that has this claim, or "".
+func (i Inventory) sectionOf(key, claim string) string {
+	if _, listed := i[claim].Members[key]; listed || claim == "" {
+		return claim
+	}
+	for _, section := range slices.Sorted(maps.Keys(i)) {
+		if i[section].Members[key].Claim == claim {
+			return section
+		}
+	}
+	return ""
+}
+
 // created reports whether a section created the member that has this claim.
 func (i Inventory) created(key, claim string) bool {
-	entry := i[claim].Members[key]
+	entry := i[i.sectionOf(key, claim)].Members[key]
 	return entry.Origin == Created || entry.Inherited
 }
 

@@ -68,7 +68,7 @@ func (g *Group[T]) Hold(m *Member[T]) (record Record, held bool) {
 	record = Record{Claim: g.Claim, Origin: g.Entry(m.Key).Origin, UID: m.Found.UID}
 	record.Seen = g.Policy.standing(record, m.Found.Marker)
 	switch {
-	case g.isImported(m):
+	case g.IsImported(m):
 		record.Origin, record.Seen = Adopted, Missing
 		if g.loaded.created(m.Key, claim) {
 			record.Origin = Created
@@ -88,9 +88,14 @@ func (g *Group[T]) Hold(m *Member[T]) (record Record, held bool) {
 	return record, true
 }
 
-func (g *Group[T]) isImported(m *Member[T]) bool {
-	_, listed := g.loaded[m.Found.Marker.Claim].Members[m.Key]
-	return listed && g.imports(m.Found.Marker.Claim)
+// IsImported reports whether the group holds a member under the claim that an import found on it.
+func (g *Group[T]) IsImported(m *Member[T]) bool {
+	return m.Found != nil && g.importsClaim(m.Key, m.Found.Marker.Claim)
+}
+
+func (g *Group[T]) importsClaim(key, claim string) bool {
+	section := g.loaded.sectionOf(key, claim)
+	return section != "" && (g.imports(section) || section == g.Claim && claim != g.Claim)
 }
 
 // Check returns why the policy would refuse to write a member, if it would.
@@ -116,6 +121,11 @@ func (g *Group[T]) Add(m *Member[T], onDestroy OnDestroy, willWrite bool) {
 	}
 	g.edit(m.Key, func(e *Entry) {
 		e.OnDestroy = onDestroy
+		if !g.IsImported(m) {
+			e.Claim = ""
+		} else if !willWrite {
+			e.Claim = m.Found.Marker.Claim
+		}
 		switch {
 		case held && willWrite && record.Seen == Taken:
 			e.Origin, e.Inherited = Adopted, false
@@ -166,7 +176,7 @@ func (g *Group[T]) Removal(m *Member[T]) (record Record, held bool) {
 	}
 	proven := m.Found.Marker.Claim == g.Claim && (g.Entry(m.Key).Origin != "" || m.home)
 	switch {
-	case g.isImported(m):
+	case g.IsImported(m):
 		record.Claim = m.Found.Marker.Claim
 	case !proven && !m.Found.Deleting: // A destroy that was stopped must still wait for it.
 		record.Origin = Adopted
@@ -268,7 +278,7 @@ func (b memberBackend[T]) Adopt(ctx context.Context, found Object[T], marker Mar
 }
 
 func (b memberBackend[T]) Update(ctx context.Context, found Object[T], marker Marker) (Object[T], error) {
-	if claim := found.Marker.Claim; claim != "" && claim != marker.Claim && !b.group.imports(claim) {
+	if claim := found.Marker.Claim; claim != "" && claim != marker.Claim && !b.group.imports(claim) && !b.group.importsClaim(b.member.Key, claim) {
 		b.group.edit(b.member.Key, func(e *Entry) { e.Origin, e.Inherited = Adopted, false })
 	}
 	if err := b.group.Save(ctx); err != nil {

@@ -164,7 +164,7 @@ func (s *survey) wanted(m *member) apply.Item {
 	it := m.asWanted(s.Config, record)
 	it.Spec.Restore = it.Spec.Restore && s.Release == nil // Helm gets a release back as it is then.
 
-	if held && s.State.Imported { // What the earlier state declared is this one's to remove.
+	if held && s.State.Imported || s.group.IsImported(&m.Member) { // What the earlier state declared is this one's to remove.
 		it.Memory.Claim = m.Found.Marker.Claim
 	}
 	return it
