@@ -17,6 +17,8 @@ type Intent struct {
 	Subject, Type string
 	// Member says that the object is one of several that the resource manages.
 	Member bool
+	// WasUnknown says that the last plan of the resource did not know its objects.
+	WasUnknown bool
 	// Claim tells the resource from others. It is empty for one that is new.
 	Claim string
 	// Content is what is declared. It is nil if that is not known, or cannot differ.
@@ -51,8 +53,6 @@ func (e *ConflictError) Error() string {
 func (l *Ledger) Intend(intent Intent, keys ...string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// The plan that was reviewed has announced this delete, and it may be done by now.
-	deleteIsSettled := l.applying
 	for _, key := range keys {
 		if key == "" {
 			continue
@@ -63,13 +63,19 @@ func (l *Ledger) Intend(intent Intent, keys ...string) error {
 			if earlier.Want != WantPresent {
 				conflict.Present, conflict.Other = intent, earlier
 			}
-			if conflict.holds() && (conflict.Other.Want != WantDeleted || !deleteIsSettled) {
+			if conflict.holds() && !l.isSettled(conflict) {
 				return conflict
 			}
 		}
 		e.intents = append(e.intents, intent)
 	}
 	return nil
+}
+
+// isSettled reports whether the conflict is with a delete that the reviewed plan announced,
+// and that may be done by now. Terraform may plan both again before it applies either.
+func (l *Ledger) isSettled(e *ConflictError) bool {
+	return e.Other.Want == WantDeleted && (l.applying || e.Present.WasUnknown && e.Other.Member && !l.refreshed)
 }
 
 func (e *ConflictError) holds() bool {

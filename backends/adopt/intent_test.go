@@ -38,3 +38,17 @@ func TestIntentsThatConflict(t *testing.T) {
 		}
 	}
 }
+
+func TestContentThatWasUnknownConflictsWithAPruneOnlyInANewPlan(t *testing.T) {
+	for _, refreshed := range []bool{false, true} {
+		var ledger adopt.Ledger
+		if refreshed {
+			ledger.NoteGroupRefresh()
+		}
+		err := errors.Join(ledger.Intend(adopt.Intent{Member: true, WasUnknown: true}, "name"),
+			ledger.Intend(adopt.Intent{Member: true, Claim: "old", Want: adopt.WantDeleted}, "name"))
+		if (err != nil) != refreshed {
+			t.Errorf("refreshed %t: got %v", refreshed, err)
+		}
+	}
+}

@@ -12,9 +12,10 @@ import (
 // lets one resource at a time work on an object, and replaces the marker where a backend
 // has no room for one. The zero value is ready for use.
 type Ledger struct {
-	mu       sync.Mutex
-	entries  map[string]*entry
-	applying bool
+	mu        sync.Mutex
+	entries   map[string]*entry
+	applying  bool
+	refreshed bool // Whether a group has been refreshed.
 }
 
 // entry is what the ledger knows of one object.
@@ -71,6 +72,13 @@ func (l *Ledger) NoteApply() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.applying = true
+}
+
+// NoteGroupRefresh records that the run has refreshed a [Group], which an apply never does.
+func (l *Ledger) NoteGroupRefresh() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.refreshed = true
 }
 
 // IsApplying reports whether NoteApply was called. Terraform plans each resource again

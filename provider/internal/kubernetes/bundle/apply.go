@@ -35,7 +35,7 @@ func (r *resource) connect(ctx context.Context, request Request) (bundle.Bundle,
 // after a kill. So there is one way to continue.
 func (r *resource) apply(ctx context.Context, call *lifecycle.Call) error {
 	state, config := call.GetRawState(), call.GetRawConfig()
-	defer noteFor(state).remove()
+	defer noteFor(state, config).remove()
 	b, supplied, err := r.connect(ctx, Request{call.Session, lifecycle.OpUpdate, state, config})
 	if err != nil {
 		return err
@@ -80,7 +80,8 @@ func (r *resource) apply(ctx context.Context, call *lifecycle.Call) error {
 
 func (r *resource) read(ctx context.Context, call *lifecycle.Call) error {
 	state := call.GetRawState()
-	noteFor(state).remove()
+	noteFor(state, state).remove()
+	call.Session.Ledger().NoteGroupRefresh()
 	b, _, err := r.connect(ctx, Request{call.Session, lifecycle.OpRead, state, state})
 	if err != nil {
 		return err

@@ -56,7 +56,8 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 		return err
 	}
 	client, unreachable := common.Client(p.Session)
-	b.Client, b.Config.PruneLater = client, p.Id() != "" && noteFor(state).exists()
+	wasUnknown := noteFor(state, config).exists()
+	b.Client, b.Config.PruneLater = client, p.Id() != "" && wasUnknown
 	diff, err := b.Diff(ctx)
 	if report.Is[*bundle.ConfigError](err) {
 		return err
@@ -66,7 +67,7 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 	}
 	for _, content := range diff.Declared {
 		ref := object.RefOf(content)
-		intent := adopt.Intent{Subject: ref.String(), Member: true, Content: common.Declared(func() map[string]any { return content })}
+		intent := adopt.Intent{Subject: ref.String(), Member: true, WasUnknown: wasUnknown, Content: common.Declared(func() map[string]any { return content })}
 		if err := p.Intend(intent, ref.Key()); err != nil {
 			return err
 		}
@@ -159,8 +160,8 @@ func (r *resource) planUnknown(ctx context.Context, p lifecycle.Plan, why string
 	if err := r.planUnsupplied(p); err != nil {
 		return err
 	}
+	noteFor(p.GetRawState(), p.GetRawConfig()).write()
 	if state := p.GetRawState(); p.Id() != "" {
-		noteFor(state).write()
 		b, err := r.open(ctx, p.Session, state, state)
 		if err != nil {
 			return err

@@ -11,7 +11,7 @@ import (
 )
 
 // unplannedNote is an empty file that says that the last plan could not list what it
-// prunes, so that its apply must prune nothing.
+// prunes, so that its apply must prune nothing. Nor could it check what other bundles prune.
 //
 // Terraform plans again during apply, with the content known, in a new process, and
 // tells the provider nothing of the first plan. So the note is in Terraform's data
@@ -20,8 +20,12 @@ import (
 // the file is reported.
 type unplannedNote string
 
-func noteFor(state cty.Value) unplannedNote {
-	name := sha256.Sum256([]byte(cmp.Or(stringAt(state, "claim"), stringAt(state, "id"))))
+func noteFor(state, config cty.Value) unplannedNote {
+	key := cmp.Or(stringAt(state, "claim"), stringAt(state, "id"))
+	if key == "" && isNamed(config) {
+		key = idOf(config)
+	}
+	name := sha256.Sum256([]byte(key))
 	return unplannedNote(filepath.Join(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), "ensure", fmt.Sprintf("prune-later-%x", name[:8])))
 }
 
