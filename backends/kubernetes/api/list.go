@@ -123,6 +123,8 @@ func (c *Client) DeletableKinds(ctx context.Context) (all []Kind, extensionDown,
 	if err != nil {
 		return nil, nil, err
 	}
+	delete(groups, "authentication.k8s.io") // These two only answer questions, and store nothing.
+	delete(groups, "authorization.k8s.io")
 	var mu sync.Mutex
 	var discoveries errgroup.Group
 	discoveries.SetLimit(parallelGroups)

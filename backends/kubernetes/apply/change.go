@@ -99,15 +99,23 @@ func (c *Client) Execute(ctx context.Context, change Change, a Attempt) (Item, [
 	s.starved = a.Conflicts >= conflictsBeforeTests
 	switch change.Action {
 	case Create:
+		c.noteManaged(ctx, change.Item)
 		return s.create(ctx, change.Item, a.Marker)
 	case Adopt, Update:
+		c.noteManaged(ctx, change.Item)
 		return s.write(ctx, change, a.Marker)
 	case Delete:
 		warnings, err := c.delete(ctx, s.inLiveVersion(change.Live), change.Item)
 		return change.Item, warnings, err
 	case Restore:
+		if err := c.noteReleased(ctx, change.Item); err != nil {
+			return change.Item, nil, err
+		}
 		return s.inLiveVersion(change.Live).restore(ctx, change.Item)
 	case Release:
+		if err := c.noteReleased(ctx, change.Item); err != nil {
+			return change.Item, nil, err
+		}
 		live := tree.Read(change.Live.Object)
 		return change.Item, nil, change.explain(s.inLiveVersion(change.Live).removeMarks(ctx, live, merge.NewOwnership(live)), nil)
 	}

@@ -31,7 +31,7 @@ func (e *ProtectedError) Error() string { return e.Reason }
 // destroy may be about to remove the API that is down.
 const checkRetryLimit = 2 * time.Minute
 
-// MayHoldOthers reports whether [Client.PlanDelete] can find anything that keeps such an object.
+// MayHoldOthers reports whether [Client.PlanDelete] searches for what keeps such an object.
 func MayHoldOthers(ref object.Ref) bool { return cascade.NeedsPreview(ref) }
 
 // PlanDelete turns a delete into a release if it would take other objects with it. For
@@ -43,7 +43,8 @@ func (c *Client) PlanDelete(ctx context.Context, it Item, others map[types.UID]b
 	case !it.Live.Exists() || it.Spec.DeleteContents:
 		return change, nil
 	case it.Spec.Absent:
-		return change.refused(c.checkAbsence(ctx, it.Live.Object, c.guard.Check))
+		_, err := c.checkAbsence(ctx, it.Live.Object, c.guard.Check)
+		return change.refused(err)
 	}
 	verdict, err := c.guard.Preview(ctx, it.Live.Object, others)
 	switch {
@@ -70,23 +71,28 @@ func checkFailed(err error) error {
 // of the last one also deletes the object that was kept.
 func (c *Client) delete(ctx context.Context, s sender, it Item) (warnings []Warning, err error) {
 	live := it.Live.Object
+	var verdict cascade.Verdict
 	switch {
 	case !it.Live.Exists() || it.Spec.DeleteContents:
 	case it.Spec.Absent:
-		err = c.checkAbsence(ctx, live, c.awaitVerdict)
+		verdict, err = c.checkAbsence(ctx, live, c.awaitVerdict)
 	default:
-		err = c.keepIfBlocked(ctx, live)
+		verdict, err = c.keepIfBlocked(ctx, live)
 	}
 	gone := false
 	if err == nil {
-		gone, err = s.startDelete(ctx, it)
+		gone, err = s.startDelete(ctx, it, verdict.MustOrphan)
 	}
 	if err == nil && !gone {
 		err = c.awaitGone(ctx, it)
 	}
+	if err == nil && isAggregate(live) {
+		err = s.keepAggregateGone(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
+	c.dropNotes(ctx, live)
 	for _, kept := range c.guard.NoteDeleted(live) {
 		more, keptErr := c.deleteKept(ctx, kept)
 		warnings = append(warnings, more...)
@@ -101,34 +107,34 @@ func (c *Client) delete(ctx context.Context, s sender, it Item) (warnings []Warn
 
 func (c *Client) checkAbsence(ctx context.Context, live *unstructured.Unstructured,
 	verdictOn func(context.Context, *unstructured.Unstructured) (cascade.Verdict, error),
-) error {
+) (verdict cascade.Verdict, err error) {
 	switch owner := adopt.MarkerOf(live.GetLabels()).Owner; {
 	case cascade.IsInventory(live):
-		return &ProtectedError{Reason: "it is the inventory of a bundle", Managed: true}
+		return verdict, &ProtectedError{Reason: "it is the inventory of a bundle", Managed: true}
 	case !c.guard.HasClaim(ctx, live):
 	case owner != "":
-		return &ProtectedError{Reason: fmt.Sprintf("a Terraform resource of the owner %q manages it", owner), Managed: true}
+		return verdict, &ProtectedError{Reason: fmt.Sprintf("a Terraform resource of the owner %q manages it", owner), Managed: true}
 	default:
-		return &ProtectedError{Reason: "another Terraform resource manages it", Managed: true}
+		return verdict, &ProtectedError{Reason: "another Terraform resource manages it", Managed: true}
 	}
-	verdict, err := verdictOn(ctx, live)
+	verdict, err = verdictOn(ctx, live)
 	if err == nil && verdict.Keeps() {
-		return &ProtectedError{Reason: verdict.String()}
+		return verdict, &ProtectedError{Reason: verdict.String()}
 	}
-	return checkFailed(err)
+	return verdict, checkFailed(err)
 }
 
-func (c *Client) keepIfBlocked(ctx context.Context, live *unstructured.Unstructured) error {
+func (c *Client) keepIfBlocked(ctx context.Context, live *unstructured.Unstructured) (cascade.Verdict, error) {
 	for {
 		verdict, err := c.awaitVerdict(ctx, live)
 		switch {
 		case err != nil || !verdict.Keeps():
-			return checkFailed(err)
+			return verdict, checkFailed(err)
 		case !c.guard.Keep(live, verdict): // Some blockers were deleted meanwhile.
 		case verdict.MayChange():
-			return &adopt.KeptError{Reason: verdict.String() + "\nIf this run deletes all of those objects, it will then delete this one too"}
+			return verdict, &adopt.KeptError{Reason: verdict.String() + "\nIf this run deletes all of those objects, it will then delete this one too"}
 		default:
-			return &adopt.KeptError{Reason: verdict.String() + "\nIf nothing in it is needed, delete it with kubectl"}
+			return verdict, &adopt.KeptError{Reason: verdict.String() + "\nIf nothing in it is needed, delete it with kubectl"}
 		}
 	}
 }
@@ -148,7 +154,7 @@ func (c *Client) awaitVerdict(ctx context.Context, live *unstructured.Unstructur
 	return conf.WaitForStateContext(ctx)
 }
 
-func (s sender) startDelete(ctx context.Context, it Item) (gone bool, err error) {
+func (s sender) startDelete(ctx context.Context, it Item, orphan bool) (gone bool, err error) {
 	if !it.Live.Exists() {
 		return false, nil
 	}
@@ -157,7 +163,10 @@ func (s sender) startDelete(ctx context.Context, it Item) (gone bool, err error)
 		return false, it.explain(err, nil)
 	}
 	options := metav1.DeleteOptions{Preconditions: preconditions, PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	if s.ref.IsWorkload() || s.ref.IsJob() {
+	switch {
+	case orphan:
+		options.PropagationPolicy = new(metav1.DeletePropagationOrphan)
+	case s.ref.IsWorkload(), s.ref.IsJob():
 		options.PropagationPolicy = new(metav1.DeletePropagationForeground)
 	}
 	gone, err = s.api.Delete(ctx, s.ref, options)

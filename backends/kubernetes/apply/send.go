@@ -93,7 +93,13 @@ func withoutTests(steps []merge.Operation) []merge.Operation {
 // write the object without a conflict.
 func (s sender) removeMarks(ctx context.Context, live *tree.Live, ownership *merge.Ownership) error {
 	ownership.Take(s.marks, nil)
-	steps := slices.Concat(ownership.JSONPatch(), merge.JSONPatch(live.Root, merge.WithoutMarks(live.Root, s.marks)))
+	unmarked := merge.WithoutMarks(live.Root, s.marks)
+	if s.marks.Patch == "" {
+		for name := range object.DependentsOf(live.Object) {
+			unmarked.SetMetadata("annotations", name, "")
+		}
+	}
+	steps := slices.Concat(ownership.JSONPatch(), merge.JSONPatch(live.Root, unmarked))
 	if len(steps) == 0 {
 		return nil
 	}
@@ -106,7 +112,11 @@ func (s sender) removeMarks(ctx context.Context, live *tree.Live, ownership *mer
 func (s sender) deletePreconditions(ctx context.Context, live *unstructured.Unstructured) (*metav1.Preconditions, error) {
 	preconditions := &metav1.Preconditions{UID: new(live.GetUID())}
 	if s.starved {
-		if _, err := s.patchWithTests(ctx, live, nil); !apierrors.IsForbidden(err) {
+		now, err := s.patchWithTests(ctx, live, nil)
+		if err == nil && !maps.Equal(object.DependentsOf(now.Object), object.DependentsOf(live)) {
+			return nil, adopt.ErrConflict
+		}
+		if !apierrors.IsForbidden(err) {
 			return preconditions, err
 		}
 	}

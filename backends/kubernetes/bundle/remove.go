@@ -165,9 +165,7 @@ func (r remover) checkDeletes(ctx context.Context, batch, leaving []*member) err
 	for _, m := range filter(leaving, func(m *member) bool { return m.Found != nil }) {
 		others[types.UID(m.Found.UID)] = m.change.Action == apply.Delete
 	}
-	deleted := filter(batch, func(m *member) bool {
-		return m.change.Action == apply.Delete && m.unreadable == nil && apply.MayHoldOthers(m.ref)
-	})
+	deleted := filter(batch, func(m *member) bool { return m.change.Action == apply.Delete && m.unreadable == nil })
 	return each(ctx, deleted, func(ctx context.Context, m *member) error {
 		change, err := wait.Retry(ctx, r.retryLimit, func(ctx context.Context) (apply.Change, error) {
 			return r.Client.PlanDelete(ctx, m.change.Item, others)

@@ -15,6 +15,8 @@ type Traits struct {
 	ClusterScoped bool
 	// HoldsData says that an object stands for a volume, which no manifest can bring back.
 	HoldsData bool
+	// HasChildren says that a controller makes objects for it, which must go when it does.
+	HasChildren bool
 	// Recreatable says that deleting an object and creating it again loses nothing.
 	Recreatable bool
 	// Immutable is the path of a field that often differs, and can never change.
@@ -45,8 +47,8 @@ func (s Stage) String() string {
 
 var (
 	global     = Traits{ClusterScoped: true}
-	runsPods   = Traits{Stage: Workloads}
-	rollsOut   = Traits{Stage: Workloads, Immutable: []string{"spec", "selector"}}
+	runsPods   = Traits{Stage: Workloads, HasChildren: true}
+	rollsOut   = Traits{Stage: Workloads, HasChildren: true, Immutable: []string{"spec", "selector"}}
 	intercepts = Traits{Stage: Webhooks, ClusterScoped: true}
 	roleRef    = []string{"roleRef"}
 )
@@ -54,12 +56,12 @@ var (
 // traits is keyed by group, and then by kind.
 var traits = map[string]map[string]Traits{
 	"": {
-		"Namespace": {Stage: Namespaces, ClusterScoped: true}, "Node": global, "Secret": {Stage: Dependents},
+		"Namespace": {Stage: Namespaces, ClusterScoped: true}, "Node": {ClusterScoped: true, HasChildren: true}, "Secret": {Stage: Dependents},
 		"PersistentVolume": {ClusterScoped: true, HoldsData: true}, "PersistentVolumeClaim": {Stage: Dependents, HoldsData: true},
-		"Service": {Stage: Workloads}, "Pod": runsPods, "ReplicationController": runsPods,
+		"Service": {Stage: Workloads, HasChildren: true}, "Endpoints": {HasChildren: true}, "Pod": runsPods, "ReplicationController": runsPods,
 	},
 	"apps":  {"Deployment": rollsOut, "StatefulSet": rollsOut, "DaemonSet": rollsOut, "ReplicaSet": runsPods},
-	"batch": {"Job": {Stage: Workloads, Recreatable: true}, "CronJob": runsPods},
+	"batch": {"Job": {Stage: Workloads, HasChildren: true, Recreatable: true}, "CronJob": runsPods},
 	rbac: {
 		"ClusterRole":        global,
 		"RoleBinding":        {Stage: Dependents, Recreatable: true, Immutable: roleRef},
@@ -75,7 +77,7 @@ var traits = map[string]map[string]Traits{
 	"certificates.k8s.io":          {"CertificateSigningRequest": global, "ClusterTrustBundle": global},
 	"flowcontrol.apiserver.k8s.io": {"FlowSchema": global, "PriorityLevelConfiguration": global},
 	"internal.apiserver.k8s.io":    {"StorageVersion": global},
-	"networking.k8s.io":            {"IngressClass": global, "IPAddress": global, "ServiceCIDR": global},
+	"networking.k8s.io":            {"Ingress": {HasChildren: true}, "IngressClass": global, "IPAddress": global, "ServiceCIDR": global},
 	"node.k8s.io":                  {"RuntimeClass": global},
 	"policy":                       {"PodSecurityPolicy": global},
 	"resource.k8s.io":              {"DeviceClass": global, "DeviceTaintRule": global, "ResourcePoolStatusRequest": global, "ResourceSlice": global},
@@ -88,7 +90,7 @@ var traits = map[string]map[string]Traits{
 func Of(ref object.Ref) Traits {
 	t := traits[ref.Group()][ref.Kind]
 	if ref.IsCustom() {
-		t.Stage = Custom
+		t.Stage, t.HasChildren = Custom, true
 	}
 	return t
 }

@@ -106,7 +106,7 @@ func IsMark(key string) bool {
 			return true
 		}
 	}
-	return key == UnfinishedLabel
+	return key == UnfinishedLabel || strings.HasPrefix(key, dependentPrefix)
 }
 
 // InventoryLabel is on the object in which a bundle lists its members.

@@ -3,8 +3,8 @@ kind: Role
 metadata: { name: deployment }
 rules:
   - { apiGroups: [apps], resources: [deployments], verbs: [get, create, patch, delete, watch] }
-  - { apiGroups: [apps], resources: [replicasets], verbs: [list] }
-  - { apiGroups: [""], resources: [pods], verbs: [list] }
+  - { apiGroups: [apps], resources: [replicasets], verbs: [get, list] }
+  - { apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [list] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -18,6 +18,8 @@ metadata: { name: bundle } # or a Helm release
 rules:
   - { apiGroups: [""], resources: [configmaps, secrets], verbs: [get, create, patch, delete, list] }
   - { apiGroups: [apps, batch], resources: [deployments, jobs], verbs: [get, create, patch, delete, list, watch] }
+  - { apiGroups: [apps], resources: [replicasets], verbs: [get] }
+  - { apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -30,3 +32,4 @@ kind: Role
 metadata: { name: absent }
 rules:
   - { apiGroups: [apps], resources: [daemonsets], resourceNames: [kube-proxy], verbs: [get, delete] }
+  - { apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list] }

@@ -2,6 +2,8 @@ package deployment_test
 
 import (
 	"os"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -160,7 +162,13 @@ func TestRequestCounts(t *testing.T) {
 		if n := f.Proxy.Count(identity); n > 2 {
 			t.Errorf("%s asked %d times which cluster this is", what, n)
 		}
-		if requests := f.Proxy.Requests(faults.All(faults.Not(diagnosis), faults.Not(identity))); len(requests) > most {
+		search := func(r faults.Request) bool { // Also once for each run.
+			return slices.Contains([]string{"persistentvolumeclaims", "configmaps", "secrets"}, path.Base(r.Path))
+		}
+		if n := f.Proxy.Count(search); n > 3 {
+			t.Errorf("%s took %d requests to search for what it owns", what, n)
+		}
+		if requests := f.Proxy.Requests(faults.All(faults.Not(diagnosis), faults.Not(identity), faults.Not(search))); len(requests) > most {
 			t.Errorf("%s took more than %d requests: %v", what, most, requests)
 		}
 	}

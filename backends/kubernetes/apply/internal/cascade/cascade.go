@@ -44,14 +44,15 @@ type Planned = map[types.UID]bool
 // Preview is Check for a plan.
 // It leaves out the search for owned objects with a claim, which lists every kind.
 func (g *Guard) Preview(ctx context.Context, o *unstructured.Unstructured, planned Planned) (Verdict, error) {
-	if !NeedsPreview(object.RefOf(o.Object)) {
-		return Verdict{}, nil
+	var subjects []subject
+	if NeedsPreview(object.RefOf(o.Object)) {
+		subjects = []subject{data}
 	}
-	return g.newCheck(o, planned).run(ctx, []subject{data})
+	return g.newCheck(o, planned).run(ctx, subjects)
 }
 
 // NeedsPreview reports whether Kubernetes or an operator puts data into objects of
-// this kind, or under them. For other kinds, Preview finds nothing.
+// this kind, or under them. For other kinds, Preview follows only the notes on the object.
 func NeedsPreview(ref object.Ref) bool {
 	return hasContents(ref) || ref.IsCustom() || ref.Is("apps", "StatefulSet")
 }
@@ -59,6 +60,18 @@ func NeedsPreview(ref object.Ref) bool {
 // HasClaim reports whether a resource manages the object.
 func (g *Guard) HasClaim(ctx context.Context, o *unstructured.Unstructured) bool {
 	return newOwners(g.cluster).hasOwnClaim(ctx, o)
+}
+
+// ClaimedOwners returns the owners of an object, direct or not, that a resource may delete.
+// It leaves out those that it may not read.
+func (g *Guard) ClaimedOwners(ctx context.Context, o *unstructured.Unstructured) (claimed []*unstructured.Unstructured, _ error) {
+	owners := newOwners(g.cluster)
+	for _, uid := range owners.above(ctx, o) {
+		if owner := owners.known[uid].object; owner != nil && owner.GetDeletionTimestamp() == nil && owners.hasOwnClaim(ctx, owner) {
+			claimed = append(claimed, owner)
+		}
+	}
+	return claimed, owners.err
 }
 
 // check is one verdict in the making.

@@ -124,6 +124,22 @@ func TestDeletingAnOwner(t *testing.T) {
 	})
 }
 
+func TestOnlyAnIncompleteSearchOrphansAndNeverChildren(t *testing.T) {
+	for _, want := range []struct {
+		kind, forbidden string
+		orphan          bool
+	}{
+		{"ConfigMap", "", false}, {"ConfigMap", "list widgets", true}, {"Secret", "discovery", true},
+		{"Deployment", "list *", false}, {"Service", "list *", false}, {"Widget", "list secrets", false},
+	} {
+		c := newCluster(want.kind + " o")
+		c.fails[want.forbidden] = errForbidden
+		if v, err := NewGuard(c).Check(t.Context(), c.objects["o"]); err != nil || v.Keeps() || v.MustOrphan != want.orphan {
+			t.Errorf("%+v: got %#v, %v", want, v, err)
+		}
+	}
+}
+
 func TestAPreviewCountsOnWhatThePlanAlsoDeletes(t *testing.T) {
 	c := newCluster("Deployment web claimed; ReplicaSet r owner=web; Pod p owner=r; PVC data claimed; Widget w claimed; PVC v owner=w")
 	for _, want := range []struct {
@@ -271,7 +287,8 @@ func TestPermissionsInEachNamespaceAreEnough(t *testing.T) {
 
 func TestManyDeletesCostAFewSearches(t *testing.T) {
 	search := len(served) + 1
-	for kind, most := range map[string]int{"Deployment": 0, "StatefulSet": mostNamespaces + len(dataKinds), "ConfigMap": (mostNamespaces + 1) * search} {
+	few := mostNamespaces + len(dataKinds) + (mostNamespaces+1)*len(settingKinds)
+	for kind, most := range map[string]int{"Deployment": few, "StatefulSet": few, "ConfigMap": (mostNamespaces + 1) * search} {
 		c := newCluster("")
 		g := NewGuard(c)
 		for i := range 200 {

@@ -10,48 +10,52 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/wait"
 )
 
-// searchesFor says what to look for under an object. A workload's controller gives it
-// only pods and revisions, and a StatefulSet's also volume claims. Any other kind may
-// have been made an owner by an operator or by hand.
+// searchesFor says what to look for under an object. Workloads are many and own little but
+// pods, so they are spared the search of every kind: their notes name the rest.
 func searchesFor(ref object.Ref) []subject {
-	switch {
-	case ref.Is("apps", "StatefulSet"):
-		return []subject{data}
-	case ref.IsWorkload():
-		return nil
+	if ref.IsWorkload() {
+		return []subject{data, settings}
 	}
-	return []subject{data, claimed}
+	return []subject{data, settings, others}
 }
 
 // addDependents judges what the target owns, directly or not.
 //
-// Operators put volume claims under custom resources, so such a delete needs the
-// permissions to rule that out. No other permission is required: hardly any user may
-// list every kind, and so hardly any could delete a ConfigMap.
+// Hardly any user may list every kind. So where a search is incomplete, the delete leaves
+// all that the target owns. Only a kind with children cannot be deleted in that way. It
+// relies on its notes, and is kept if it is custom and volume claims are hidden, since
+// operators put them there.
 func (c *check) addDependents(ctx context.Context, subjects []subject) error {
-	g := c.guard
+	g, target := c.guard, object.RefOf(c.target.Object)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	deleted := c.owners.deleted
 	c.owners.deleted = func(uid types.UID) bool { return deleted(uid) || g.cleared.Has(uid) }
 
-	var dependents []unstructured.Unstructured
+	dependents := map[string]object.Dependent{}
 	for _, what := range subjects {
-		found, err := g.indexFor(ctx, what, c.target.GetNamespace())
+		found, err := g.indexFor(ctx, what, target.Namespace)
 		if err != nil {
 			return err
 		}
-		if object.RefOf(c.target.Object).IsCustom() {
+		if target.IsCustom() {
 			c.verdict.Unknown = append(c.verdict.Unknown, found.hiddenData...)
 		}
-		dependents = append(dependents, found.byOwner[c.target.GetUID()]...)
+		c.verdict.MustOrphan = c.verdict.MustOrphan || !found.complete && !kinds.Of(target).HasChildren
+		for _, key := range found.byOwner[c.target.GetUID()] {
+			dependents[key] = object.Dependent{Key: key}
+		}
 	}
-	for _, o := range dependents {
-		if err := c.addDependent(ctx, &o); err != nil {
+	for _, d := range object.DependentsOf(c.target) {
+		dependents[d.Key] = d
+	}
+	for _, d := range dependents {
+		if err := c.addDependent(ctx, d); err != nil {
 			return err
 		}
 	}
@@ -61,15 +65,15 @@ func (c *check) addDependents(ctx context.Context, subjects []subject) error {
 	return nil
 }
 
-// addDependent reads an object again, since the search may be a minute old.
-func (c *check) addDependent(ctx context.Context, listed *unstructured.Unstructured) error {
-	ref := object.RefOf(listed.Object)
+// addDependent reads the object, since a search or a note may be out of date.
+func (c *check) addDependent(ctx context.Context, d object.Dependent) error {
+	ref := object.RefOfKey(d.Key)
 	o, err := c.guard.cluster.Get(ctx, ref)
 	switch {
 	case errors.Is(err, wait.ErrNotFound):
 		return nil
 	case apierrors.IsForbidden(err):
-		c.verdict.Blockers = append(c.verdict.Blockers, c.blocker(ctx, listed))
+		c.verdict.Blockers = append(c.verdict.Blockers, Blocker{Ref: ref, Why: "these credentials may not read it", lasting: true})
 		return nil
 	case err != nil:
 		return err
@@ -78,6 +82,8 @@ func (c *check) addDependent(ctx context.Context, listed *unstructured.Unstructu
 	collected := slices.Contains(c.owners.above(ctx, o), c.target.GetUID()) && c.owners.allDeleted(ctx, o, true)
 	switch {
 	case !collected, o.GetDeletionTimestamp() != nil, c.planned[o.GetUID()]:
+	case o.GetUID() == d.Released && claimOf(o) == "":
+		c.verdict.Blockers = append(c.verdict.Blockers, Blocker{Ref: ref, Why: "Terraform released it", lasting: true})
 	case c.owners.hasOwnClaim(ctx, o), holdsData(o) && !deletesItsVolumes(c.target):
 		c.verdict.Blockers = append(c.verdict.Blockers, c.blocker(ctx, o))
 	default:

@@ -51,6 +51,10 @@ func (p *Postponed) Keep(o *unstructured.Unstructured, v Verdict) bool {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.kept = slices.DeleteFunc(p.kept, func(earlier *kept) bool { return earlier.object.GetUID() == o.GetUID() })
+	if slices.ContainsFunc(v.Blockers, func(b Blocker) bool { return b.lasting }) {
+		return true // Its release removes its notes, so another check could miss that one.
+	}
 	if slices.ContainsFunc(p.deleted[v.deletesBefore:], k.freedBy) {
 		return false
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"terraform-provider-ensure/backends/adopt"
@@ -25,14 +24,20 @@ const (
 type subject int
 
 const (
-	data    subject = iota // Every object of the dataKinds.
-	claimed                // Objects of the other kinds that have a claim.
+	data     subject = iota // Every object of the dataKinds.
+	settings                // Objects of the settingKinds that have a claim.
+	others                  // Objects of all other kinds that have a claim.
 )
 
 var dataKinds = []Kind{
 	{APIVersion: "v1", Name: "PersistentVolumeClaim", Resource: "persistentvolumeclaims", Namespaced: true},
 	{APIVersion: "v1", Name: "Namespace", Resource: "namespaces"},
 	{APIVersion: "apiextensions.k8s.io/v1", Name: "CustomResourceDefinition", Resource: "customresourcedefinitions"},
+}
+
+var settingKinds = []Kind{
+	{APIVersion: "v1", Name: "ConfigMap", Resource: "configmaps", Namespaced: true},
+	{APIVersion: "v1", Name: "Secret", Resource: "secrets", Namespaced: true},
 }
 
 // search stands in for what the API lacks: a list of what an object owns.
@@ -43,9 +48,9 @@ type search struct {
 
 // index is the result of a search.
 type index struct {
-	byOwner    map[types.UID][]unstructured.Unstructured // Under each owner, direct or not.
-	hiddenData []string                                  // The missing permissions that may hide whose a volume claim is.
-	complete   bool                                      // Whether no permission was missing.
+	byOwner    map[types.UID][]string // The keys under each owner, direct or not.
+	hiddenData []string               // The missing permissions that may hide whose a volume claim is.
+	complete   bool                   // Whether no permission was missing.
 	made       time.Time
 }
 
@@ -78,7 +83,7 @@ func (g *Guard) search(ctx context.Context, s search) (*index, error) {
 	if listed.err != nil {
 		return nil, listed.err
 	}
-	result := &index{byOwner: map[types.UID][]unstructured.Unstructured{}}
+	result := &index{byOwner: map[types.UID][]string{}}
 	if slices.Contains(listed.forbidden, dataKinds[0]) {
 		result.hiddenData = []string{mayNot("list", dataKinds[0].Resource, "", s.namespace)}
 	}
@@ -89,7 +94,7 @@ func (g *Guard) search(ctx context.Context, s search) (*index, error) {
 			continue
 		}
 		for _, uid := range owners.above(ctx, &o) {
-			result.byOwner[uid] = append(result.byOwner[uid], o)
+			result.byOwner[uid] = append(result.byOwner[uid], object.RefOf(o.Object).Key())
 			if missing := owners.known[uid].missingPermission; missing != "" && holdsData(&o) {
 				result.hiddenData = append(result.hiddenData, missing)
 			}
@@ -104,19 +109,28 @@ func (g *Guard) search(ctx context.Context, s search) (*index, error) {
 }
 
 func (g *Guard) list(ctx context.Context, s search) found {
-	kinds, selector := slices.Clone(dataKinds), ""
-	if s.subject == claimed {
+	var kinds []Kind
+	selector := adopt.ClaimLabel
+	switch s.subject {
+	case data:
+		kinds, selector = slices.Clone(dataKinds), ""
+	case settings:
+		kinds = slices.Clone(settingKinds)
+	case others:
 		all, err := g.cluster.Kinds(ctx)
 		if errors.Is(err, ErrExtensionDown) {
 			// If it stays down, go on without it. Otherwise nothing could be deleted
 			// while a metrics server is broken, not even that server.
 			all, err = g.cluster.Kinds(ctx)
 		}
-		if err != nil && !errors.Is(err, ErrExtensionDown) && !apierrors.IsForbidden(err) {
+		if apierrors.IsForbidden(err) {
+			return found{forbidden: []Kind{{Name: "any"}}}
+		}
+		if err != nil && !errors.Is(err, ErrExtensionDown) {
 			return found{err: err}
 		}
-		kinds = slices.DeleteFunc(all, func(k Kind) bool { return isEvent(k.ref()) || slices.Contains(dataKinds, k) })
-		selector = adopt.ClaimLabel
+		searched := slices.Concat(dataKinds, settingKinds)
+		kinds = slices.DeleteFunc(all, func(k Kind) bool { return isEvent(k.ref()) || slices.Contains(searched, k) })
 	}
 	kinds = slices.DeleteFunc(kinds, func(k Kind) bool { return s.namespace != "" && !k.Namespaced })
 	listed := listEach(ctx, g.cluster, kinds, s.namespace, selector)

@@ -19,6 +19,8 @@ type Verdict struct {
 	// Terminating would be blockers, but are already being deleted. The delete must wait
 	// for them: it could remove the controller that their finalizers need.
 	Terminating []Blocker
+	// MustOrphan says that the delete is safe only if it leaves all that the object owns.
+	MustOrphan bool
 
 	deletesBefore int // How many deletes [Postponed] knew of when the check began.
 }
@@ -30,6 +32,7 @@ type Blocker struct {
 
 	uid      types.UID
 	managed  bool     // Whether a resource manages it or its owner, so that this run may yet delete it.
+	lasting  bool     // Whether no delete in this run can remove it.
 	goesWith []string // The keys of the objects whose delete removes it.
 }
 
