@@ -21,6 +21,9 @@ type model struct {
 	inherited map[string]bool
 	// shared has the claims of the second state's bundles that the main one has imported.
 	shared map[string]bool
+	// imported is empty again once the main state is replaced, or the second one applies.
+	imported map[name]importedMember
+	link     *ownership
 }
 
 // past is what has happened to an object since it was created.
@@ -34,7 +37,7 @@ type past struct {
 }
 
 func newModel() model {
-	return model{map[name]*unstructured.Unstructured{}, map[name]*past{}, map[string]bool{}, map[string]bool{}}
+	return model{map[name]*unstructured.Unstructured{}, map[name]*past{}, map[string]bool{}, map[string]bool{}, map[name]importedMember{}, nil}
 }
 
 func claimOn(o *unstructured.Unstructured) string { return o.GetLabels()[adopt.ClaimLabel] }
@@ -112,10 +115,14 @@ func (h *history) checkApply(w *workspace, before state, saved savedPlan, succee
 		if a, held := before.holderOf(claimOn(now)); succeeded && held && saved.changes[a].action == destroy {
 			h.fail("%s was destroyed, and %s still has its claim", a, n)
 		}
-		if succeeded && h.listsDelete(saved, n) && n != theNamespace && was[n] != nil && was[n].GetUID() == now.GetUID() && h.createdBy(before, n, was[n]) {
+		if succeeded && h.listsDelete(saved, n) && n != theNamespace && !h.isOwner(n) && was[n] != nil && was[n].GetUID() == now.GetUID() && h.createdBy(before, n, was[n]) {
 			h.fail("the plan listed the delete of %s, and it is still there", n)
 		}
 	}
+	h.checkLink()
+	maps.DeleteFunc(h.imported, func(_ name, m importedMember) bool { // Destroyed before its first apply, it writes nothing.
+		return saved.changes[m.bundle].action == destroy && before[m.bundle].attribute("claim") == ""
+	})
 }
 
 func (w *workspace) holder(n name) string { return w.name + " " + string(w.config.objects[n].block) }
@@ -197,6 +204,7 @@ func (h *history) listsDelete(saved savedPlan, n name) bool {
 
 // checkEmptyPlan holds each object against what a fresh install would give.
 func (h *history) checkEmptyPlan(w *workspace) {
+	h.checkImportedMembers()
 	for n, d := range w.config.objects {
 		if h.live[n] == nil {
 			h.fail("the plan is empty, and %s does not exist", n)
@@ -240,5 +248,32 @@ func (h *history) checkFields(n name, want fields, mustGo func(key string) bool)
 	maps.DeleteFunc(got, func(key, _ string) bool { return want[key] == "" && !mustGo(key) })
 	if !maps.Equal(got, want) {
 		h.fail("the plan is empty, and %s has %s where a fresh install has %s", n, got, want)
+	}
+}
+
+// importedMember is an object that an import found in a bundle, with the claim that it had.
+type importedMember struct {
+	bundle address
+	claim  string
+}
+
+// noteImportedMembers remembers the members that the bundle must claim, prune or release.
+func (h *history) noteImportedMembers(a address, lost state) {
+	for _, n := range h.objects {
+		if h.live[n] == nil {
+			continue
+		}
+		if holder, held := lost.holderOf(claimOn(h.live[n])); held && holder == a && a.typeName() == bundleType {
+			h.imported[n] = importedMember{a, claimOn(h.live[n])}
+		}
+	}
+}
+
+// checkImportedMembers is for an empty plan.
+func (h *history) checkImportedMembers() {
+	for _, n := range slices.Sorted(maps.Keys(h.imported)) {
+		if m := h.imported[n]; h.live[n] != nil && claimOn(h.live[n]) == m.claim {
+			h.fail("the plan is empty, and %s still has the claim that the import of %s found", n, m.bundle)
+		}
 	}
 }

@@ -92,6 +92,9 @@ func (h *history) run() {
 }
 
 func (h *history) step() {
+	if h.oneIn(2) {
+		h.strangerLinks()
+	}
 	switch choice := h.random.IntN(20); {
 	case choice < 12:
 		for range h.random.IntN(3) {
@@ -106,12 +109,27 @@ func (h *history) step() {
 		i := h.random.IntN(len(h.main.backups))
 		h.log("main gets back the state from before its apply %d", i+1)
 		h.main.state = maps.Clone(h.main.backups[i])
+		clear(h.imported)
 	default:
-		h.log("main loses its state")
-		h.main.state = state{}
-		if h.oneIn(2) {
-			h.importAll(h.main)
-		}
+		h.loseState()
+	}
+}
+
+func (h *history) loseState() {
+	h.log("main loses its state")
+	lost := h.main.state
+	h.main.state = state{}
+	clear(h.imported)
+	if h.oneIn(2) {
+		return
+	}
+	h.importAll(h.main)
+	for a := range h.main.state {
+		h.noteImportedMembers(a, lost)
+	}
+	if h.oneIn(2) {
+		delete(h.main.config.objects, pick(h, h.objects...))
+		h.tryApply(h.main, conditions{user: administrator, unknownContent: true})
 	}
 }
 
@@ -127,6 +145,7 @@ func (h *history) someConditions() conditions {
 }
 
 func (h *history) useSecondState() {
+	clear(h.imported)
 	switch w := h.second; {
 	case len(w.config.objects) == 0:
 		w.config.objects = maps.Clone(h.main.config.objects)

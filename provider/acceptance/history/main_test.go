@@ -42,11 +42,11 @@ func TestMain(m *testing.M) {
 
 // tally counts what the histories reached. Without it, a provider that fails every
 // plan would pass.
-type tally struct{ applies, failures, kills, deletes, emptyPlans, destroys atomic.Int64 }
+type tally struct{ applies, failures, kills, deletes, emptyPlans, destroys, links atomic.Int64 }
 
 func (c *tally) String() string {
-	return fmt.Sprintf("%d applies that succeeded, %d that failed, %d kills, %d deleted objects, %d empty plans and %d whole destroys",
-		c.applies.Load(), c.failures.Load(), c.kills.Load(), c.deletes.Load(), c.emptyPlans.Load(), c.destroys.Load())
+	return fmt.Sprintf("%d applies that succeeded, %d that failed, %d kills, %d deleted objects, %d empty plans, %d whole destroys and %d owner references",
+		c.applies.Load(), c.failures.Load(), c.kills.Load(), c.deletes.Load(), c.emptyPlans.Load(), c.destroys.Load(), c.links.Load())
 }
 
 func TestHistories(t *testing.T) {
@@ -62,7 +62,7 @@ func TestHistories(t *testing.T) {
 	}
 	_ = running.Wait()
 	t.Logf("%d histories had %s", *histories, count)
-	if n := int64(*histories); n >= 40 && (count.emptyPlans.Load() < n || count.destroys.Load() < n/2 || count.deletes.Load() < n/2 || count.kills.Load() == 0) {
+	if n := int64(*histories); n >= 40 && (count.emptyPlans.Load() < n || count.destroys.Load() < n/2 || count.deletes.Load() < n/2 || count.kills.Load() == 0 || count.links.Load() == 0) {
 		t.Error("the histories reached too little")
 	}
 }

@@ -25,6 +25,7 @@ func (h *history) strangerActs() {
 		h.strangerCreates(n, f)
 	case deletes:
 		h.log("a stranger deletes %s", n)
+		h.unlink()
 		if err := h.client(n).Delete(h.t.Context(), own, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
 			h.must(err)
 		}
