@@ -137,14 +137,14 @@ func checkNotRolledBack(it Item, last *unstructured.Unstructured) error {
 	}
 	now, declaration := tree.Read(last), it.declaration()
 	declared := now.Parse(declaration.Content)
-	var changed []*tree.Node
+	var changed []string
 	for _, c := range tree.Diff(now.Parse(it.Live.Content()), now.Root) {
 		if c.Before.InPod() && declared.Counterpart(c.Before) != nil && !c.Reordered && !declaration.KeepsAppended(now, c.Before) {
-			changed = append(changed, c.Before)
+			changed = append(changed, c.Before.Path())
 		}
 	}
 	if len(changed) > 0 {
-		return fmt.Errorf("someone changed %s during the rollout", strings.Join(tree.Paths(changed), ", "))
+		return fmt.Errorf("someone changed %s during the rollout", strings.Join(changed, ", "))
 	}
 	return nil
 }

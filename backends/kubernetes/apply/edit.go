@@ -44,7 +44,7 @@ func (s sender) withEdit(ctx context.Context, c Change) (Change, error) {
 	live, certain := s.probe(ctx, c.Item, c.Spec.Restore)
 	var failed error
 	request := merge.Request{
-		Declaration: c.declaration(), Marks: s.marks, Marker: c.Marker(), Prune: c.Spec.PruneOnAdopt,
+		Declaration: c.declaration(), Marks: s.marks, Marker: c.Marker(), PruneOnAdopt: c.Spec.PruneOnAdopt,
 		Try: func(content *tree.Node) (*tree.Node, error) {
 			stored, err := s.dryRun(ctx, live, content)
 			switch {

@@ -76,7 +76,7 @@ func (s sender) restoration(ctx context.Context, it Item) (restoration, error) {
 			return r, err
 		}
 		r.record.RestoreAll(r.restored)
-		if err := r.record.Err(); err != nil {
+		if err := r.record.Err; err != nil {
 			return r, &object.UnsafeError{Reason: err.Error(), Advice: "Fix the text in the object, and destroy again."}
 		}
 	}
@@ -98,8 +98,8 @@ func (c *Client) planRestore(ctx context.Context, change Change) (Change, error)
 			change.Refusal = explained
 		}
 	}
-	change.Summary, _ = merge.Summarize(r.live, r.restored, result, r.record.PartChanges(), change.Spec.ShowValues)
-	change.NotRestored, change.RestoresOnlyPart = r.record.Changed(), r.record.Partial
+	change.Summary, _ = merge.Summarize(r.live, r.restored, result, r.record.PartChanges, change.Spec.ShowValues)
+	change.NotRestored, change.RestoresOnlyPart = r.record.Changed, r.record.Partial
 	return change, nil
 }
 
@@ -151,7 +151,7 @@ func ownershipAfter(record *undo.Record, live *tree.Live) *merge.Ownership {
 	ownership := merge.NewOwnership(live)
 	for _, m := range record.Managers() {
 		ownership.Give(m.Name, m.Operation, m.Fields)
-		ownership.Take(record.Marks(), m.Fields)
+		ownership.Take(record.Marks, m.Fields)
 	}
 	return ownership
 }
@@ -183,7 +183,7 @@ func (s sender) handBack(ctx context.Context, c Change, written *unstructured.Un
 
 func notRestored(ref object.Ref, record *undo.Record) []Warning {
 	return warning("Not restored: some fields of", ref,
-		"Someone else has set these since, or has taken them over, so they keep their current values:", record.Changed())
+		"Someone else has set these since, or has taken them over, so they keep their current values:", record.Changed)
 }
 
 func explainRestore(it Item, err error) error {

@@ -54,13 +54,13 @@ func (c Change) stringEditor() func(*tree.Node) (merge.InStrings, error) {
 		err := c.record.EditStrings(root, undo.StringEdit{
 			Parts: c.parts(), Permanent: !c.Spec.Restore, KeepDrift: c.Action == Update && !c.Memory.RewriteParts,
 		})
-		return c.record.PartChanges(), c.explainString(err)
+		return c.record.PartChanges, c.explainString(err)
 	}
 }
 
 func (c Change) partsWithNoEffect() (lines []string) {
 	if c.record != nil {
-		for _, path := range c.record.NotFound() {
+		for _, path := range c.record.NotFound {
 			lines = append(lines, path+" (the text has nothing at this path)")
 		}
 	}

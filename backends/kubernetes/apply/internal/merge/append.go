@@ -10,21 +10,16 @@ import (
 
 // These functions treat a list that the server replaces whole as one that resources share.
 
-func itemsOf(n *tree.Node) []any {
-	items, _ := n.Content().([]any)
-	return items
-}
-
 // missingItems returns the declared items that the live list, which may be nil, lacks.
 func missingItems(n, live *tree.Node) []any {
-	return slices.DeleteFunc(slices.Clone(itemsOf(n)), func(item any) bool {
-		return slices.ContainsFunc(itemsOf(live), func(other any) bool { return n.MatchesItem(item, other) })
+	return slices.DeleteFunc(slices.Clone(n.Items()), func(item any) bool {
+		return slices.ContainsFunc(live.Items(), func(other any) bool { return n.MatchesItem(item, other) })
 	})
 }
 
 // without returns the items of a list, without those that are exactly some others.
 func without(n *tree.Node, unwanted []any) []any {
-	return object.WithoutItems(itemsOf(n), unwanted, n.Rule.Equal)
+	return object.WithoutItems(n.Items(), unwanted, n.Rule.Equal)
 }
 
 // Shares reports whether the edit only adds and removes items of a list, which
@@ -37,8 +32,8 @@ func (e *Edit) Shares(n *tree.Node) bool {
 // Items returns those that the edit adds to such a list, and those that it removes.
 func (e *Edit) Items(n *tree.Node) (added, removed []any) {
 	before, after := e.Start.Counterpart(n), e.Merged.Counterpart(n)
-	return object.WithoutItems(itemsOf(after), itemsOf(before), kinds.NoRule.Equal),
-		object.WithoutItems(itemsOf(before), itemsOf(after), kinds.NoRule.Equal)
+	return object.WithoutItems(after.Items(), before.Items(), kinds.NoRule.Equal),
+		object.WithoutItems(before.Items(), after.Items(), kinds.NoRule.Equal)
 }
 
 // CheckAppended returns an [object.UnsafeError] if the server would store an appended

@@ -103,14 +103,14 @@ func (a Applied) accepts(m mismatch, live *tree.Live) bool {
 
 // unexpected returns the mismatches that have appeared since the last write.
 func (a Applied) unexpected(d declared, live *tree.Live) []mismatch {
-	return slices.DeleteFunc(slices.Concat(d.mismatches(d.root, live.Root), a.leftovers(d, live)), func(m mismatch) bool {
+	return slices.DeleteFunc(slices.Concat(d.mismatches(d.root, live.Root), a.unrecorded(d, live)), func(m mismatch) bool {
 		return m.declared == d.root.Get("apiVersion") || a.accepts(m, live)
 	})
 }
 
-// leftovers returns what this resource has applied and its state does not declare,
+// unrecorded returns what this resource has applied and its state does not declare,
 // which is what a killed update leaves.
-func (a Applied) leftovers(d declared, live *tree.Live) []mismatch {
+func (a Applied) unrecorded(d declared, live *tree.Live) []mismatch {
 	if a.Claim == "" || live.Object.GetLabels()[a.Marks.ClaimLabel()] != a.Claim {
 		return nil
 	}
@@ -182,7 +182,7 @@ func (a Applied) Drift(live *tree.Live) Drift {
 	ours := func(n *tree.Node) bool { return n.OwnedBy(func(m *tree.Manager) bool { return m.Belongs(a.Marks) }) }
 	if a.Adjustments[Incomplete] != "" {
 		delete(drift.Adjustments, Incomplete)
-		for _, m := range slices.Concat(d.mismatches(d.root, live.Root), d.keptInPods(live), a.leftovers(d, live)) {
+		for _, m := range slices.Concat(d.mismatches(d.root, live.Root), d.keptInPods(live), a.unrecorded(d, live)) {
 			if a.accepts(m, live) {
 				drift.Adjustments[m.path()] = live.Digest(m.live)
 			}
@@ -196,7 +196,7 @@ func (a Applied) Drift(live *tree.Live) Drift {
 		case m.live == nil:
 			shown.Counterpart(m.declared).Remove()
 		case m.declared == nil && m.live.Item && !excludedBy(d.root.Counterpart(m.live.Parent))(m.live):
-			shown.GetOrCreate(m.live) // Those of its fields that are leftovers follow.
+			shown.GetOrCreate(m.live) // Those of its fields that are unrecorded follow.
 		case m.declared != nil && d.appended.has(m.declared):
 			shown.Counterpart(m.declared).Value = without(m.declared, missingItems(m.declared, m.live))
 		default:

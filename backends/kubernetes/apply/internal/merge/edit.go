@@ -1,9 +1,6 @@
 package merge
 
 import (
-	"cmp"
-	"slices"
-
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
 	"terraform-provider-ensure/backends/kubernetes/object"
@@ -17,8 +14,8 @@ type Request struct {
 	Prior  *Applied
 	Marks  object.Marks
 	Marker adopt.Marker
-	// Prune removes, at adoption, what the previous deployer set.
-	Prune bool
+	// PruneOnAdopt removes what the previous deployer set.
+	PruneOnAdopt bool
 	// Former is what that deployer declared. An adoption removes what only that has.
 	Former []Declaration
 	// Try returns the object as the server would store it with other content. It returns
@@ -81,31 +78,9 @@ func NewEdit(live *tree.Live, r Request) (*Edit, error) {
 			return nil, err
 		}
 	}
-	e.Merged = e.Start.Copy()
-	switch {
-	case r.Prior != nil:
-		e.readPrior(*r.Prior)
-		// A create-only path's live value was never declared, so it is left out here.
-		written := Declaration{Content: r.Prior.Content, Append: r.Prior.Append}.parse(live)
-		e.removeDropped(written.root, e.declared.root, e.Merged)
-	case r.Prune:
-		e.prune()
-	default:
-		for _, former := range r.Former {
-			e.removeDropped(former.parse(live).root, e.declared.root, e.Merged)
-		}
-	}
-	for _, p := range r.Remove {
-		e.Merged.RemoveAt(secret.Steps(e.Merged.Ref(), p), func(n *tree.Node) {
-			e.noteUnwanted(n)
-			removeAlias(n)
-		})
-	}
-	e.overlay(e.Merged, e.declared.root, e.prior.root)
-	if err := cmp.Or(e.settleKeptByServer(), e.checkStringsStay()); err != nil {
+	if err := (merger{e}).merge(); err != nil {
 		return nil, err
 	}
-
 	return e, nil
 }
 
@@ -116,88 +91,6 @@ func (e *Edit) Mark(m adopt.Marker) {
 		e.removes = e.removes || value == "" && e.Merged.Get("metadata", "labels", name) != nil
 	}
 	mark(e.Merged, e.request.Marks, m)
-}
-
-func (e *Edit) readPrior(prior Applied) {
-	e.prior = prior.parse(e.Live)
-	e.accepted, e.unplanned = map[string]string{}, map[string]string{}
-	for _, m := range e.prior.mismatches(e.prior.root, e.Live.Root) {
-		switch {
-		case prior.accepts(m, e.Live):
-			e.accepted[m.path()] = e.Live.Digest(m.live)
-		case m.live != nil:
-			e.unplanned[m.path()] = e.Live.Digest(m.live)
-		}
-	}
-}
-
-// overlay writes a declared map or keyed list on to the merged one.
-func (e *Edit) overlay(into, n, prior *tree.Node) {
-	// A map that the plan does not change keeps what has been added since the plan.
-	replaces := into.Atomic && (!into.InPod() || e.request.Prune && e.request.Prior == nil) && !isUnchanged(n, prior)
-	isExcluded := excludedBy(n)
-	for _, child := range slices.Clone(into.Children) {
-		if n.Get(child.Name) == nil && (isExcluded(child) || replaces && !child.IsKey() && !child.IsDefault()) {
-			e.noteUnwanted(child)
-			e.remove(child)
-		}
-	}
-	if into.Form == tree.List && into.Reorder(n.Order(into)) {
-		e.removes = true
-	}
-	position := len(into.Children)
-	for _, child := range slices.Backward(n.Children) {
-		old := into.Get(child.Name)
-		switch {
-		case old == nil && child.Rule.OmitEmpty && object.IsZero(child.Content()):
-			// The server would not store it, and yet may call it a change to an immutable field.
-		case old == nil: // A new item goes before the one that is declared after it.
-			into.Insert(position, child.Copy())
-			continue
-		case child.Form != tree.Leaf && child.Form == old.Form:
-			e.overlay(old, child, prior.Get(child.Name))
-		case e.declared.appended.has(child):
-			old.Value = slices.Concat(itemsOf(old), missingItems(child, old))
-		case !e.keepsLive(child, old, prior.Get(child.Name)):
-			into.Add(child.Copy())
-		}
-		if into.Form == tree.List {
-			position = into.Position(child.Name)
-		}
-	}
-}
-
-func isUnchanged(n, prior *tree.Node) bool {
-	return prior != nil && n.Rule.Equal(n.Content(), prior.Content())
-}
-
-// keepsLive reports whether a live value stays in place of the declared one.
-func (e *Edit) keepsLive(n, live, prior *tree.Node) bool {
-	switch {
-	case n.Rule.Same(n.Content(), live.Content()):
-		return true
-	case e.request.Prior != nil:
-		// An apply does only what its plan showed. So what admission made of the value
-		// stays, and so does a change since the plan. That is also how ignore_changes holds.
-		wasRestored := e.request.Restorer != nil && !isUnchanged(live, e.Live.Root.Counterpart(live))
-		return isUnchanged(n, prior) && !e.prior.appended.has(n) && !live.IsAbsent() && !wasRestored
-	}
-	// Other tools write zeros into a pod's lists. Removing those would only restart it.
-	return n.InPod() && !e.request.Prune && n.MatchesItem(n.Content(), live.Content())
-}
-
-func (e *Edit) noteUnwanted(n *tree.Node) { e.unwanted[n.Path()], e.removes = true, true }
-
-func (e *Edit) remove(n *tree.Node) {
-	e.removes = true
-	removeAlias(n)
-	n.Remove()
-}
-
-func removeAlias(n *tree.Node) {
-	if alias := n.Rule.Alias; alias != "" {
-		n.Parent.Get(alias).Remove()
-	}
 }
 
 // HasUnknowns reports whether live values stand in for some that are not yet known.

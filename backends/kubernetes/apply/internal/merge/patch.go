@@ -1,12 +1,10 @@
 package merge
 
 import (
-	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
-	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
-	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/kubernetes/secret"
 )
@@ -22,7 +20,7 @@ func (d Declaration) CheckPatch() error {
 	for _, p := range d.Remove {
 		steps := secret.Steps(ref, p)
 		switch {
-		case slices.ContainsFunc(steps, func(s object.Step) bool { return !s.IsField && s.Match == nil }):
+		case hasPosition(steps):
 			return fmt.Errorf("remove has the path %q, which selects an item by its position. Each apply would remove "+
 				"another one, so select it by a field, such as [name=app]", p)
 		case isProtected(steps):
@@ -43,78 +41,31 @@ func isProtected(steps []object.Step) bool {
 		object.IsServerMetadata(steps[1].Field) || len(steps) > 2 && object.IsMark(steps[2].Field)
 }
 
-// Overlap returns a field of this edit that another of this provider's resources sets too.
-// The two would undo each other for ever. recorded says whether another's record has a
-// node or, for a shared list, one of the items that this edit is about.
-func (e *Edit) Overlap(recorded func(other object.Marks, n *tree.Node, items []any) bool) (path string, other object.Marks, found bool) {
-	others := slices.DeleteFunc(object.MarksIn(e.Live.Object.GetLabels()), func(m object.Marks) bool { return m == e.request.Marks })
-	slices.SortFunc(others, func(a, b object.Marks) int { return cmp.Compare(a.Patch, b.Patch) })
-	for _, other := range others {
-		for _, n := range e.ownFields() {
-			live := e.Live.Root.Counterpart(n)
-			var items []any
-			if e.Shares(n) {
-				_, removed := e.Items(n)
-				items = append(append([]any{}, removed...), itemsOf(e.declared.root.Counterpart(n))...)
-			}
-			if recorded(other, n, items) || live.Contains(func(n *tree.Node) bool { return e.isSetBy(other, n) }) {
-				return n.PublicPath(), other, true
-			}
+// checkStrings refuses the path of a string that a patch could not edit.
+func (d Declaration) checkStrings() error {
+	ref := object.RefOf(d.Content)
+	for i, p := range d.Strings {
+		steps := secret.Steps(ref, p)
+		isWithin := func(other object.Path) bool {
+			around := secret.Steps(ref, other)
+			return len(around) <= len(steps) && reflect.DeepEqual(around, steps[:len(around)])
+		}
+		switch {
+		case hasPosition(steps):
+			return fmt.Errorf("a block has the path %q, which selects an item by its position. Select it by a field, such as [name=app]", p)
+		case isProtected(steps), !steps[len(steps)-1].IsField:
+			return fmt.Errorf("a block has the path %q, but a patch cannot edit that. Name a string, such as data.KEY", p)
+		case object.Follow(secret.FoldStringData(d.Content), steps) != nil:
+			return fmt.Errorf("a block has the path %q, but the manifest also sets it", p)
+		case slices.ContainsFunc(d.Remove, isWithin):
+			return fmt.Errorf("a block has the path %q, but remove takes that away", p)
+		case slices.ContainsFunc(d.Strings[:i], isWithin):
+			return fmt.Errorf("two blocks have the path %q. Join them, or give one a patch of its own", p)
 		}
 	}
-	return "", object.Marks{}, false
+	return nil
 }
 
-// ownFields returns the values that the edit sets or removes.
-func (e *Edit) ownFields() []*tree.Node {
-	fields := e.editedStrings()
-	e.declared.root.Walk(func(n *tree.Node) bool {
-		if n.Form == tree.Leaf && !n.IsKey() && !isIdentity(n) && !e.declared.leftAlone.covers(n) {
-			fields = append(fields, n)
-			if alias := e.Live.Root.Counterpart(n.Parent).Get(n.Rule.Alias); n.Rule.Alias != "" && alias != nil {
-				fields = append(fields, alias)
-			}
-		}
-		return true
-	})
-	e.Start.Walk(func(n *tree.Node) bool {
-		if e.unwanted.has(n) {
-			fields = append(fields, n)
-		}
-		return true
-	})
-	return fields
-}
-
-func isIdentity(n *tree.Node) bool {
-	return slices.Contains([]string{"apiVersion", "kind", "metadata.name", "metadata.namespace"}, n.Path())
-}
-
-// isSetBy goes by what another resource has applied or, if it has only created the
-// object, by what it owns that is not a default.
-func (e *Edit) isSetBy(other object.Marks, n *tree.Node) bool {
-	if n.Form != tree.Leaf || n.IsKey() || n.IsBookkeeping() {
-		return false
-	}
-	if n.Parent.Atomic && n.InPod() && (other.Patch != "" || n.OwnedBy(applierOf(e.request.Marks))) {
-		return false // Each sends the keys of the others along.
-	}
-	if slices.ContainsFunc(e.Live.Managers, applierOf(other)) || other.Patch != "" {
-		return n.OwnedBy(applierOf(other))
-	}
-	return n.OwnedBy(func(m *tree.Manager) bool { return m.Belongs(other) }) && !n.Within(e.isFilledIn)
-}
-
-// isFilledIn reports whether the server would give a live field its value by itself.
-func (e *Edit) isFilledIn(n *tree.Node) bool {
-	switch {
-	case n.Parent == nil, n.Item, n == n.Root().Get("metadata"):
-		return false
-	case n.IsDefault() || e.request.Try == nil:
-		return n.IsDefault()
-	}
-	without := e.Live.Root.Copy()
-	without.Counterpart(n).Remove()
-	stored, _ := e.request.Try(without) // A field that is required is no default.
-	return kinds.NoRule.Equal(stored.Counterpart(n).Content(), n.Content())
+func hasPosition(steps []object.Step) bool {
+	return slices.ContainsFunc(steps, func(s object.Step) bool { return !s.IsField && s.Match == nil })
 }

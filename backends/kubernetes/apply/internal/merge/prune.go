@@ -16,7 +16,7 @@ var deployerNames = []string{
 }
 
 // isDeployer knows a deployer by its name, or because it set the selector.
-func (e *Edit) isDeployer(m *tree.Manager) bool {
+func (e merger) isDeployer(m *tree.Manager) bool {
 	if marks, _ := object.MarksOfManager(m.Name); marks.Patch != "" || m.Subresource != "" || m.Name == "kubectl-rollout" {
 		return false
 	}
@@ -26,7 +26,7 @@ func (e *Edit) isDeployer(m *tree.Manager) bool {
 }
 
 // prune removes what a previous deployer set and the declaration does not.
-func (e *Edit) prune() {
+func (e merger) prune() {
 	deployed := func(n *tree.Node) bool { return n.OwnedBy(e.isDeployer) || len(e.Live.Managers) == 0 }
 	stays := func(n *tree.Node) bool {
 		return isRequired(n) || n.IsKey() || n.IsBookkeeping() && object.IsMark(n.Name) || e.declared.leftAlone.has(n)

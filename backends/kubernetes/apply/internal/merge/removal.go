@@ -11,7 +11,7 @@ import (
 )
 
 // removeDropped removes, at and below n, what was declared and no longer is.
-func (e *Edit) removeDropped(prior, declared, n *tree.Node) {
+func (e merger) removeDropped(prior, declared, n *tree.Node) {
 	if n == nil || e.declared.leftAlone.has(n) && n.Form == tree.Leaf {
 		return
 	}
@@ -19,7 +19,7 @@ func (e *Edit) removeDropped(prior, declared, n *tree.Node) {
 	switch {
 	case e.prior.appended.has(n):
 		if restorer == nil {
-			n.Value, e.removes = object.WithoutItems(itemsOf(n), without(prior, itemsOf(declared)), n.MatchesItem), true
+			n.Value, e.removes = object.WithoutItems(n.Items(), without(prior, declared.Items()), n.MatchesItem), true
 		}
 		return
 	case declared != nil:
@@ -42,7 +42,7 @@ func (e *Edit) removeDropped(prior, declared, n *tree.Node) {
 
 // settleKeptByServer is for the removed fields that the server would silently keep.
 // Each gets its default, or else the edit is refused.
-func (e *Edit) settleKeptByServer() (err error) {
+func (e merger) settleKeptByServer() (err error) {
 	e.Live.Root.Walk(func(n *tree.Node) bool {
 		if !n.Rule.Sticky && n.Rule.Permanent == nil {
 			return true
@@ -61,7 +61,7 @@ func (e *Edit) settleKeptByServer() (err error) {
 }
 
 // becomesPlaceholder reports whether a value that was declared is now left to the server.
-func (e *Edit) becomesPlaceholder(n *tree.Node) bool {
+func (e merger) becomesPlaceholder(n *tree.Node) bool {
 	if e.prior.root.Counterpart(n) == nil || e.request.Restorer != nil || pathsIn(e.Live.Root, e.request.CreateOnly).covers(n) {
 		return false
 	}
@@ -69,7 +69,7 @@ func (e *Edit) becomesPlaceholder(n *tree.Node) bool {
 }
 
 // goesWhole reports whether a dropped node takes with it what others have added.
-func (e *Edit) goesWhole(prior, n *tree.Node) bool {
+func (e merger) goesWhole(prior, n *tree.Node) bool {
 	switch {
 	case n.Form == tree.Leaf, isReplacedWhole(n):
 		return true
@@ -102,7 +102,7 @@ func hasMore(n, prior *tree.Node) bool {
 // dropFromCustom asks the server about a dropped item or map of a custom resource,
 // since only the server knows its defaults and its required fields. It reports false
 // if the declared fields can simply go one by one.
-func (e *Edit) dropFromCustom(prior, n *tree.Node) bool {
+func (e merger) dropFromCustom(prior, n *tree.Node) bool {
 	if !hasMore(n, prior) || e.request.Try == nil {
 		return false
 	}

@@ -23,7 +23,7 @@ func revertChildren(now, before, after *tree.Node) (kept []string) {
 	for _, name := range append(childNames(before), added...) {
 		was, written, is := before.Get(name), after.Get(name), now.Get(name)
 		switch n := cmp.Or(was, written); {
-		case isServers(n), same(was, written), same(is, was):
+		case isControllers(n), same(was, written), same(is, was):
 		case same(is, written) && was == nil:
 			is.Remove()
 		case same(is, written) && is == nil:
@@ -49,9 +49,7 @@ func childNames(n *tree.Node) (names []string) {
 	return names
 }
 
-// isServers reports whether a field is the server's or a controller's to set.
-func isServers(n *tree.Node) bool {
-	root := n.Root()
-	return n == root.Get("status") || n.Parent == root.Get("metadata") && object.IsServerMetadata(n.Name) ||
-		n.IsBookkeeping() && !object.IsMark(n.Name) && n.Name != object.LastApplied
+// isControllers reports whether a field is an annotation that a controller keeps for itself.
+func isControllers(n *tree.Node) bool {
+	return n.IsBookkeeping() && !object.IsMark(n.Name) && n.Name != object.LastApplied
 }

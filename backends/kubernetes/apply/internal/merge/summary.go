@@ -149,7 +149,7 @@ func (e *Edit) isInDiff(c tree.Change) bool {
 		return c.After == nil && !hasMore(c.Before, before) || c.After != nil && c.After.IsDefault() || e.prior.appended.has(n)
 	}
 	return !isUnchanged(after, before) && !e.Live.Root.Counterpart(n).Contains(func(live *tree.Node) bool {
-		return before == nil && live.Form == tree.Leaf && len(itemsOf(live)) > 0 && !e.declared.appended.has(after) // It replaces a list that was not ours.
+		return before == nil && live.Form == tree.Leaf && len(live.Items()) > 0 && !e.declared.appended.has(after) // It replaces a list that was not ours.
 	})
 }
 

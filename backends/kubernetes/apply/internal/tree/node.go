@@ -159,6 +159,12 @@ func (n *Node) Fields() map[string]any {
 	return fields
 }
 
+// Items is [Node.Content] for a list, whether it is merged or replaced whole. Anything else has none.
+func (n *Node) Items() []any {
+	items, _ := n.Content().([]any)
+	return items
+}
+
 // Path says where n is, in the notation of [object.ParsePath].
 func (n *Node) Path() string {
 	switch {
@@ -190,20 +196,10 @@ func (n *Node) Names() []string {
 	return append(n.Parent.Names(), n.Name)
 }
 
-// Paths returns the path of each node.
-func Paths(nodes []*Node) []string {
-	paths := make([]string, len(nodes))
-	for i, n := range nodes {
-		paths[i] = n.Path()
-	}
-	return paths
-}
-
 // Step returns the child that one step of a path names, or nil.
 func (n *Node) Step(s object.Step) *Node {
 	if n != nil && n.Form == List {
-		items, _ := n.Content().([]any)
-		if i := s.Pick(items); i >= 0 {
+		if i := s.Pick(n.Items()); i >= 0 {
 			return n.Children[i]
 		}
 	}

@@ -40,14 +40,14 @@ func managed(t *testing.T, format, spec, fields string) *Live {
 }
 
 func leaves(n *Node) string {
-	var found []*Node
+	var found []string
 	n.Walk(func(n *Node) bool {
 		if n.Form == Leaf {
-			found = append(found, n)
+			found = append(found, n.Path())
 		}
 		return true
 	})
-	return strings.Join(Paths(found), " ")
+	return strings.Join(found, " ")
 }
 
 func expectJSON(t *testing.T, n *Node, want string) {

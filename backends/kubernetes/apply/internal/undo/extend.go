@@ -5,11 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
 	"terraform-provider-ensure/backends/kubernetes/object"
-	"terraform-provider-ensure/backends/kubernetes/secret"
 )
 
 // Write is what a record needs to know of a write.
@@ -33,8 +30,8 @@ func (r *Record) Extend(before, after *tree.Node, w Write) error {
 	r.forgetReplaced(before, changes)
 	x := extension{Record: r, write: w, after: after, known: r.index(), asFound: before.Copy()}
 	// What another resource has added or removed is no part of how the object was found.
-	for _, other := range Others(r.live, r.marks) {
-		other.restore(x.asFound, selection{chosen: everything})
+	for _, other := range r.others() {
+		restoration{Record: other, root: x.asFound}.undo(everything)
 	}
 	for _, c := range changes {
 		if c.Reordered {
@@ -70,12 +67,7 @@ func (r *Record) forgetReplaced(before *tree.Node, changes []tree.Change) {
 	})
 }
 
-// isSecret reports whether a node, which may be nil, has one of a Secret's values.
-func (r *Record) isSecret(n *tree.Node) bool {
-	text, _ := n.Content().(string)
-	return !n.IsAbsent() && n.Ref().IsSecret() && (n.Names()[0] == "data" || secret.CopiesValue(r.live.Object.Object, text))
-}
-
+// extension adds one write to a record.
 type extension struct {
 	*Record
 	write          Write
@@ -203,55 +195,4 @@ func placeAfter(neighbors []string, position func(string) int) int {
 		}
 	}
 	return 0
-}
-
-// ownersOf returns the managers of others that own a node, which may be nil, or a part of it.
-func (r *Record) ownersOf(n *tree.Node) []Owner {
-	var owners []Owner
-	for _, m := range r.live.Managers {
-		if _, ours := object.MarksOfManager(m.Name); ours || m.Subresource != "" {
-			continue
-		}
-		fields := fieldpath.NewSet()
-		n.Walk(func(n *tree.Node) bool {
-			if n.OwnedBy(func(owner *tree.Manager) bool { return owner == m }) {
-				fields.Insert(n.FieldPath())
-			}
-			return true
-		})
-		if text, err := fields.ToJSON(); err == nil && !fields.Empty() {
-			owners = append(owners, Owner{Manager: m.Name, Operation: m.Operation, Fields: string(text)})
-		}
-	}
-	return owners
-}
-
-// maxAnnotations is the server's limit on all of an object's annotations together.
-const maxAnnotations = 256 << 10
-
-// WriteTo puts the record, under a claim, in the annotations of an object's new content.
-func (r *Record) WriteTo(root *tree.Node, claim string) {
-	r.Token, r.Ended = claim, false
-	r.Serial++
-	root.SetMetadata("annotations", r.marks.RecordAnnotation(), r.Encode())
-}
-
-// CheckSize returns an [object.UnsafeError] if the record does not fit beside an object's other annotations.
-func (r *Record) CheckSize(root *tree.Node) error {
-	const tokenRoom = 64
-	key, text, others := r.marks.RecordAnnotation(), r.Encode(), 0
-	annotations, _ := root.Get("metadata", "annotations").Content().(map[string]any)
-	for name := range annotations {
-		if name != key {
-			others += len(name) + len(object.String(annotations, name))
-		}
-	}
-	if others+len(key)+len(text)+tokenRoom <= maxAnnotations || others > maxAnnotations {
-		return nil
-	}
-	return &object.UnsafeError{
-		Reason: fmt.Sprintf("the old values need %d KiB, and do not fit in the %d KiB that an object has for annotations",
-			len(text)>>10, maxAnnotations>>10),
-		Advice: `Change fewer or smaller fields. To overwrite them permanently, set on_destroy = "release".`,
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/tree"
 	"terraform-provider-ensure/backends/kubernetes/object"
@@ -22,29 +21,6 @@ func (r *Record) holdsOurValue(n *tree.Node, e *entry) bool {
 		return e.Unasked || !n.Contains(r.isAppliedByOtherTool)
 	}
 	return n != nil && len(r.live.Managers) > 0 && !r.isOthers(n) && (e.Unasked || n.Contains(r.isOurs))
-}
-
-func (r *Record) isOurs(n *tree.Node) bool {
-	return n.OwnedBy(func(m *tree.Manager) bool { return m.Belongs(r.marks) })
-}
-
-func (r *Record) isOthers(n *tree.Node) bool {
-	return n.Contains(func(n *tree.Node) bool { return n.OwnedBy(func(m *tree.Manager) bool { return !m.Belongs(r.marks) }) })
-}
-
-// isOtherTool leaves out this provider, and a tool that has only copied the object with
-// our label, as from a backup.
-func (r *Record) isOtherTool(m *tree.Manager) bool {
-	_, isProvider := object.MarksOfManager(m.Name)
-	label := r.live.Root.Get("metadata", "labels", r.marks.ClaimLabel())
-	return !isProvider && !label.OwnedBy(func(owner *tree.Manager) bool { return owner == m })
-}
-
-func (r *Record) isSetByOtherTool(n *tree.Node) bool { return n.OwnedBy(r.isOtherTool) }
-
-// isAppliedByOtherTool is how to tell that a vendor has caught up with our value.
-func (r *Record) isAppliedByOtherTool(n *tree.Node) bool {
-	return slices.ContainsFunc(n.Owners, func(m *tree.Manager) bool { return m.IsApply() && r.isOtherTool(m) })
 }
 
 // wasReplaced reports whether someone has put a value of their own in place of ours. An
@@ -63,15 +39,15 @@ func (r *Record) wasReplaced(n *tree.Node, e *entry) bool {
 
 // heirOf returns the record of another resource that has a field within something that
 // we added, or nil. That thing then has to stay, and goes with the last such resource.
-func (r *Record) heirOf(n *tree.Node, e *entry, others map[object.Marks]*Record) *Record {
+func (r restoration) heirOf(n *tree.Node, e *entry) *Record {
 	if !e.isValue() || e.Was != nil || n == nil || n.Form == tree.Leaf {
 		return nil
 	}
-	for _, marks := range slices.SortedFunc(maps.Keys(others), func(a, b object.Marks) int { return cmp.Compare(a.Patch, b.Patch) }) {
+	for _, marks := range slices.SortedFunc(maps.Keys(r.heirs), func(a, b object.Marks) int { return cmp.Compare(a.Patch, b.Patch) }) {
 		applies := func(n *tree.Node) bool {
 			return slices.ContainsFunc(n.Owners, func(m *tree.Manager) bool { return m.IsApply() && m.Belongs(marks) })
 		}
-		if other := others[marks]; !other.Ended && (other.Touches(e.Path...) || n.Contains(applies)) {
+		if other := r.heirs[marks]; !other.Ended && (other.Touches(e.Path...) || n.Contains(applies)) {
 			return other
 		}
 	}
@@ -79,21 +55,14 @@ func (r *Record) heirOf(n *tree.Node, e *entry, others map[object.Marks]*Record)
 }
 
 // handOver moves an entry to another resource's record in root, with our fields in its node.
-func (r *Record) handOver(root *tree.Node, e *entry, heir *Record) {
-	n := root.Get(e.Path...)
+func (r restoration) handOver(e *entry, heir *Record) {
+	n := r.root.Get(e.Path...)
 	if heir.index()[e.key()] == nil { // A killed run may have done it.
 		heir.Entries = slices.Insert(heir.Entries, 0, &entry{Path: e.Path, Kind: e.Kind, Key: e.Key, Now: heir.digest(n)})
 		// Its serial stays, as it has missed no write of its own.
-		root.SetMetadata("annotations", heir.marks.RecordAnnotation(), heir.Encode())
+		r.root.SetMetadata("annotations", heir.Marks.RecordAnnotation(), heir.Encode())
 	}
-	fields := fieldpath.NewSet()
-	n.Walk(func(n *tree.Node) bool {
-		if r.isOurs(n) {
-			fields.Insert(n.FieldPath())
-		}
-		return true
-	})
-	text, _ := fields.ToJSON() // Its keys were read from JSON.
-	e.Owners = []Owner{{Manager: heir.marks.ChangeManager(), Operation: string(metav1.ManagedFieldsOperationUpdate), Fields: string(text)}}
+	text, _ := fieldsIn(n, r.isOurs).ToJSON() // Its keys were read from JSON.
+	e.Owners = []Owner{{Manager: heir.Marks.ChangeManager(), Operation: string(metav1.ManagedFieldsOperationUpdate), Fields: string(text)}}
 	e.restored, r.undone[e.key()] = true, e
 }

@@ -15,22 +15,17 @@ type removedItem struct {
 	After []string `json:"after,omitempty"`
 }
 
-func itemsOf(list *tree.Node) []any {
-	items, _ := list.Content().([]any)
-	return items
-}
-
 func indexOf(items []any, item any) int {
 	return slices.IndexFunc(items, func(other any) bool { return kinds.NoRule.Equal(other, item) })
 }
 
-func (r *Record) itemDigest(item any) string { return r.digest(&tree.Node{Value: item}) }
+func (s *stored) itemDigest(item any) string { return s.digest(&tree.Node{Value: item}) }
 
 // addShared records the items that a write adds to a list and removes from it.
 func (x *extension) addShared(before, n *tree.Node) {
 	x.addContainers(n)
 	added, removed := x.write.Items(n)
-	asFound := itemsOf(x.asFound.Counterpart(n))
+	asFound := x.asFound.Counterpart(n).Items()
 	gone := make([]removedItem, len(removed))
 	for i, item := range removed {
 		gone[i] = removedItem{Item: item, After: neighbors(asFound, indexOf(asFound, item), x.itemDigest)}
@@ -58,16 +53,16 @@ func (e *entry) hasItem(list *tree.Node, item any) bool {
 
 // restoreShared removes the items that we added, except those to keep, and puts back those
 // that we removed. Other items stay. It reports whether the entry is now empty.
-func (r *Record) restoreShared(root *tree.Node, e *entry, keep []any) bool {
-	list := root.Get(e.Path...)
+func (r restoration) restoreShared(e *entry, keep []any) bool {
+	list := r.root.Get(e.Path...)
 	if list == nil && len(e.Removed) > 0 {
-		if parent := parentFor(root, e); parent != nil {
+		if parent := parentFor(r.root, e); parent != nil {
 			list = parent.Add(parent.NewField(e.Path[len(e.Path)-1], []any{}))
 		}
 	}
 	unwanted := object.WithoutItems(e.Added, keep, kinds.NoRule.Equal)
 	if list != nil && list.Form != tree.Map { // It may have turned out to be keyed.
-		items := object.WithoutItems(itemsOf(list), unwanted, list.MatchesItem)
+		items := object.WithoutItems(list.Items(), unwanted, list.MatchesItem)
 		position := func(digest string) int {
 			return slices.IndexFunc(items, func(item any) bool { return r.itemDigest(item) == digest })
 		}

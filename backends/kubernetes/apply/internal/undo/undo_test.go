@@ -90,7 +90,7 @@ func (write) Asks(*tree.Node) bool     { return true }
 func (write) Shares(n *tree.Node) bool { return n.Name == "tolerations" }
 
 func (w write) Items(n *tree.Node) (added, removed []any) {
-	before, after := itemsOf(w.before.Counterpart(n)), itemsOf(w.after.Counterpart(n))
+	before, after := w.before.Counterpart(n).Items(), w.after.Counterpart(n).Items()
 	return object.WithoutItems(after, before, kinds.NoRule.Equal), object.WithoutItems(before, after, kinds.NoRule.Equal)
 }
 
@@ -121,7 +121,7 @@ func (s *story) destroy(name string) {
 	for _, m := range record.Managers() {
 		s.owned[m.Name] = m.Fields.Union(cmp.Or(s.owned[m.Name], fieldpath.NewSet()))
 	}
-	s.changed = append(s.changed, record.Changed()...)
+	s.changed = append(s.changed, record.Changed...)
 }
 
 // recreate is a restore from a backup, by a tool that then owns every field.
