@@ -12,7 +12,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
+
+	"k8s.io/utils/lru"
 
 	"terraform-provider-ensure/backends/kubernetes/object"
 )
@@ -44,15 +45,15 @@ func (o manifest) content() map[string]any { return object.WithoutServerFields(o
 // Parse returns what a text declares, without nulls and what `kubectl get` adds. The
 // result is shared, and must not be changed.
 func Parse(text string) (map[string]any, error) {
-	if content, ok := parsed.get(text); ok {
-		return content, nil
+	if content, ok := parsed.Get(text); ok {
+		return content.(map[string]any), nil
 	}
 	o, err := readOne(text)
 	if err != nil {
 		return nil, err
 	}
 	content := o.content()
-	parsed.put(text, content)
+	parsed.Add(text, content)
 	return content, nil
 }
 
@@ -63,7 +64,7 @@ func Validate(text string) error {
 	if err != nil {
 		return err
 	}
-	parsed.put(text, o.content())
+	parsed.Add(text, o.content())
 	return o.wrongType
 }
 
@@ -158,26 +159,4 @@ func Line(text, path string) int {
 }
 
 // parsed lets the steps of one plan share one reading of a text.
-var parsed cache
-
-type cache struct {
-	mu       sync.Mutex
-	contents map[string]map[string]any
-	bytes    int
-}
-
-func (c *cache) get(text string) (map[string]any, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	content, ok := c.contents[text]
-	return content, ok
-}
-
-func (c *cache) put(text string, content map[string]any) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.bytes += len(text); c.contents == nil || c.bytes > maxStreamBytes {
-		c.contents, c.bytes = map[string]map[string]any{}, len(text)
-	}
-	c.contents[text] = content
-}
+var parsed = lru.New(256)

@@ -38,8 +38,7 @@ func ParsePatch(text string, of object.Ref) (map[string]any, error) {
 	if err := fitTypes(document{root: withoutNulls(d.root), value: patch}, of); err != nil {
 		return nil, err
 	}
-	addNulls(d.root, patch)
-	return patch, nil
+	return decode(d.root, true).(map[string]any), nil
 }
 
 func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
@@ -59,21 +58,4 @@ func withoutNulls(n *yaml.Node) *yaml.Node {
 		}
 	}
 	return &rest
-}
-
-// addNulls gives the value of a node the fields that [valueOf] left out.
-func addNulls(n *yaml.Node, value any) {
-	switch v := value.(type) {
-	case map[string]any:
-		for key, below := range entries(n) {
-			if isNull(below) {
-				v[key.Value] = nil
-			}
-			addNulls(below, v[key.Value])
-		}
-	case []any:
-		for i, item := range n.Content {
-			addNulls(item, v[i])
-		}
-	}
 }

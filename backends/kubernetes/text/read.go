@@ -2,7 +2,6 @@ package text
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io"
 	"iter"
@@ -95,7 +94,7 @@ func parseYAML(text string, line int) (*yaml.Node, error) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var first, second yaml.Node
 	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
-		return nodeFor(nil), nil
+		return &yaml.Node{Kind: yaml.ScalarNode}, nil
 	} else if err != nil {
 		return nil, syntaxError(line, err)
 	}
@@ -121,50 +120,4 @@ func syntaxError(firstLine int, err error) error {
 		return errorAt(firstLine, "the document that starts here is not valid YAML or JSON: %s", cause)
 	}
 	return errorAt(firstLine+line-1, "the text near this line is not valid YAML or JSON: %s", cause)
-}
-
-// firstJSON reads the JSON object or list that starts a text, if one does, and says
-// where it ends. A YAML parser would refuse some JSON, and change some of its strings.
-func firstJSON(text string) (d document, end int) {
-	var raw json.RawMessage
-	decoder := json.NewDecoder(strings.NewReader(text))
-	if decoder.Decode(&raw) != nil || raw[0] != '{' && raw[0] != '[' {
-		return document{}, 0
-	}
-	end = int(decoder.InputOffset())
-	tokens := json.NewDecoder(strings.NewReader(text[:end]))
-	tokens.UseNumber()
-	line, counted := 1, int64(0)
-	var next func() *yaml.Node
-	next = func() *yaml.Node {
-		token, _ := tokens.Token() // The text is valid.
-		line, counted = line+strings.Count(text[counted:tokens.InputOffset()], "\n"), tokens.InputOffset()
-		n := jsonNode(token)
-		if n.Line = line; n.Kind != yaml.ScalarNode {
-			for tokens.More() {
-				n.Content = append(n.Content, next())
-			}
-			_, _ = tokens.Token() // The closing bracket.
-		}
-		return n
-	}
-	return document{root: next(), source: string(raw) + "\n", isJSON: true}, end
-}
-
-// jsonNode returns the node that a token starts.
-func jsonNode(token json.Token) *yaml.Node {
-	switch token {
-	case json.Delim('{'):
-		return &yaml.Node{Kind: yaml.MappingNode}
-	case json.Delim('['):
-		return &yaml.Node{Kind: yaml.SequenceNode}
-	}
-	if text, ok := token.(string); ok {
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: text}
-	}
-	n := nodeFor(token)
-	if _, isNumber := token.(json.Number); isNumber && n.ShortTag() == "!!str" {
-		n.Tag = "!!float" // It is too large, and must not pass as text.
-	}
-	return n
 }

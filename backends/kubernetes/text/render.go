@@ -107,20 +107,9 @@ func encode(n *yaml.Node, l layout) string {
 
 // nodeFor returns the node for a value that the text does not have.
 func nodeFor(value any) *yaml.Node {
-	switch v := value.(type) {
-	case map[string]any:
-		return revisedNode(&yaml.Node{Kind: yaml.MappingNode}, map[string]any{}, v)
-	case []any:
-		return revisedNode(&yaml.Node{Kind: yaml.SequenceNode}, []any{}, v)
-	case string:
-		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: v}
-		if _, isBoolean := booleans[v]; isBoolean || v == "<<" { // The encoder would not quote these.
-			n.Style = yaml.DoubleQuotedStyle
-		}
-		return n
-	}
-	text, _ := json.Marshal(value) //nolint:errchkjson // It was decoded from JSON.
-	return &yaml.Node{Kind: yaml.ScalarNode, Value: string(text)}
+	n := &yaml.Node{}
+	_ = n.Encode(value) // Then the node is empty, which rewritten notices.
+	return n
 }
 
 // revisedNode returns a copy of n, which decodes to before, that decodes to after.

@@ -9,12 +9,14 @@ import (
 
 // valueOf returns what an expanded node means, without the fields that are null,
 // which declare nothing.
-func valueOf(n *yaml.Node) any {
+func valueOf(n *yaml.Node) any { return decode(n, false) }
+
+func decode(n *yaml.Node, keepNulls bool) any {
 	switch n.Kind {
 	case yaml.MappingNode:
 		fields := make(map[string]any, len(n.Content)/2)
 		for key, below := range entries(n) {
-			if value := valueOf(below); value != nil {
+			if value := decode(below, keepNulls); value != nil || keepNulls {
 				fields[key.Value] = value
 			}
 		}
@@ -22,7 +24,7 @@ func valueOf(n *yaml.Node) any {
 	case yaml.SequenceNode:
 		items := make([]any, len(n.Content))
 		for i, item := range n.Content {
-			items[i] = valueOf(item)
+			items[i] = decode(item, keepNulls)
 		}
 		return items
 	default:
