@@ -45,7 +45,7 @@ var jobLabels = []string{"controller-uid", "batch.kubernetes.io/controller-uid",
 func withoutJobSelector(content map[string]any) map[string]any {
 	manual, _, _ := unstructured.NestedBool(content, "spec", "manualSelector")
 	selector, _, _ := unstructured.NestedStringMap(content, "spec", "selector", "matchLabels")
-	if !RefOf(content).Is("batch", "Job") || manual || selector[jobLabels[0]]+selector[jobLabels[1]] == "" {
+	if !RefOf(content).IsJob() || manual || selector[jobLabels[0]]+selector[jobLabels[1]] == "" {
 		return content
 	}
 	content = runtime.DeepCopyJSON(content)

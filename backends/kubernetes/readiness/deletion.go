@@ -53,12 +53,12 @@ func (d *Deletion) checkPods(ctx context.Context, o *unstructured.Unstructured) 
 // deletionConditions returns what the controller of a Namespace or CRD says is left.
 func deletionConditions(o *unstructured.Unstructured) string {
 	ref := object.RefOf(o.Object)
-	if ref.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
+	if ref.IsCRD() {
 		return conditionOf(o, "Terminating").message
 	}
 	var messages []string
 	for _, c := range object.MapsIn(object.Get(o.Object, "status", "conditions")) {
-		if ref.Is("", "Namespace") && c["status"] == "True" {
+		if ref.IsNamespace() && c["status"] == "True" {
 			messages = append(messages, object.String(c, "message"))
 		}
 	}
@@ -75,7 +75,7 @@ func finalizersOf(o *unstructured.Unstructured) string {
 	var meanings, names []string
 	// A Namespace has finalizers in its spec too. "kubernetes" stands for its contents.
 	inSpec, _, _ := unstructured.NestedStringSlice(o.Object, "spec", "finalizers")
-	if !object.RefOf(o.Object).Is("", "Namespace") {
+	if !object.RefOf(o.Object).IsNamespace() {
 		inSpec = nil
 	}
 	for _, name := range slices.Concat(o.GetFinalizers(), inSpec) {

@@ -42,7 +42,7 @@ func worstProblem(of object.Ref, pods []unstructured.Unstructured) problem {
 	for i := range pods {
 		pod := &pods[i]
 		// An evicted pod stays in the list, though another has taken its place.
-		evicted := !of.Is("batch", "Job") && object.String(pod.Object, "status", "phase") == "Failed"
+		evicted := !of.IsJob() && object.String(pod.Object, "status", "phase") == "Failed"
 		found := problemOfPod(pod)
 		if evicted || pod.GetDeletionTimestamp() != nil || found.severity < max(worst.severity, slow) {
 			continue

@@ -130,7 +130,7 @@ func (r *Rollout) diagnose(ctx context.Context, o *unstructured.Unstructured, fa
 }
 
 func runsPods(ref object.Ref) bool {
-	return ref.IsWorkload() || ref.Is("batch", "Job") || ref.Is("apps", "ReplicaSet")
+	return ref.IsWorkload() || ref.IsJob() || ref.Is("apps", "ReplicaSet")
 }
 
 // newestPods leaves out the pods of older revisions. Those may be broken:

@@ -77,12 +77,12 @@ func compute(o *unstructured.Unstructured, condition string) Status {
 
 // IsCompleteJob reports whether the object is a Job that has completed.
 func IsCompleteJob(o *unstructured.Unstructured) bool {
-	return object.RefOf(o.Object).Is("batch", "Job") && conditionOf(o, "Complete").isTrue()
+	return object.RefOf(o.Object).IsJob() && conditionOf(o, "Complete").isTrue()
 }
 
 // IsFailedJob reports whether the object is a Job that Kubernetes has given up on.
 func IsFailedJob(o *unstructured.Unstructured) bool {
-	return object.RefOf(o.Object).Is("batch", "Job") && conditionOf(o, "Failed").isTrue()
+	return object.RefOf(o.Object).IsJob() && conditionOf(o, "Failed").isTrue()
 }
 
 // jobStatus is for a Job that has not ended.

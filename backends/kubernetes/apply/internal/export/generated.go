@@ -16,7 +16,7 @@ import (
 func dropGenerated(content map[string]any, live *unstructured.Unstructured) {
 	spec, annotations := object.Map(content, "spec"), object.Map(content, "metadata", "annotations")
 	switch ref := object.RefOf(content); {
-	case ref.Is("", "Namespace"):
+	case ref.IsNamespace():
 		unstructured.RemoveNestedField(content, "metadata", "labels", "kubernetes.io/metadata.name")
 	case ref.IsSecret():
 		delete(content, "data")
