@@ -11,8 +11,6 @@ BENCH ?= .
 BENCHFLAGS ?=
 MATRIX ?= terraform@0.13.7 terraform@1.5.7 terraform@1.9.8 terraform@1.10.3 terraform@1.11.2 terraform tofu
 MATRIX_KUBERNETES ?= 1.30.3
-# make test runs the conformance suite on one subject of each backend, and test-matrix on these others.
-MATRIX_SUBJECTS := deployment,bundle,patch,save,counter
 
 PROVIDER := bin/terraform-provider-ensure
 RACE_PROVIDER := bin/race/terraform-provider-ensure
@@ -22,22 +20,22 @@ TOOLS_BIN := $(or $(ENSURE_TOOLS_DIR),.tools)/bin
 PLUGIN_DIR = $(HOME)/.terraform.d/plugins/terraform.local/local/ensure/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
 NEED := go run ./scripts/tools
 BUILT := ENSURE_TEST_PROVIDER="$(CURDIR)/$(PROVIDER)"
-BUILD_RACE_PROVIDER := $(BUILD) -race -ldflags '-s -w' -o $(RACE_PROVIDER) .
-WITH_RACE_PROVIDER := ENSURE_TEST_RACE_PROVIDER="$(CURDIR)/$(RACE_PROVIDER)"
 # Tests spend much of their time waiting, so more run at once than there are cores.
 # The two variables only save time, and make lint runs go vet.
-TEST := $(BUILT) GOGC=300 GORACE=atexit_sleep_ms=0 go test -vet=off -count=1 -p=3 -parallel=6 -timeout=30m $(TESTFLAGS)
+GO_TEST := GOGC=300 GORACE=atexit_sleep_ms=0 go test -vet=off -count=1 -p=3 -parallel=6 -timeout=30m $(TESTFLAGS)
+TEST := $(BUILT) $(GO_TEST)
 TEST_ADD_ONS := $(TEST) -run '^TestSample' ./provider/acceptance/bundle
 # Some tests also use other projects' files, which a clone lacks. Go prints nothing about a skip.
 say-if-missing = test -e "$(1)" || echo "NOT TESTED: $(2), because $(1) does not exist."
 SAY_IF_NO_SAMPLES := $(call say-if-missing,../shared/samples,the install files of ingress-nginx and Argo CD)
 # Every test of these packages needs a cluster or a CLI, so test-unit does not link them.
 SLOW_PACKAGES := /(provider/acceptance|examples|kubetest)(/|$$)
-# These packages test other processes, or code with no goroutines, so -race would only cost time.
-# The conformance suite runs a provider that was built with it.
-NO_RACE_PACKAGES := /(provider/acceptance|examples|scripts|internal/tfcli|kubernetes/text|deployment/spec)(/|$$)
+# The packages that have goroutines or locks. The others would only take longer with -race.
+RACE_PACKAGES := $(addprefix ./backends/,adopt internal/transport ovh rancher rancher/ranchertest wait) \
+	$(addprefix ./backends/kubernetes/,api apply apply/internal/cascade bundle chart chart/fetch kubetest kustomize) \
+	./internal/faults ./provider/internal/lifecycle ./provider/internal/protocol
 
-.PHONY: help tools build install demo sandbox test-unit test test-matrix test-add-ons test-dist test-pulumi bench lint docs docs-check dist release-check clean
+.PHONY: help tools build install demo sandbox test-unit test test-race test-matrix test-add-ons test-dist test-pulumi bench lint docs docs-check dist release-check clean
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -66,27 +64,28 @@ sandbox: build ## Keep the local backends up and print their variables (or RUN='
 test-unit: ## Run the tests that need no cluster and no CLI (PKG=, TESTFLAGS=)
 	go test -short -vet=off $(TESTFLAGS) $$(go list $(PKG) | grep -Ev '$(SLOW_PACKAGES)')
 
-test: export ENSURE_TEST_SUBJECTS ?= !$(MATRIX_SUBJECTS)
-test: export ENSURE_TEST_REPEATS ?= skip
-test: build ## Run unit and acceptance tests with the race detector (PKG=, TESTFLAGS=)
+# The conformance suite gets one subject of each backend here, and all of them in test-race.
+test: export ENSURE_TEST_SUBJECTS ?= !deployment,bundle,patch,save,counter
+test test-race: export ENSURE_TEST_REPEATS ?= skip
+test: build ## Run the unit and acceptance tests (PKG=, TESTFLAGS=)
 	@$(NEED) test
-	@all=$$(go list $(PKG)) || exit; failed=; \
-	raced=$$(echo "$$all" | grep -Ev '$(NO_RACE_PACKAGES)'); rest=$$(echo "$$all" | grep -E '$(NO_RACE_PACKAGES)'); \
-	case "$$rest" in */conformance*) $(BUILD_RACE_PROVIDER) || exit;; esac; \
-	test -z "$$raced" || $(TEST) -race $$raced || failed=yes; \
-	test -z "$$rest" || $(WITH_RACE_PROVIDER) $(TEST) $$rest || failed=yes; \
-	$(call say-if-missing,../shared/contracts/ovh/vrack.json,OVHcloud's published schema); \
-	$(call say-if-missing,$(or $(ENSURE_RANCHER_CRDS),../shared/contracts/rancher/crds),Rancher's own CRDs); \
-	test -z "$$failed"
+	$(TEST) $(PKG)
+	@$(call say-if-missing,../shared/contracts/ovh/vrack.json,OVHcloud's published schema)
+	@$(call say-if-missing,$(or $(ENSURE_RANCHER_CRDS),../shared/contracts/rancher/crds),Rancher's own CRDs)
 
-test-matrix: build ## Test under each CLI (MATRIX=), an older Kubernetes and the other conformance subjects
+test-race: ## Run the concurrent packages, and the whole conformance suite, with the race detector
+	@$(NEED) test
+	$(BUILD) -race -ldflags '-s -w' -o $(RACE_PROVIDER) .
+	@failed=; $(GO_TEST) -race $(RACE_PACKAGES) || failed=yes; \
+	ENSURE_TEST_PROVIDER="$(CURDIR)/$(RACE_PROVIDER)" $(GO_TEST) ./provider/acceptance/conformance && test -z "$$failed"
+
+test-matrix: build ## Test under each CLI (MATRIX=) and an older Kubernetes, and run the repeats
 	@$(NEED) test $(MATRIX) $(foreach v,$(MATRIX_KUBERNETES),kube-apiserver@$(v) kube-controller-manager@$(v))
-	$(BUILD_RACE_PROVIDER)
 	@failed=; for setting in $(addprefix ENSURE_TEST_CLI=,$(MATRIX)) $(addprefix ENSURE_TEST_KUBERNETES=,$(MATRIX_KUBERNETES)); do \
 	echo "== $$setting"; env $$setting $(TEST) -run '^Test(Portable$$|Matrix)' ./provider/acceptance/... || failed="$$failed $$setting"; done; \
-	echo "== repeats under OpenTofu"; ENSURE_TEST_REPEATS=only $(TEST) ./provider/acceptance/... || failed="$$failed repeats"; \
+	echo "== repeats"; ENSURE_TEST_REPEATS=only $(TEST) ./provider/acceptance/... || failed="$$failed repeats"; \
 	echo "== add-ons"; $(TEST_ADD_ONS) || failed="$$failed add-ons"; \
-	echo "== $(MATRIX_SUBJECTS)"; ENSURE_TEST_REPEATS=skip ENSURE_TEST_SUBJECTS=$(MATRIX_SUBJECTS) $(WITH_RACE_PROVIDER) $(TEST) ./provider/acceptance/conformance || failed="$$failed $(MATRIX_SUBJECTS)"; \
+	echo "== demo under OpenTofu"; ENSURE_TEST_CLI=tofu $(TEST) -run '^TestDemo$$' ./scripts/sandbox || failed="$$failed demo"; \
 	$(SAY_IF_NO_SAMPLES); test -z "$$failed" || { echo "Failed with:$$failed"; exit 1; }
 
 test-add-ons: build ## Install, upgrade, adopt and remove our own add-on, and those in ../shared/samples

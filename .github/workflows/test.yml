@@ -20,6 +20,7 @@ jobs:
         target:
           - lint docs-check release-check
           - test
+          - test-race
           - test-matrix
           - test-dist
           - test-pulumi

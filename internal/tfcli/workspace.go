@@ -28,8 +28,8 @@ type Workspace struct {
 func New(t testing.TB, options ...Option) *Workspace {
 	t.Helper()
 	SkipIfShort(t)
-	if os.Getenv(repeatsVariable) == "only" && !strings.Contains(t.Name()+"/", "/tofu/") {
-		t.Skip("this is not a repeat under OpenTofu")
+	if os.Getenv(repeatsVariable) == "only" && !isRepeat(t) {
+		t.Skip("make test runs this")
 	}
 	// These only save CPU: fewer collections, no idle threads, and no certificates
 	// to generate for the socket between the CLI and each provider process.
@@ -66,33 +66,6 @@ func SkipIfShort(t testing.TB) {
 	if testing.Short() {
 		t.Skip("needs the Terraform CLI")
 	}
-}
-
-// repeatsVariable divides the work between make test, which sets it to "skip", and
-// make test-matrix, which sets it to "only".
-const repeatsVariable = "ENSURE_TEST_REPEATS"
-
-// EachCLI runs test under Terraform, and repeats it under OpenTofu, in parallel.
-// Where ENSURE_TEST_CLI is set, it uses that CLI alone.
-func EachCLI(t *testing.T, test func(t *testing.T, cli Option)) {
-	t.Helper()
-	for n, spec := range CLIs() {
-		t.Run(spec, func(t *testing.T) {
-			if n > 0 && os.Getenv(repeatsVariable) == "skip" {
-				t.Skip("make test-matrix runs the repeats under OpenTofu")
-			}
-			t.Parallel()
-			test(t, CLI(spec))
-		})
-	}
-}
-
-// CLIs names the CLIs that EachCLI uses.
-func CLIs() []string {
-	if os.Getenv("ENSURE_TEST_CLI") != "" {
-		return []string{DefaultCLI()}
-	}
-	return []string{"terraform", "tofu"}
 }
 
 // Use applies more options, such as another CLI, keeping files and state.

@@ -54,25 +54,21 @@ func start(t *testing.T, args ...string) *tfcli.Job {
 
 func TestDemo(t *testing.T) {
 	t.Parallel()
-	for _, cli := range tfcli.CLIs() {
-		t.Run(cli, func(t *testing.T) {
-			t.Parallel()
-			name, _, _ := strings.Cut(cli, "@")
-			result := start(t, "-demo", "-cli", cli).Wait().ExpectSuccess()
-			if !strings.HasPrefix(cli, "terraform@0.13") { // It shows no warnings from a plan.
-				result.Expect("Warning: Will adopt")
-			}
-			result.Expect("SIMULATED", "==> "+name+" init", "6 added", "No changes.", "6 destroyed", releaseSummary, `
-				Deployment web              existed  adopted  left in place, as it was
-				ConfigMap greeter           existed  adopted  left in place, as it was
-				Deployment greeter          absent   created  deleted
-				Service greeter             absent   created  deleted
-				Deployment coredns          existed  patched  left in place, as it was
-				vRack attachment shop       existed  adopted  left in place, as it was
-				vRack attachment analytics  absent   created  deleted
-				etcd backup before-upgrade  absent   created  deleted`)
-		})
+	cli := tfcli.DefaultCLI()
+	name, _, _ := strings.Cut(cli, "@")
+	result := start(t, "-demo", "-cli", cli).Wait().ExpectSuccess()
+	if !strings.HasPrefix(cli, "terraform@0.13") { // It shows no warnings from a plan.
+		result.Expect("Warning: Will adopt")
 	}
+	result.Expect("SIMULATED", "==> "+name+" init", "6 added", "No changes.", "6 destroyed", releaseSummary, `
+		Deployment web              existed  adopted  left in place, as it was
+		ConfigMap greeter           existed  adopted  left in place, as it was
+		Deployment greeter          absent   created  deleted
+		Service greeter             absent   created  deleted
+		Deployment coredns          existed  patched  left in place, as it was
+		vRack attachment shop       existed  adopted  left in place, as it was
+		vRack attachment analytics  absent   created  deleted
+		etcd backup before-upgrade  absent   created  deleted`)
 }
 
 func TestDemoFailsWhenAPromiseIsBroken(t *testing.T) {

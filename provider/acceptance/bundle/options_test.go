@@ -139,6 +139,7 @@ func TestASavedPlanFailsOnceAFileIsEdited(t *testing.T) {
 	t.Parallel()
 	for name, source := range map[string]string{"content": `content = file("app/objects.yaml")`, "kustomize": `kustomize = "app"`} {
 		t.Run(name, func(t *testing.T) {
+			tfcli.RepeatIf(t, name != "content")
 			f := setup(t, tfcli.CLI("tofu"))
 			f.write("main.tf", strings.Replace(block("addon"), `content   = file("content.yaml")`, source, 1))
 			f.write("app/objects.yaml", configMaps("a=first")+loginSecret)

@@ -132,7 +132,7 @@ func setupFor(t *testing.T, needs trait) *fixture {
 
 func newFixture(t testing.TB, options ...tfcli.Option) *fixture {
 	t.Helper()
-	f := &fixture{Workspace: newWorkspace(t, options...), t: t}
+	f := &fixture{Workspace: tfcli.New(t, options...), t: t}
 	perBackend := map[string]int{}
 	for _, s := range chosenSubjects(t) {
 		perBackend[s.backend]++
@@ -141,18 +141,9 @@ func newFixture(t testing.TB, options ...tfcli.Option) *fixture {
 	return f
 }
 
-// newWorkspace uses the provider that make builds with the race detector, if there is one.
-func newWorkspace(t testing.TB, options ...tfcli.Option) *tfcli.Workspace {
-	t.Helper()
-	if binary := os.Getenv("ENSURE_TEST_RACE_PROVIDER"); binary != "" {
-		options = append(options, tfcli.Provider(tfcli.Source, "0.0.1", binary))
-	}
-	return tfcli.New(t, options...)
-}
-
 // rival returns another state on the same servers.
 func (f *fixture) rival(settings string) *fixture {
-	return &fixture{Workspace: newWorkspace(f.t), t: f.t, targets: f.targets, settings: settings}
+	return &fixture{Workspace: tfcli.New(f.t), t: f.t, targets: f.targets, settings: settings}
 }
 
 func (f *fixture) instances(blocks ...block) (all []instance) {

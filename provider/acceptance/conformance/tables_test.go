@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"terraform-provider-ensure/backends/adopt"
+	"terraform-provider-ensure/internal/tfcli"
 )
 
 // choices returns how a resource comes by two of the values: by saying nothing,
@@ -21,6 +22,7 @@ func TestWhatCreateFinds(t *testing.T) {
 	t.Parallel()
 	for _, providerDefault := range []string{"adopt", "fail", "take_over"} {
 		t.Run(providerDefault, func(t *testing.T) {
+			tfcli.RepeatIf(t, providerDefault != "adopt")
 			f := setupFor(t, whole)
 			if f.settings = "owner = \"shop\"\n"; providerDefault != "adopt" {
 				f.settings += "if_exists = " + strconv.Quote(providerDefault)
@@ -88,6 +90,7 @@ func TestWhatDestroyDoes(t *testing.T) {
 	t.Parallel()
 	for _, providerDefault := range []string{"auto", "delete", "release"} {
 		t.Run(providerDefault, func(t *testing.T) {
+			tfcli.RepeatIf(t, providerDefault != "auto")
 			f := setupFor(t, whole)
 			if f.settings = "owner = \"shop\"\n"; providerDefault != "auto" {
 				f.settings += "on_destroy = " + strconv.Quote(providerDefault)

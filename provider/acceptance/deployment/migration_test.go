@@ -31,6 +31,7 @@ func TestMovedFromTheRealProvider(t *testing.T) {
 		{"3.1.0", "kubernetes_deployment_v1", tfcli.DefaultCLI()},
 	} {
 		t.Run(c.release, func(t *testing.T) {
+			tfcli.RepeatIf(t, c.release != "3.1.0")
 			f := setup(t, tfcli.KubernetesProvider(c.release), tfcli.CLI(c.cli))
 			w := web{
 				head: f.peerHead(), pod: "service_account_name = \"default\"\ntoleration { key = \"a\" }",
@@ -75,6 +76,7 @@ func TestMigrationExamples(t *testing.T) {
 	t.Parallel()
 	for file, origin := range map[string]string{"moved.tf": "imported", "removed.tf": "adopted", "": "adopted"} {
 		t.Run(file, func(t *testing.T) {
+			tfcli.RepeatIf(t, file != "removed.tf")
 			f := setup(t, tfcli.KubernetesProvider("3.1.0"))
 			head, ours := f.peerHead(), f.example("resources/ensure_kubernetes_deployment/resource.tf")
 			f.Config(head, strings.Replace(ours, "ensure_kubernetes_deployment", "kubernetes_deployment_v1", 1))

@@ -136,7 +136,7 @@ func TestGeneratedDeploymentsSurviveTheRoundTrip(t *testing.T) {
 	t.Parallel()
 	tfcli.EachCLI(t, func(t *testing.T, cli tfcli.Option) {
 		// Each one is slow to plan, so most are left to the repeat under OpenTofu.
-		f, count := newFixture(t, cli), 10
+		f, count := newFixture(t, cli), 3
 		if f.IsTofu() {
 			count = 30
 		}

@@ -39,6 +39,7 @@ func TestAKilledUpdateIsNotGreenAfterwards(t *testing.T) {
 		"an added field":  {pod: "init_container {\nname = \"init\"\nimage = \"invalid\"\n}"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			tfcli.RepeatIf(t, name != "an added field")
 			f := setup(t)
 			f.write(web{})
 			f.Apply()

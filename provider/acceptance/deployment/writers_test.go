@@ -1,6 +1,10 @@
 package deployment_test
 
-import "testing"
+import (
+	"testing"
+
+	"terraform-provider-ensure/internal/tfcli"
+)
 
 func TestASavedPlanLeavesReplicasToOthers(t *testing.T) {
 	t.Parallel()
@@ -9,6 +13,7 @@ func TestASavedPlanLeavesReplicasToOthers(t *testing.T) {
 		"ignored": {spec: "replicas = 1", resource: "lifecycle { ignore_changes = [spec[0].replicas] }"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			tfcli.RepeatIf(t, name != "ignored")
 			f := setup(t)
 			f.write(w)
 			f.Apply()

@@ -51,6 +51,7 @@ func TestACustomResourceWaitsForItsOperator(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			tfcli.RepeatIf(t, name != "bundle")
 			f := setup(t)
 			f.operate("operator")
 			configure(f, "huge")

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"terraform-provider-ensure/internal/tfcli"
 )
 
 // version is one version of the CRD that widgetsWith defines.
@@ -44,6 +46,7 @@ func TestAnUpgradeChangesTheShapeOfACRD(t *testing.T) {
 	} {
 		for _, resource := range []string{"manifest", "bundle"} {
 			t.Run(name+" in a "+resource, func(t *testing.T) {
+				tfcli.RepeatIf(t, (resource == "bundle") != (name == "a webhook renames a field"))
 				f := setup(t)
 				webhook := f.Cluster.ConversionWebhook(t, func(o *unstructured.Unstructured, apiVersion string) error {
 					spec, _ := o.Object["spec"].(map[string]any)

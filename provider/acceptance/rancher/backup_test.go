@@ -36,6 +36,7 @@ func TestRKE2OutputsAndDestroy(t *testing.T) {
 	t.Parallel()
 	for _, m := range []mechanism{save, counter} {
 		t.Run(m.name, func(t *testing.T) {
+			tfcli.RepeatIf(t, m.name != save.name)
 			t.Parallel()
 			r := newRig(t, m, ranchertest.ClusterSpec{Nodes: 2, S3: true})
 			r.Config(r.example(resourceExample))

@@ -44,6 +44,7 @@ func onEach(t *testing.T, mechanisms []mechanism, test func(*testing.T, target))
 	t.Parallel()
 	for _, m := range mechanisms {
 		t.Run(m.name, func(t *testing.T) {
+			tfcli.RepeatIf(t, m.name != counter.name)
 			t.Parallel()
 			s := newSimulator(t, m, ranchertest.ClusterSpec{Nodes: 3, S3: true})
 			test(t, target{s.server.URL, s.server.Token, s.server.CACert, s.cluster.ID, m.name})
@@ -57,7 +58,7 @@ func (on target) provider() string {
 
 func freshName() string { return "ensure-test-" + strings.ToLower(rand.Text()[:8]) }
 
-// The provider runs in this process, where the race detector sees it.
+// The provider runs in this process, as it does in the tests of its users.
 func TestPortableLifecycle(t *testing.T) {
 	onEach(t, everyMechanism, func(t *testing.T, on target) {
 		name := freshName()

@@ -15,6 +15,7 @@ func TestNamespaceJoinsAProjectAndLeavesIt(t *testing.T) {
 	const key = "field.cattle.io/projectId"
 	for name, before := range map[string]struct{ annotation, label string }{"none": {}, "another": {"c-m-1:p-old", "p-old"}} {
 		t.Run(name, func(t *testing.T) {
+			tfcli.RepeatIf(t, name != "another")
 			t.Parallel()
 			cluster := kubetest.Shared(t)
 			_, access := cluster.Proxy(t)
