@@ -14,15 +14,7 @@ import (
 )
 
 // Config says how to reach Rancher.
-type Config struct {
-	APIURL string // Any path, such as /v3, is ignored.
-	// TokenKey is a bearer token. It wins over AccessKey and SecretKey.
-	TokenKey             string
-	AccessKey, SecretKey string
-	CACerts              string // PEM. It replaces the system's roots.
-	Insecure             bool
-	UserAgent            string
-}
+type Config = api.Config
 
 // Client is a connection to one Rancher. It is safe for concurrent use.
 type Client struct {
@@ -47,7 +39,7 @@ func (c *Client) memoryOf(clusterID string) *clusterMemory {
 
 // NewClient checks the configuration. It contacts nothing.
 func NewClient(config Config) (*Client, error) {
-	client, err := api.New(api.Config(config))
+	client, err := api.New(config)
 	if err != nil {
 		return nil, err
 	}

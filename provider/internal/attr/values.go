@@ -88,6 +88,9 @@ func KnownString(v cty.Value) string {
 	return v.AsString()
 }
 
+// StringAt is [KnownString] of [At].
+func StringAt(v cty.Value, names ...string) string { return KnownString(At(v, names...)) }
+
 // Elements returns the elements of a known list, which may be null.
 func Elements(list cty.Value) []cty.Value {
 	if list.IsNull() {
@@ -101,12 +104,4 @@ func With(object cty.Value, name string, value cty.Value) cty.Value {
 	attributes := object.AsValueMap()
 	attributes[name] = value
 	return cty.ObjectVal(attributes)
-}
-
-// FilterString returns a list filter, or "" if it is unset.
-func FilterString(filters cty.Value, name string) string {
-	if filters.IsNull() || filters.GetAttr(name).IsNull() {
-		return ""
-	}
-	return filters.GetAttr(name).AsString()
 }

@@ -42,7 +42,7 @@ func (a *Action) Arguments() map[string]*schema.Schema {
 
 // Run invokes the action within its timeout.
 func (a *Action) Run(ctx context.Context, s *Session, config cty.Value, say func(line string)) error {
-	timeout, _ := time.ParseDuration(attr.KnownString(config.GetAttr("timeout"))) // It is valid, or unset.
+	timeout, _ := time.ParseDuration(attr.StringAt(config, "timeout")) // It is valid, or unset.
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(timeout, a.Timeout))
 	defer cancel()
 	return a.Invoke(ctx, s, config, say)

@@ -134,7 +134,7 @@ func (def *Definition) run(op Operation, step func(context.Context, *Call) error
 
 		var err error
 		if op == OpRead || op == OpUpdate { // Even a call that fails must return the identity.
-			err = def.Addressing.SetID(d, attr.KnownString(resource.GetAttr("id")))
+			err = def.Addressing.SetID(d, attr.StringAt(resource, "id"))
 		}
 		if err == nil {
 			err = def.checkServer(ctx, s)

@@ -74,7 +74,7 @@ func (rt *ResourceType[T]) Register() *Registration {
 
 // subject names a resource's object before there is a backend to do so.
 func (rt *ResourceType[T]) subject(resource cty.Value) string {
-	if id := attr.KnownString(attr.At(resource, "id")); id != "" {
+	if id := attr.StringAt(resource, "id"); id != "" {
 		return fmt.Sprintf("%s %q", rt.Name, id)
 	}
 	return rt.Name

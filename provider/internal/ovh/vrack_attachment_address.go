@@ -126,13 +126,13 @@ func movedAttachment(kind ovh.Kind, memberAttribute string) func([]byte) (string
 func listVRackMembers(ctx context.Context, s *lifecycle.Session, filters cty.Value) ([]string, error) {
 	vrack := vrackFromEnvironment()
 	if !filters.IsNull() && !filters.GetAttr("vrack_id").IsNull() {
-		vrack = attr.FilterString(filters, "vrack_id")
+		vrack = attr.StringAt(filters, "vrack_id")
 	}
 	if err := ovh.CheckVRack(vrack); err != nil {
 		return nil, fmt.Errorf("set vrack_id in the list's config, or OVH_VRACK_ID, to a vRack: %w", err)
 	}
 	kinds := ovh.Kinds()
-	if kind := attr.FilterString(filters, "kind"); kind != "" {
+	if kind := attr.StringAt(filters, "kind"); kind != "" {
 		kinds = []ovh.Kind{ovh.Kind(kind)}
 	}
 	client, err := connect(s)

@@ -38,7 +38,7 @@ func (s *server) PlanAction(ctx context.Context, req *tfprotov5.PlanActionReques
 	}
 	// Terraform validates an action only while its variables are still unknown.
 	diagnostics := validateBlock(a.Arguments(), config)
-	session, configured := s.provider.Meta().(*lifecycle.Session)
+	session, configured := s.session()
 	if a.Preview != nil && configured && config.IsWhollyKnown() && !diagnostics.HasError() {
 		ctx, notes := report.Collect(s.StopContext(ctx))
 		a.Preview(ctx, session, config)
@@ -79,7 +79,7 @@ func (s *server) invoke(ctx context.Context, a *lifecycle.Action, config cty.Val
 	}
 	ctx, notes := report.Collect(ctx)
 	err := lifecycle.ErrUnknown
-	if session, configured := s.provider.Meta().(*lifecycle.Session); configured && config.IsWhollyKnown() {
+	if session, configured := s.session(); configured && config.IsWhollyKnown() {
 		session.Ledger().NoteApply()
 		err = a.Run(wait.WithProgress(ctx, say), session, config, say)
 	}

@@ -4,35 +4,13 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/go-cty/cty/msgpack"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/terraform"
 
 	"terraform-provider-ensure/provider/internal/lifecycle"
 	"terraform-provider-ensure/provider/internal/report"
 )
-
-// blockSchema returns the schema of a block that is no resource.
-func blockSchema(ctx context.Context, description string, attributes map[string]*schema.Schema) *tfprotov5.Schema {
-	out := (&schema.Resource{Description: description, Schema: attributes}).ProtoSchema(ctx)()
-	out.Block.Attributes = slices.DeleteFunc(out.Block.Attributes, func(a *tfprotov5.SchemaAttribute) bool {
-		return a.Name == "id" // The SDK gives every resource one.
-	})
-	return out
-}
-
-func blockValue(attributes map[string]*schema.Schema, config *tfprotov5.DynamicValue) (cty.Value, error) {
-	return msgpack.Unmarshal(config.MsgPack, schema.InternalMap(attributes).CoreConfigSchema().ImpliedType())
-}
-
-func validateBlock(attributes schema.InternalMap, config cty.Value) diag.Diagnostics {
-	return attributes.Validate(terraform.NewResourceConfigShimmed(config, attributes.CoreConfigSchema()))
-}
 
 func (s *server) ValidateEphemeralResourceConfig(
 	ctx context.Context, req *tfprotov5.ValidateEphemeralResourceConfigRequest,
@@ -62,7 +40,7 @@ func (s *server) OpenEphemeralResource(
 	ctx, _ = report.Collect(s.StopContext(ctx))
 	var computed map[string]cty.Value
 	err = lifecycle.ErrUnknown
-	if session, ok := s.provider.Meta().(*lifecycle.Session); ok && config.IsWhollyKnown() {
+	if session, ok := s.session(); ok && config.IsWhollyKnown() {
 		computed, err = e.Open(ctx, session, config)
 	}
 	unknown := errors.Is(err, lifecycle.ErrUnknown)

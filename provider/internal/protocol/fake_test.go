@@ -155,7 +155,7 @@ func (a *api) resourceType() *lifecycle.ResourceType[thing] {
 		},
 	}
 	if !a.markerless {
-		rt.Key = func(resource cty.Value) string { return "things/" + attr.KnownString(resource.GetAttr("name")) }
+		rt.Key = func(resource cty.Value) string { return "things/" + attr.StringAt(resource, "name") }
 	}
 	return rt
 }
@@ -259,7 +259,7 @@ func (r *run) claimStatus(state instance) string {
 	r.said = append(r.said, resp.Diagnostics...)
 	refreshed, err := msgpack.Unmarshal(resp.NewState.MsgPack, r.valueType)
 	r.must(err)
-	return attr.KnownString(attr.At(refreshed, "claim_status"))
+	return attr.StringAt(refreshed, "claim_status")
 }
 
 func (r *run) create(block string) instance { return r.apply(none, r.plan(none, block), block) }

@@ -49,12 +49,12 @@ func (s *server) listIDs(ctx context.Context, t *registration, config *tfprotov5
 	if err != nil {
 		return nil, err
 	}
-	configured, ok := s.provider.Meta().(*lifecycle.Session)
-	if !ok || !filters.IsWhollyKnown() {
+	session, configured := s.session()
+	if !configured || !filters.IsWhollyKnown() {
 		return nil, lifecycle.ErrUnknown
 	}
 	ctx, _ = report.Collect(ctx)
-	return t.Addressing.List(ctx, configured, filters)
+	return t.Addressing.List(ctx, session, filters)
 }
 
 func (s *server) listResult(ctx context.Context, req *tfprotov5.ListResourceRequest, id string) (*tfprotov5.ListResourceResult, error) {

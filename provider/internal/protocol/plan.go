@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
@@ -50,7 +51,7 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 	if creating {
 		s.noteFailure(t, inner.Config, resp.Diagnostics)
 	}
-	if session, ok := s.provider.Meta().(*lifecycle.Session); ok && !destroying && resp.PlannedState != inner.PriorState {
+	if session, ok := s.session(); ok && !destroying && resp.PlannedState != inner.PriorState {
 		session.NotePlannedChange()
 	}
 	refineReplace(t.Verbatim, resp.RequiresReplace)
@@ -59,7 +60,7 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 
 // planDestroy plans a destroy or, if there is a planned state, a replacement.
 func (s *server) planDestroy(ctx context.Context, t *registration, req tfprotov5.PlanResourceChangeRequest, planned *tfprotov5.DynamicValue) error {
-	session, configured := s.provider.Meta().(*lifecycle.Session)
+	session, configured := s.session()
 	prior, err := t.data(req.PriorState)
 	if err != nil || !configured {
 		return err
@@ -74,7 +75,7 @@ func (s *server) planDestroy(ctx context.Context, t *registration, req tfprotov5
 		return err
 	}
 	if next.Type().HasAttribute("on_destroy") {
-		destruction.Configured = adopt.OnDestroy(attr.KnownString(next.GetAttr("on_destroy")))
+		destruction.Configured = adopt.OnDestroy(attr.StringAt(next, "on_destroy"))
 	}
 
 	// Terraform plans the create half in a second call, of which it shows only the errors.
@@ -96,7 +97,7 @@ func (s *server) planDestroy(ctx context.Context, t *registration, req tfprotov5
 
 // noteFailure tells the lifecycle of a configuration that got an error.
 func (s *server) noteFailure(t *registration, config *tfprotov5.DynamicValue, diagnostics []*tfprotov5.Diagnostic) {
-	session, configured := s.provider.Meta().(*lifecycle.Session)
+	session, configured := s.session()
 	if t == nil || !configured || !hasError(diagnostics) {
 		return
 	}
@@ -117,4 +118,13 @@ func (t *registration) data(state *tfprotov5.DynamicValue) (*schema.ResourceData
 	}
 	instance.RawState = value
 	return t.Resource.Data(instance), nil
+}
+
+// refineReplace points a replacement at its cause within the block.
+func refineReplace(v *verbatim.Block, paths []*tftypes.AttributePath) {
+	for i, path := range paths {
+		if v != nil && path.Equal(tftypes.NewAttributePath().WithAttributeName(v.Name)) {
+			paths[i] = protoPath(v.ReplaceAt)
+		}
+	}
 }

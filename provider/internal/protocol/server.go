@@ -44,6 +44,12 @@ func New(provider *schema.Provider, backends []lifecycle.Backend) tfprotov5.Prov
 	return s
 }
 
+// session is false until the provider is configured.
+func (s *server) session() (*lifecycle.Session, bool) {
+	session, configured := s.provider.Meta().(*lifecycle.Session)
+	return session, configured
+}
+
 // capabilities leaves out GenerateResourceConfig: the SDK's emits an id, which
 // then fails validation, whereas Terraform's own fallback does not.
 func capabilities() *tfprotov5.ServerCapabilities {

@@ -26,18 +26,23 @@ func encode(state **tfprotov5.DynamicValue, value cty.Value) error {
 	return err
 }
 
+// correct replaces a value by what fix makes of it and of an earlier one.
+func (t *registration) correct(earlier *tfprotov5.DynamicValue, value **tfprotov5.DynamicValue, fix func(was, now cty.Value) cty.Value) error {
+	was, wasErr := t.value(earlier)
+	now, nowErr := t.value(*value)
+	if err := errors.Join(wasErr, nowErr); err != nil {
+		return err
+	}
+	return encode(value, fix(was, now))
+}
+
 // keepNulls leaves unset the arguments that were unset before. The SDK stores ""
 // or {} for one that was removed, and for all those of a block. A nil t does nothing.
 func (t *registration) keepNulls(before *tfprotov5.DynamicValue, after **tfprotov5.DynamicValue) error {
 	if t == nil || verbatim.IsNull(before) || verbatim.IsNull(*after) {
 		return nil
 	}
-	was, wasErr := t.value(before)
-	now, nowErr := t.value(*after)
-	if err := errors.Join(wasErr, nowErr); err != nil {
-		return err
-	}
-	return encode(after, withNullsOf(was, now, t.Resource))
+	return t.correct(before, after, func(was, now cty.Value) cty.Value { return withNullsOf(was, now, t.Resource) })
 }
 
 // copyAsWritten takes the block AsWritten from an earlier value. A nil t does nothing.
@@ -45,12 +50,7 @@ func (t *registration) copyAsWritten(from *tfprotov5.DynamicValue, to **tfprotov
 	if t == nil || t.AsWritten == "" || verbatim.IsNull(from) || verbatim.IsNull(*to) {
 		return nil
 	}
-	source, sourceErr := t.value(from)
-	target, targetErr := t.value(*to)
-	if err := errors.Join(sourceErr, targetErr); err != nil {
-		return err
-	}
-	return encode(to, attr.With(target, t.AsWritten, source.GetAttr(t.AsWritten)))
+	return t.correct(from, to, func(was, now cty.Value) cty.Value { return attr.With(now, t.AsWritten, was.GetAttr(t.AsWritten)) })
 }
 
 // conceal takes the secrets out of a plan. The SDK's StateFunc would copy them into the private data.

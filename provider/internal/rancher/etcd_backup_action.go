@@ -39,14 +39,14 @@ func etcdBackupAction() *lifecycle.Action {
 	}
 }
 
-func clusterIDOf(config cty.Value) string { return attr.KnownString(config.GetAttr("cluster_id")) }
+func clusterIDOf(config cty.Value) string { return attr.StringAt(config, "cluster_id") }
 
 func takeBackup(ctx context.Context, s *lifecycle.Session, config cty.Value, say func(string)) error {
 	client, err := connect(s)
 	if err != nil {
 		return err
 	}
-	prefix := cmp.Or(attr.KnownString(config.GetAttr("name_prefix")), "terraform")
+	prefix := cmp.Or(attr.StringAt(config, "name_prefix"), "terraform")
 	ref := rancher.Ref{ClusterID: clusterIDOf(config), Name: rancher.UniqueName(prefix)}
 	say("taking " + ref.String())
 	backup, err := client.Take(ctx, ref)
@@ -76,11 +76,10 @@ func diagnoseAction(config cty.Value, err error) diag.Diagnostic {
 func adviseAction(err error) string {
 	const again = "Apply again. This takes a new backup."
 	locked, isLocked := errors.AsType[*rancher.LockError](err)
-	_, lacksPermission := errors.AsType[*rancher.PermissionError](err)
 	switch {
 	case isLocked:
 		return lockAdvice(locked, again)
-	case lacksPermission, errors.Is(err, rancher.ErrUnsupported):
+	case report.Is[*rancher.PermissionError](err), errors.Is(err, rancher.ErrUnsupported):
 		return adviseEtcdBackup(err).Text
 	case errors.Is(err, context.DeadlineExceeded):
 		return "A backup that has started continues in Rancher. " + report.Choices(again, "To wait longer, raise timeout.",

@@ -60,7 +60,7 @@ func movedEtcdBackup(state []byte) (string, error) {
 }
 
 func listEtcdBackups(ctx context.Context, s *lifecycle.Session, filters cty.Value) ([]string, error) {
-	clusterID := attr.FilterString(filters, "cluster_id")
+	clusterID := attr.StringAt(filters, "cluster_id")
 	if err := rancher.CheckClusterID(clusterID); err != nil {
 		return nil, fmt.Errorf("set cluster_id in the list's config: %w", err)
 	}

@@ -63,9 +63,8 @@ func warnOfNewBackup(ctx context.Context, s *lifecycle.Session, clusterID, key s
 		return
 	}
 	mechanism, err := client.MechanismFor(ctx, clusterID)
-	_, denied := errors.AsType[*rancher.PermissionError](err)
 	switch {
-	case denied, errors.Is(err, rancher.ErrUnsupported):
+	case report.Is[*rancher.PermissionError](err), errors.Is(err, rancher.ErrUnsupported):
 		report.Warn(ctx, "Apply will refuse "+key, report.Sentence(err.Error())+"\n\n"+adviseEtcdBackup(err).Text)
 	case mechanism == rancher.SnapshotSave || mechanism == rancher.SnapshotGeneration:
 		report.Warn(ctx, "Will take "+key, "Rancher will take a snapshot on each etcd node, and then restart RKE2 or K3s there. "+

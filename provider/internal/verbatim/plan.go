@@ -17,11 +17,11 @@ func (v *Block) MarkUncertainValuesUnknown(before, after cty.Value) (cty.Value, 
 	if v == nil || before.GetAttr(v.Name).RawEquals(after.GetAttr(v.Name)) {
 		return after, nil
 	}
-	planned, err := v.Decode(attr.KnownString(after.GetAttr(v.Name)))
+	planned, err := v.Decode(attr.StringAt(after, v.Name))
 	if err != nil || planned.IsWhollyKnown() {
 		return after, err
 	}
-	prior, err := v.Decode(attr.KnownString(before.GetAttr(v.Name)))
+	prior, err := v.Decode(attr.StringAt(before, v.Name))
 	if err != nil {
 		return after, err
 	}

@@ -24,13 +24,15 @@ import (
 	"terraform-provider-ensure/backends/wait"
 )
 
-// Config is rancher.Config, which documents its fields.
+// Config says how to reach Rancher.
 type Config struct {
-	APIURL                         string
-	TokenKey, AccessKey, SecretKey string
-	CACerts                        string
-	Insecure                       bool
-	UserAgent                      string
+	APIURL string // Any path, such as /v3, is ignored.
+	// TokenKey is a bearer token. It wins over AccessKey and SecretKey.
+	TokenKey             string
+	AccessKey, SecretKey string
+	CACerts              string // PEM. It replaces the system's roots.
+	Insecure             bool
+	UserAgent            string
 }
 
 // Client is a connection to one Rancher. It is safe for concurrent use.

@@ -68,7 +68,7 @@ func Register() *lifecycle.Registration {
 }
 
 func refOf(resource cty.Value) object.Ref {
-	get := func(name string) string { return attr.KnownString(attr.At(resource, name)) }
+	get := func(name string) string { return attr.StringAt(resource, name) }
 	return object.Ref{APIVersion: get("api_version"), Kind: get("kind"), Namespace: get("namespace"), Name: get("name")}
 }
 

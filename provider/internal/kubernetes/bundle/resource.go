@@ -221,7 +221,7 @@ func addressing() lifecycle.Addressing {
 			if err != nil {
 				return nil, err
 			}
-			return bundle.List(ctx, client, attr.FilterString(filters, "namespace"))
+			return bundle.List(ctx, client, attr.StringAt(filters, "namespace"))
 		},
 	}
 }

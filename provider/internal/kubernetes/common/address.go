@@ -62,7 +62,7 @@ func ListFilters() map[string]*schema.Schema {
 
 // List returns the ID of every object of a kind that passes the filters.
 func List(ctx context.Context, s *lifecycle.Session, of object.Ref, filters cty.Value, id func(object.Ref) string) ([]string, error) {
-	selector, err := labels.Parse(attr.FilterString(filters, "label_selector"))
+	selector, err := labels.Parse(attr.StringAt(filters, "label_selector"))
 	if err != nil {
 		return nil, fmt.Errorf("label_selector: %w", err)
 	}
@@ -76,7 +76,7 @@ func List(ctx context.Context, s *lifecycle.Session, of object.Ref, filters cty.
 	if err != nil {
 		return nil, err
 	}
-	of.Namespace = attr.FilterString(filters, "namespace")
+	of.Namespace = attr.StringAt(filters, "namespace")
 	refs, err := client.List(ctx, of, selector.Add(requirements...).String())
 	ids := make([]string, len(refs))
 	for i, ref := range refs {

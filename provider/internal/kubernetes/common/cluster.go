@@ -14,6 +14,6 @@ func Cluster(ctx context.Context, s *lifecycle.Session) (lifecycle.Server, error
 		return lifecycle.Server{}, err
 	}
 	identity, err := client.Identity(ctx)
-	accepted := attr.KnownString(attr.At(s.Config, BlockName, "accept_cluster"))
+	accepted := attr.StringAt(s.Config, BlockName, "accept_cluster")
 	return lifecycle.Server{ID: identity.UID, Created: identity.Created, Accepted: accepted == identity.UID}, err
 }

@@ -227,7 +227,7 @@ func deploymentContent(resource cty.Value, op lifecycle.Operation) (map[string]a
 		}
 	}
 	content := map[string]any{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata}
-	expanded, err := expandSpec(attr.KnownString(resource.GetAttr("spec")))
+	expanded, err := expandSpec(attr.StringAt(resource, "spec"))
 	if expanded != nil {
 		content["spec"] = expanded
 	}

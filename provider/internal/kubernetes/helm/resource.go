@@ -88,7 +88,7 @@ func addressing(a lifecycle.Addressing) lifecycle.Addressing {
 		if err != nil {
 			return nil, err
 		}
-		return release.List(ctx, client.API, attr.FilterString(filters, "namespace"))
+		return release.List(ctx, client.API, attr.StringAt(filters, "namespace"))
 	}
 	return a
 }

@@ -35,7 +35,7 @@ func namesObject(declared, held object.Ref) bool {
 // IDAfterUpdate follows the API version, the one part that an update can change.
 func IDAfterUpdate(_, planned cty.Value) (string, cty.Value) {
 	content, contentErr := Content(planned, lifecycle.OpPlan)
-	ref, idErr := manifestRef(attr.KnownString(planned.GetAttr("id")))
+	ref, idErr := manifestRef(attr.StringAt(planned, "id"))
 	if contentErr != nil || idErr != nil {
 		return "id", cty.UnknownVal(cty.String)
 	}
@@ -62,7 +62,7 @@ func manifestAddressing() lifecycle.Addressing {
 		Moves:       moves(),
 		ListFilters: filters,
 		List: func(ctx context.Context, s *lifecycle.Session, filters cty.Value) ([]string, error) {
-			of := object.Ref{APIVersion: attr.FilterString(filters, "api_version"), Kind: attr.FilterString(filters, "kind")}
+			of := object.Ref{APIVersion: attr.StringAt(filters, "api_version"), Kind: attr.StringAt(filters, "kind")}
 			return common.List(ctx, s, of, filters, object.Ref.ID)
 		},
 	}

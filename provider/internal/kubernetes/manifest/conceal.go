@@ -23,7 +23,7 @@ const hashes = "secret_hashes"
 
 // labelsOf reads a raw state. If the attribute is damaged, each value counts as changed.
 func labelsOf(state cty.Value) (labels secret.Labels) {
-	_ = json.Unmarshal([]byte(attr.KnownString(attr.At(state, hashes))), &labels)
+	_ = json.Unmarshal([]byte(attr.StringAt(state, hashes)), &labels)
 	return labels
 }
 

@@ -69,7 +69,7 @@ func textDiagnostics(summary string, err error, path cty.Path) diag.Diagnostics 
 func Name(resource cty.Value) object.Ref {
 	content, _ := Content(resource, lifecycle.OpPlan) // An error leaves no name.
 	declared := object.RefOf(content)
-	if held, err := manifestRef(attr.KnownString(resource.GetAttr("id"))); err == nil && namesObject(declared, held) {
+	if held, err := manifestRef(attr.StringAt(resource, "id")); err == nil && namesObject(declared, held) {
 		return held
 	}
 	return kinds.Scoped(declared)
@@ -79,7 +79,7 @@ func Name(resource cty.Value) object.Ref {
 func Amend(d attr.Values, op lifecycle.Operation, it *apply.Item) {
 	reveal(d, op, it)
 	resource, goal := current(d, op), &it.Spec.Goal
-	it.Spec.Line = func(path string) int { return text.Line(attr.KnownString(resource.GetAttr("manifest")), path) }
+	it.Spec.Line = func(path string) int { return text.Line(attr.StringAt(resource, "manifest"), path) }
 	goal.Condition, goal.Fields = attr.Get[string](d, "wait_for"), common.FieldsToWaitFor(d.GetRawState())
 	if op.Writes() {
 		prior := goal.Fields
@@ -147,7 +147,7 @@ func PlanUpdate(ctx context.Context, p lifecycle.Plan, r common.Resource) (apply
 
 // Save puts an item in the attributes. noteDrift, if set, puts drift in other arguments too.
 func Save(call *lifecycle.Call, it apply.Item, op lifecycle.Operation, noteDrift func(apply.Drift) error) error {
-	manifest := attr.KnownString(attr.At(current(call, op), "manifest"))
+	manifest := attr.StringAt(current(call, op), "manifest")
 	err := common.Save(call, it, op, func(drift apply.Drift) error {
 		if it.Memory.Claim == "" {
 			manifest = text.Render(drift.Content)

@@ -69,7 +69,7 @@ type lookup struct {
 }
 
 func lookupOf(config cty.Value) lookup {
-	get := func(name string) string { return attr.KnownString(config.GetAttr(name)) }
+	get := func(name string) string { return attr.StringAt(config, name) }
 	timeout, _ := time.ParseDuration(get("timeout")) // It is valid, or unset.
 	return lookup{
 		Query: apply.Query{

@@ -26,7 +26,7 @@ var blockTypes = []blockType{{"embedded", "set"}, {"text_block", "text"}}
 
 // labelsOf reads a raw state. If the attribute is damaged, each block counts as changed.
 func labelsOf(state cty.Value) (labels secret.Labels) {
-	_ = json.Unmarshal([]byte(stringIn(state, blockHashes)), &labels)
+	_ = json.Unmarshal([]byte(attr.StringAt(state, blockHashes)), &labels)
 	return labels
 }
 
@@ -63,10 +63,10 @@ func conceal(prior, planned cty.Value) cty.Value {
 		}
 		blocks := list.AsValueSlice()
 		for i, block := range blocks {
-			switch content := stringIn(block, t.content); {
+			switch content := attr.StringAt(block, t.content); {
 			case content == "":
 			case named && block.GetAttr("path").IsKnown():
-				blocks[i] = attr.With(block, t.content, cty.StringVal(labelFor(earlier[stringIn(block, "path")], content, "").String()))
+				blocks[i] = attr.With(block, t.content, cty.StringVal(labelFor(earlier[attr.StringAt(block, "path")], content, "").String()))
 			default:
 				blocks[i] = attr.With(block, t.content, cty.UnknownVal(cty.String))
 			}
@@ -77,21 +77,21 @@ func conceal(prior, planned cty.Value) cty.Value {
 }
 
 func isHidden(resource cty.Value, t blockType, block cty.Value) bool {
-	return manifest.Name(resource).IsSecret() && stringIn(block, t.content) != ""
+	return manifest.Name(resource).IsSecret() && attr.StringAt(block, t.content) != ""
 }
 
 // reveal returns what a block of a Secret is to write, which only the configuration has, and its label.
 func reveal(d attr.Values, t blockType, block cty.Value) (content string, label secret.Label, err error) {
-	path := stringIn(block, "path")
+	path := attr.StringAt(block, "path")
 	earlier := labelsOf(d.GetRawState())[path]
 	if list := attr.At(d.GetRawConfig(), t.name); list.IsWhollyKnown() {
 		for _, configured := range attr.Elements(list) {
-			if stringIn(configured, "path") == path {
-				content = stringIn(configured, t.content)
+			if attr.StringAt(configured, "path") == path {
+				content = attr.StringAt(configured, t.content)
 			}
 		}
 	}
-	if stringIn(block, t.content) == earlier.String() && !secret.Matches(earlier.Digest, content) {
+	if attr.StringAt(block, t.content) == earlier.String() && !secret.Matches(earlier.Digest, content) {
 		return "", earlier, secret.ErrSealed
 	}
 	return content, labelFor(earlier, content, rand.Text()), nil
@@ -103,7 +103,7 @@ func saveLabels(call *lifecycle.Call) error {
 	for _, t := range blockTypes {
 		for _, block := range attr.Elements(attr.At(planned, t.name)) {
 			if isHidden(planned, t, block) {
-				_, labels[stringIn(block, "path")], _ = reveal(call, t, block) // The write has done that too.
+				_, labels[attr.StringAt(block, "path")], _ = reveal(call, t, block) // The write has done that too.
 			}
 		}
 	}

@@ -100,7 +100,7 @@ func partsOf(d attr.Values, op lifecycle.Operation) ([]apply.StringPart, error) 
 
 func stringPartOf(d attr.Values, op lifecycle.Operation, t blockType, block cty.Value) (part apply.StringPart, err error) {
 	resource := common.Wanted(d, op)
-	patch := stringIn(resource, "name")
+	patch := attr.StringAt(resource, "name")
 	if op.Writes() && isHidden(resource, t, block) {
 		content, label, err := reveal(d, t, block)
 		if err != nil {
@@ -109,7 +109,7 @@ func stringPartOf(d attr.Values, op lifecycle.Operation, t blockType, block cty.
 		part.Stored, _ = partOf(t.name, attr.With(block, t.content, cty.StringVal(label.String())), patch) // It fails as the next does.
 		block = attr.With(block, t.content, cty.StringVal(content))
 	}
-	if part.Path, err = object.ParsePath(stringIn(block, "path")); err == nil {
+	if part.Path, err = object.ParsePath(attr.StringAt(block, "path")); err == nil {
 		part.Part, err = partOf(t.name, block, patch)
 	}
 	return part, err
@@ -122,13 +122,11 @@ func rewritesParts(d attr.Values) bool {
 	})
 }
 
-func stringIn(block cty.Value, name string) string { return attr.KnownString(attr.At(block, name)) }
-
 func partOf(blockType string, block cty.Value, patch string) (embedded.Part, error) {
 	if blockType == "text_block" {
-		return embedded.Block{Name: patch, Text: stringIn(block, "text"), Before: stringIn(block, "before"), Comment: stringIn(block, "comment")}, nil
+		return embedded.Block{Name: patch, Text: attr.StringAt(block, "text"), Before: attr.StringAt(block, "before"), Comment: attr.StringAt(block, "comment")}, nil
 	}
-	values := embedded.Values{Set: stringIn(block, "set"), Key: stringIn(block, "key")}
+	values := embedded.Values{Set: attr.StringAt(block, "set"), Key: attr.StringAt(block, "key")}
 	for _, element := range attr.Elements(attr.At(block, "remove")) {
 		path, err := object.ParseInnerPath(attr.KnownString(element))
 		if err != nil {

@@ -45,7 +45,7 @@ func Register() *lifecycle.Registration {
 // name includes the patch's own, so that one that fails does not hold up work on its
 // object, or on another patch.
 func name(resource cty.Value) (object.Ref, string) {
-	if patch := attr.KnownString(resource.GetAttr("name")); patch != "" {
+	if patch := attr.StringAt(resource, "name"); patch != "" {
 		return manifest.Name(resource), patch
 	}
 	return object.Ref{}, ""
@@ -126,7 +126,7 @@ func amend(d attr.Values, op lifecycle.Operation, it *apply.Item) error {
 	parts, partsErr := partsOf(d, op)
 	it.Memory.Append, it.Memory.RewriteParts = priorAppended, rewritesParts(d)
 	it.Spec.Patch = &apply.Patch{
-		Name: attr.KnownString(wanted.GetAttr("name")), Append: appended, Remove: removed, Parts: parts,
+		Name: attr.StringAt(wanted, "name"), Append: appended, Remove: removed, Parts: parts,
 		WaitForObject: attr.Get[string](d, "if_absent") != "fail",
 	}
 	if err := cmp.Or(appendErr, removeErr, priorErr, partsErr); err != nil || !op.Writes() {

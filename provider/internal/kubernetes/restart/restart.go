@@ -45,7 +45,7 @@ func Action() *lifecycle.Action {
 }
 
 func refOf(config cty.Value) object.Ref {
-	get := func(name string) string { return attr.KnownString(config.GetAttr(name)) }
+	get := func(name string) string { return attr.StringAt(config, name) }
 	return object.Ref{APIVersion: "apps/v1", Kind: get("kind"), Namespace: cmp.Or(get("namespace"), "default"), Name: get("name")}
 }
 
