@@ -11,7 +11,7 @@ import (
 var groups = map[string][]string{
 	"sandbox": {"terraform", "etcd", "kube-apiserver", "kube-controller-manager", "kubectl"},
 	"test": {
-		"sandbox", "tofu", "helm", "jq", "kustomize", "terraform-provider-helm", "terraform-provider-kubernetes",
+		"sandbox", "tofu", "helm", "helm@3.19.0", "jq", "kustomize", "terraform-provider-helm", "terraform-provider-kubernetes",
 		"terraform-provider-kubernetes@1.13.3", "terraform-provider-kubernetes@2.38.0",
 	},
 	"matrix": {

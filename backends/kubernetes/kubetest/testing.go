@@ -126,6 +126,11 @@ func (c *Cluster) RunHelm(ctx context.Context, args ...string) (string, error) {
 	return c.run(ctx, "helm", "", args)
 }
 
+// RunTool runs a program, such as helm@3.19.0, as an administrator of the cluster.
+func (c *Cluster) RunTool(ctx context.Context, tool string, args ...string) (string, error) {
+	return c.run(ctx, tool, "", args)
+}
+
 func (c *Cluster) run(ctx context.Context, tool, stdin string, args []string) (string, error) {
 	path, err := tools.Path(tool)
 	if err != nil {
