@@ -143,6 +143,9 @@ func (p planner) planHooks(ctx context.Context) error {
 
 // idleHooks returns the hooks that are new or edited, and that this apply does not write.
 func (p planner) idleHooks() []object.Ref {
+	if p.Release != nil && p.Release.Exists && p.State.Claim == "" && p.event == "" { // It is taken over as it was installed.
+		return nil
+	}
 	var refs []object.Ref
 	for _, m := range p.where((*member).isHook) {
 		if p.event != helm.Install && m.edited() && !p.hasStep(m) && m.change.Action != apply.Create {

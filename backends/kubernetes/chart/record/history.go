@@ -131,6 +131,7 @@ func (h History) create(ctx context.Context, encoded map[string]any, older []uns
 		return errors.New("the stored record is damaged, or is of another release")
 	}
 	if len(older) > 0 {
+		s.RenderedAs = &chart.Release{Name: s.Name, Namespace: s.Namespace, Revision: s.Version, IsUpgrade: s.Version > 1}
 		s.Version = max(s.Version, revision(older[0])+1)
 		if last, err := unpack(object.String(older[0].Object, "data", "release")); err == nil {
 			s.Info.FirstDeployed = last.Info.FirstDeployed

@@ -77,6 +77,8 @@ type stored struct {
 	Config    map[string]any  `json:"config,omitempty"`
 	Manifest  string          `json:"manifest"`
 	Hooks     []storedHook    `json:"hooks,omitempty"`
+	// RenderedAs is only in a record that was given back, whose version may be a later one. Helm ignores it.
+	RenderedAs *chart.Release `json:"rendered_as,omitempty"`
 }
 
 type storedInfo struct {
@@ -135,7 +137,7 @@ func decode(data string) (*Record, error) {
 		return nil, err
 	}
 	r := &Record{Status: s.Info.Status, Values: s.Config, Notes: s.Info.Notes}
-	r.Release = chart.Release{Name: s.Name, Namespace: s.Namespace, Revision: s.Version, IsUpgrade: s.Version > 1}
+	r.Release = *cmp.Or(s.RenderedAs, &chart.Release{Name: s.Name, Namespace: s.Namespace, Revision: s.Version, IsUpgrade: s.Version > 1})
 	r.FirstDeployed, _ = time.Parse(time.RFC3339Nano, s.Info.FirstDeployed)
 	r.Time, _ = time.Parse(time.RFC3339Nano, s.Info.LastDeployed)
 	if err := json.Unmarshal(s.Chart, &r.chart); err != nil {
