@@ -14,6 +14,7 @@ import (
 	"terraform-provider-ensure/backends/internal/redact"
 	"terraform-provider-ensure/backends/kubernetes/chart/internal/generated"
 	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/secret"
 )
 
 // Release is what a template sees as .Release.
@@ -59,6 +60,8 @@ type Output struct {
 	// Secrets is the generated values and those of the Secrets that the chart looked up,
 	// plain and in base64, and each hash of them that fills a field. Hide them in messages.
 	Secrets []string
+	// Names is what depends on those, and may show in a path or a message.
+	Names []secret.Name
 	// Certificates is the generated certificates in the objects, the first to expire first.
 	Certificates []Certificate
 	// Lookups is what the chart looked up. An empty name is a list.
@@ -115,6 +118,7 @@ func (c *Chart) render(ctx context.Context, in Input, draw bool) (*Output, error
 	}
 
 	out := &Output{CRDs: t.crds, Notes: result.Notes, PublicNotes: result.PublicNotes, Draws: result.Record, Secrets: result.Secrets, Lookups: result.Lookups}
+	out.Names = result.Names
 	for _, o := range result.Objects {
 		d := Document{Template: o.Template, Ref: object.RefOf(o.Content), Content: o.Content, Sensitive: o.Sensitive, Unknown: o.Unknown, Kept: o.Kept}
 		d.Hook, _ = hookOf(o.Content)
@@ -134,19 +138,21 @@ func (c *Chart) render(ctx context.Context, in Input, draw bool) (*Output, error
 	return out, nil
 }
 
-// MarkDifferences counts as sensitive whatever another render does not have.
-func (o *Output) MarkDifferences(other *Output) {
+// MarkDifferences counts as sensitive whatever a render with other secrets does not have.
+func (o *Output) MarkDifferences(other *Output, secrets []string) {
 	o.PublicNotes = generated.CommonLines(o.PublicNotes, other.Notes)
 	for _, pair := range [][2][]Document{{o.Objects, other.Objects}, {o.Hooks, other.Hooks}} {
-		for at, paths := range generated.Differences(generatedObjects(pair[0]), generatedObjects(pair[1])) {
+		compared := generated.Comparison{Objects: generatedObjects(pair[0]), Others: generatedObjects(pair[1]), Secrets: secrets}
+		o.Names = append(o.Names, compared.Names()...)
+		for at, paths := range compared.Sensitive() {
 			pair[0][at].Sensitive = append(pair[0][at].Sensitive, paths...)
 		}
 	}
 }
 
-// Fields returns the path of each value in an object.
+// Fields returns the path of each value in an object, apart from the names.
 func Fields(content map[string]any) []object.Path {
-	return generated.Differences([]generated.Object{{Content: content}}, nil)[0]
+	return generated.Comparison{Objects: []generated.Object{{Content: content}}}.Sensitive()[0]
 }
 
 func generatedObjects(documents []Document) []generated.Object {

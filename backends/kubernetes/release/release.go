@@ -19,14 +19,16 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/chart/fetch"
 	"terraform-provider-ensure/backends/kubernetes/chart/record"
 	"terraform-provider-ensure/backends/kubernetes/chart/values"
+	"terraform-provider-ensure/backends/kubernetes/secret"
 	"terraform-provider-ensure/backends/wait"
 )
 
 // Release is one release during one operation. Get it from [Open].
 type Release struct {
-	client *api.Client
-	bundle *bundle.Bundle
-	store  *store
+	client  *api.Client
+	bundle  *bundle.Bundle
+	store   *store
+	aliases secret.Aliases
 	// installed is Helm's records, the last one first, if this apply takes the release from Helm.
 	installed []*record.Record
 	// wasHelms says that Helm had the release before the first apply, and visible that it finds it now.
@@ -66,6 +68,7 @@ func (r *Release) read(ctx context.Context) (err error) {
 	if err := r.store.load(ctx); err != nil {
 		return err
 	}
+	r.useAliases(r.store.memory.Aliases)
 	r.bundle.Release.Exists = r.store.memory.Applied != nil
 	if !r.isNew() {
 		r.visible, err = r.store.history.IsVisible(ctx)
@@ -83,6 +86,13 @@ func (r *Release) read(ctx context.Context) (err error) {
 	return nil
 }
 
+func (r *Release) useAliases(aliases secret.Aliases) {
+	r.aliases, r.bundle.State = aliases, r.bundle.State.WithNames(aliases)
+}
+
+// Aliases returns those that the state, the plan and every message must use. A render adds to them.
+func (r *Release) Aliases() secret.Aliases { return r.aliases }
+
 // isNew reports whether no apply of this resource has finished.
 func (r *Release) isNew() bool { return r.bundle.State.Claim == "" || r.bundle.State.Installer != "" }
 
@@ -94,11 +104,11 @@ func (r *Release) lastRecord(ctx context.Context) (*record.Record, error) {
 	if len(r.installed) > 0 {
 		return r.installed[0], nil
 	}
-	secret, err := wait.Retry(ctx, transport.ReadRetryLimit, r.store.loadRecord)
-	if secret == nil {
+	stored, err := wait.Retry(ctx, transport.ReadRetryLimit, r.store.loadRecord)
+	if stored == nil {
 		return nil, err
 	}
-	return record.Decode(secret)
+	return record.Decode(stored)
 }
 
 // Rendered describes the documents that a bundle was given.
@@ -173,11 +183,13 @@ func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, 
 	}
 	out, err := render(loaded, ctx, in)
 	dependsOnCluster := r.isNew() && loaded.AsksForKinds()
-	if err != nil && ctx.Err() == nil && (dependsOnCluster || cluster.missed.Load()) {
+	if err == nil {
+		err = markSensitive(ctx, loaded, in, out, c.Values)
+	} else if err = hideSensitive(ctx, loaded, in, err, c.Values); ctx.Err() == nil && (dependsOnCluster || cluster.missed.Load()) {
 		err = &notYetError{err}
 	}
 	if err == nil {
-		err = markSensitive(ctx, loaded, in, out, c.Values)
+		r.useAliases(r.aliases.With(out.Names))
 	}
 	if err == nil && same {
 		err = r.keepLookedUp(ctx, out)
@@ -190,7 +202,7 @@ func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, 
 	}
 
 	next.Release, r.bundle.Config.Upgrade = in.Release, !same && in.Release.IsUpgrade
-	r.store.next = memory{Draws: out.Draws, Regenerate: c.Regenerate, Applied: &next}
+	r.store.next = memory{Draws: out.Draws, Regenerate: c.Regenerate, Aliases: r.aliases, Applied: &next}
 	r.store.current = record.Current{Release: in.Release, Chart: loaded, Values: merged, Output: out}
 	return Rendered{
 		Lock: lock, AppVersion: loaded.AppVersion, Revision: in.Release.Revision, Certificates: out.Certificates,

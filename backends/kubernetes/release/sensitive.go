@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"terraform-provider-ensure/backends/internal/redact"
 	"terraform-provider-ensure/backends/kubernetes/chart"
 	"terraform-provider-ensure/backends/kubernetes/chart/values"
 )
@@ -40,27 +42,84 @@ func recalled(wanted, earlier []values.Set, stays func(values.Set) bool) []value
 	return sets
 }
 
-// markSensitive finds the fields that the user's sensitive values reach, by a render with
-// others. If the chart refuses those, every field counts as sensitive.
+// markSensitive finds what the user's sensitive values reach, by renders with others. If the
+// chart refuses those, every field counts as sensitive.
 func markSensitive(ctx context.Context, c *chart.Chart, in chart.Input, out *chart.Output, arguments values.Arguments) error {
-	if len(arguments.SetSensitive)+len(arguments.SetWriteOnly) == 0 {
-		return nil
-	}
-	arguments.SetSensitive, arguments.SetWriteOnly = scrambled(arguments.SetSensitive), scrambled(arguments.SetWriteOnly)
 	if out.Draws != nil {
 		in.Draws, in.Regenerate = out.Draws, false
 	}
-	var other *chart.Output
-	var err error
-	if in.Values, err = values.Merge(arguments); err == nil {
-		other, _ = c.Preview(ctx, in)
+	var secrets []string
+	for _, s := range slices.Concat(arguments.SetSensitive, arguments.SetWriteOnly) {
+		secrets = append(secrets, s.Value)
 	}
-	out.MarkDifferences(cmp.Or(other, &chart.Output{}))
+	accepts := func(change func(string) string) bool {
+		if !slices.ContainsFunc(secrets, func(s string) bool { return change(s) != s }) {
+			return true
+		}
+		other, err := previewWith(ctx, c, in, arguments, change)
+		out.MarkDifferences(cmp.Or(other, &chart.Output{}), secrets)
+		return err == nil
+	}
+	if !accepts(scrambled) {
+		accepts(scrambledAtEnd) // Most checks are of a prefix, so this may still show the names.
+	}
+	accepts(flipped) // By itself, since it may turn off what has the other values.
 	return ctx.Err()
 }
 
-// scrambled changes each value, and keeps its type and its form.
-func scrambled(sets []values.Set) []values.Set {
+// hideSensitive hides the words of a render's error that change with the sensitive values.
+func hideSensitive(ctx context.Context, c *chart.Chart, in chart.Input, failure error, arguments values.Arguments) error {
+	if len(arguments.SetSensitive)+len(arguments.SetWriteOnly) == 0 || ctx.Err() != nil {
+		return failure
+	}
+	_, other := previewWith(ctx, c, in, arguments, scrambled)
+	if other == nil {
+		return failure
+	}
+	words, others := strings.Split(failure.Error(), " "), strings.Split(other.Error(), " ")
+	if len(words) != len(others) { // It is another failure.
+		return failure
+	}
+	for i := range words {
+		if words[i] != others[i] {
+			words[i] = redact.Placeholder
+		}
+	}
+	return &rewordedError{failure, strings.Join(words, " ")}
+}
+
+type rewordedError struct {
+	err  error
+	text string
+}
+
+func (e *rewordedError) Error() string { return e.text }
+func (e *rewordedError) Unwrap() error { return e.err }
+
+// previewWith renders with each sensitive value changed.
+func previewWith(ctx context.Context, c *chart.Chart, in chart.Input, arguments values.Arguments, change func(string) string) (_ *chart.Output, err error) {
+	for _, sets := range []*[]values.Set{&arguments.SetSensitive, &arguments.SetWriteOnly} {
+		*sets = slices.Clone(*sets)
+		for i, s := range *sets {
+			(*sets)[i].Value = change(s.Value)
+		}
+	}
+	if in.Values, err = values.Merge(arguments); err != nil {
+		return nil, err
+	}
+	return c.Preview(ctx, in)
+}
+
+func flipped(value string) string {
+	return cmp.Or(map[string]string{"true": "false", "false": "true"}[strings.ToLower(value)], value)
+}
+
+func isWord(value string) bool {
+	return slices.Contains([]string{"", "true", "false", "null"}, strings.ToLower(value))
+}
+
+// scrambled changes a text or a number, and keeps its type and its form.
+func scrambled(value string) string {
 	next := func(r rune) rune {
 		switch {
 		case r == 'z', r == 'Z', r == '9', r == 'f', r == 'F': // Hexadecimal digits stay so.
@@ -72,15 +131,20 @@ func scrambled(sets []values.Set) []values.Set {
 		}
 		return r
 	}
-	others := slices.Clone(sets)
-	for i, s := range others {
-		switch other := strings.Map(next, s.Value); {
-		case slices.Contains([]string{"", "true", "false", "null"}, s.Value):
-		case other == s.Value:
-			others[i].Value += "x"
-		default:
-			others[i].Value = other
-		}
+	switch other := strings.Map(next, value); {
+	case isWord(value):
+		return value
+	case other == value:
+		return value + "x"
+	default:
+		return other
 	}
-	return others
+}
+
+func scrambledAtEnd(value string) string {
+	if isWord(value) {
+		return value
+	}
+	_, size := utf8.DecodeLastRuneInString(value)
+	return value[:len(value)-size] + scrambled(value[len(value)-size:])
 }

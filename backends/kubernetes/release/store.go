@@ -12,14 +12,16 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/chart/record"
 	"terraform-provider-ensure/backends/kubernetes/chart/values"
 	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/secret"
 )
 
 // memory is what the next render needs. It holds secrets.
 type memory struct {
 	Draws []byte `json:"draws,omitempty"`
 	// Regenerate is the argument of that name, as it was when Draws was written.
-	Regenerate string   `json:"regenerate,omitempty"`
-	Applied    *applied `json:"applied,omitempty"` // Nil until an apply has finished.
+	Regenerate string         `json:"regenerate,omitempty"`
+	Aliases    secret.Aliases `json:"aliases,omitempty"`
+	Applied    *applied       `json:"applied,omitempty"` // Nil until an apply has finished.
 }
 
 // applied describes the last apply that finished.
@@ -69,14 +71,14 @@ func (s *store) loadRecord(ctx context.Context) (map[string]any, error) {
 	return s.last.read(ctx, s.holders)
 }
 
-// Begin stores what was drawn, so that an apply that fails draws nothing twice.
+// Begin stores the draws and the aliases, which still count after an apply that fails.
 func (s *store) Begin(ctx context.Context, holders bundle.Holders) error {
 	if s.begun {
 		return nil
 	}
 	s.holders = holders
 	err := errors.Join(s.memories.setAside(ctx, holders), s.last.setAside(ctx, holders))
-	if err == nil && s.next.Draws != nil {
+	if err == nil && (s.next.Draws != nil || len(s.next.Aliases) > len(s.memory.Aliases)) {
 		begun := s.next
 		begun.Applied = s.memory.Applied
 		err = s.save(ctx, begun)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
@@ -50,87 +51,108 @@ func isSeal(text string) bool { return sealForm.MatchString(text) }
 // IsSealed reports whether content has any seal.
 func IsSealed(content map[string]any) bool { return slices.ContainsFunc(stringsIn(content), isSeal) }
 
-// Seal returns content with a seal for each value of a Secret, and for each string at
-// the sensitive paths.
+// Seal returns content with a seal for each value of a Secret, and for each string, number
+// and boolean at the sensitive paths, wherever else it is too.
 func Seal(content map[string]any, salt string, sensitive []object.Path) map[string]any {
-	hidden := map[string]bool{}
+	hidden := map[any]bool{}
 	for _, p := range sensitive {
-		for _, text := range stringsIn(p.In(content)) {
-			hidden[text] = true
-		}
+		eachScalar(p.In(content), kinds.NoRule, func(s scalar) { hidden[s.value] = true })
 	}
 	content = replaceValues(content, func(v value) string { return v.sealed(salt) })
 	if len(hidden) == 0 {
 		return content
 	}
-	return sealStrings(content, salt, func(text string) bool { return hidden[text] })
+	return sealScalars(content, salt, func(value any) bool { return hidden[value] })
 }
 
-// SealDrift seals refreshed content. If the declaration had sensitive fields, any string
-// that it does not show may be a new value of one.
+// SealDrift seals refreshed content. If the declaration had sensitive fields, any value
+// that it does not show may be a new one of those.
 func SealDrift(refreshed, sealed map[string]any, salt string) map[string]any {
 	refreshed = Seal(refreshed, salt, nil)
 	if !IsSealed(sealed) {
 		return refreshed
 	}
-	public := map[string]bool{}
-	for _, text := range stringsIn(sealed) {
-		public[text] = true
-	}
-	return sealStrings(refreshed, salt, func(text string) bool { return !public[text] })
+	public := map[any]bool{}
+	eachScalar(sealed, kinds.NoRule, func(s scalar) { public[s.value] = true })
+	return sealScalars(refreshed, salt, func(value any) bool { return !public[value] })
 }
 
-// sealStrings leaves alone what names the object.
-func sealStrings(content map[string]any, salt string, hide func(string) bool) map[string]any {
+// sealScalars leaves alone what names the object.
+func sealScalars(content map[string]any, salt string, hide func(any) bool) map[string]any {
 	ref := object.RefOf(content)
-	return replaceStrings(content, func(text string) string {
-		if !hide(text) || isSeal(text) || slices.Contains([]string{"", Mask, ref.APIVersion, ref.Kind, ref.Namespace, ref.Name}, text) {
-			return text
+	readable := []any{"", Mask, ref.APIVersion, ref.Kind, ref.Namespace, ref.Name}
+	return replaceScalars(content, func(s scalar) any {
+		if !hide(s.value) || isSeal(s.text()) || slices.Contains(readable, s.value) {
+			return s.value
 		}
-		return sealOf(Digest(salt, text))
+		return sealOf(Digest(salt, s.hashed()))
 	})
 }
 
 // Unseal puts back each sealed value that one of the sources has.
 func Unseal(content map[string]any, sources ...map[string]any) map[string]any {
-	salts := map[string]bool{}
+	opened := opener{}
 	for _, text := range stringsIn(content) {
 		if parts := sealForm.FindStringSubmatch(text); parts != nil {
-			salts[parts[1]] = true
+			opened.salts = append(opened.salts, parts[1])
 		}
 	}
-	if len(salts) == 0 {
+	if len(opened.salts) == 0 {
 		return content
 	}
-	found := map[string]value{}
-	for _, source := range slices.Backward(sources) {
-		for _, v := range candidatesIn(source) {
-			for salt := range salts {
-				found[sealOf(Digest(salt, v.plain()))] = v
-			}
-		}
-	}
+	opened.try(sources)
 	content = replaceValues(content, func(v value) string {
-		if known, ok := found[v.text]; ok && v.encoded {
+		if known, ok := opened.secrets[v.text]; ok && v.encoded {
 			return known.base64()
 		}
 		return v.text
 	})
-	return replaceStrings(content, func(text string) string {
-		if known, ok := found[text]; ok {
+	return replaceScalars(content, func(s scalar) any {
+		if known, ok := opened.secrets[s.text()]; ok {
 			return known.plain()
 		}
-		return text
+		if known, ok := opened.others[s.text()]; ok {
+			return known
+		}
+		return s.value
 	})
 }
 
-// candidatesIn returns all that a seal may stand for. A Secret's own values come last.
-func candidatesIn(source map[string]any) []value {
-	var all []value
-	for _, text := range stringsIn(source) {
-		all = append(all, value{text: text})
+// opener has, by their seals, all that a seal may stand for.
+type opener struct {
+	salts   []string
+	secrets map[string]value // Strings, among which a Secret's own values win.
+	others  map[string]any
+}
+
+func (o *opener) try(sources []map[string]any) {
+	o.salts, o.secrets, o.others = slices.Compact(slices.Sorted(slices.Values(o.salts))), map[string]value{}, map[string]any{}
+	if len(sources) > 0 { // The server leaves out zeros.
+		eachScalar([]any{false, int64(0)}, kinds.NoRule, o.addScalar)
 	}
-	return append(all, valuesOf(source)...)
+	for _, source := range slices.Backward(sources) {
+		eachScalar(source, kinds.RulesOf(object.RefOf(source)), o.addScalar)
+		for _, v := range valuesOf(source) {
+			o.addString(v)
+		}
+	}
+}
+
+func (o *opener) addString(v value) {
+	for _, salt := range o.salts {
+		o.secrets[sealOf(Digest(salt, v.plain()))] = v
+	}
+}
+
+func (o *opener) addScalar(s scalar) {
+	if s.text() != "" {
+		o.addString(value{text: s.text()})
+	}
+	if hashed := s.hashed(); hashed != s.text() {
+		for _, salt := range o.salts {
+			o.others[sealOf(Digest(salt, hashed))] = s.value
+		}
+	}
 }
 
 // value is one that a Secret keeps secret.
@@ -208,45 +230,10 @@ func replaceValues(content map[string]any, replace func(value) string) map[strin
 func isStandIn(text string) bool { return text == Mask || isSeal(text) || labelForm.MatchString(text) }
 
 func stringsIn(content any) (all []string) {
-	var collect func(any)
-	collect = func(content any) {
-		switch v := content.(type) {
-		case string:
-			all = append(all, v)
-		case []any:
-			for _, item := range v {
-				collect(item)
-			}
-		case map[string]any:
-			for _, field := range v {
-				collect(field)
-			}
+	eachScalar(content, kinds.NoRule, func(s scalar) {
+		if s.text() != "" {
+			all = append(all, s.text())
 		}
-	}
-	collect(content)
+	})
 	return all
-}
-
-func replaceStrings(content map[string]any, replace func(string) string) map[string]any {
-	result := maps.Clone(content)
-	for name, field := range content {
-		result[name] = replaceStringsIn(field, replace)
-	}
-	return result
-}
-
-func replaceStringsIn(content any, replace func(string) string) any {
-	switch v := content.(type) {
-	case string:
-		return replace(v)
-	case map[string]any:
-		return replaceStrings(v, replace)
-	case []any:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = replaceStringsIn(item, replace)
-		}
-		return items
-	}
-	return content
 }

@@ -58,8 +58,9 @@ func Sentence(text string) string {
 // Collector collects diagnostics through a context, from code that the SDK lets
 // return none.
 type Collector struct {
-	mu    sync.Mutex
-	diags diag.Diagnostics
+	mu     sync.Mutex
+	diags  diag.Diagnostics
+	reword func(string) string
 }
 
 type collectorKey struct{}
@@ -84,6 +85,14 @@ func Warn(ctx context.Context, summary, detail string) {
 	CollectorOf(ctx).Add(diag.Diagnostic{Severity: diag.Warning, Summary: summary, Detail: detail})
 }
 
+// Reword passes the text of each of the call's diagnostics through a function, at its end.
+func Reword(ctx context.Context, reword func(string) string) {
+	n := CollectorOf(ctx)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.reword = reword
+}
+
 // Add adds a diagnostic, unless it has been added before.
 func (n *Collector) Add(d diag.Diagnostic) {
 	n.mu.Lock()
@@ -98,7 +107,13 @@ func (n *Collector) Add(d diag.Diagnostic) {
 func (n *Collector) All() diag.Diagnostics {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return slices.Clone(n.diags)
+	all := slices.Clone(n.diags)
+	if n.reword != nil {
+		for i, d := range all {
+			all[i].Summary, all[i].Detail = n.reword(d.Summary), n.reword(d.Detail)
+		}
+	}
+	return all
 }
 
 // Choices formats several ways forward as a numbered list.

@@ -74,7 +74,7 @@ func (r *resource) apply(ctx context.Context, call *lifecycle.Call) error {
 		attributes["origin"] = string(adopt.Adopted)
 	}
 	maps.Copy(attributes, supplied.Attributes)
-	return errors.Join(err, attr.SetAll(call.ResourceData, attributes), save(call.ResourceData, idOf(config), result.State),
+	return errors.Join(err, attr.SetAll(call.ResourceData, attributes), save(call.ResourceData, idOf(config), result.State.WithAliases(supplied.Aliases)),
 		saveContent(call.ResourceData, contentFrom, result.State.Claim))
 }
 
@@ -82,7 +82,7 @@ func (r *resource) read(ctx context.Context, call *lifecycle.Call) error {
 	state := call.GetRawState()
 	noteFor(state, state).remove()
 	call.Session.Ledger().NoteGroupRefresh()
-	b, _, err := r.connect(ctx, Request{call.Session, lifecycle.OpRead, state, state})
+	b, supplied, err := r.connect(ctx, Request{call.Session, lifecycle.OpRead, state, state})
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (r *resource) read(ctx context.Context, call *lifecycle.Call) error {
 		return err
 	}
 	warnOfTaken(ctx, call.Subject, refreshed)
-	return errors.Join(call.Set("pruned", call.Get("pruned")), save(call.ResourceData, call.Id(), refreshed),
+	return errors.Join(call.Set("pruned", call.Get("pruned")), save(call.ResourceData, call.Id(), refreshed.WithAliases(supplied.Aliases)),
 		saveContent(call.ResourceData, state, refreshed.Claim))
 }
 

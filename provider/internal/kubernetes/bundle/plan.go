@@ -78,7 +78,7 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 	if supplied.Provisional {
 		diff.Revisions, diff.Forecasts = nil, nil
 	}
-	if err := errors.Join(planAttributes(p, diff, b.Config.PruneLater), r.planDigest(p, supplied.Concealed)); err != nil {
+	if err := errors.Join(planAttributes(p, diff.WithAliases(supplied.Aliases), b.Config.PruneLater), r.planDigest(p, supplied.Concealed)); err != nil {
 		return err
 	}
 

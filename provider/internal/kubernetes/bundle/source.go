@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 
 	"terraform-provider-ensure/backends/kubernetes/bundle"
+	"terraform-provider-ensure/backends/kubernetes/secret"
 	"terraform-provider-ensure/provider/internal/attr"
 	"terraform-provider-ensure/provider/internal/lifecycle"
 )
@@ -44,6 +45,8 @@ type Supplied struct {
 	Provisional bool
 	// Concealed is the input that the plan does not hold, so that Terraform cannot compare it.
 	Concealed string
+	// Aliases stand for some names in the plan and in the state.
+	Aliases secret.Aliases
 }
 
 // Define returns the bundle's schema and steps, with members from a source. The caller

@@ -47,8 +47,11 @@ func (s *source) Supply(ctx context.Context, request shared.Request, b *bundle.B
 	b.Config.Wait = !request.Wanted.GetAttr("wait").RawEquals(cty.False)
 	b.Config.AllowEmpty = len(b.State.Members) == 0 // Helm installs a chart that has no objects.
 	b.Release.Adopted = stringAt(request.State, "origin") == string(adopt.Adopted)
+	hide, log := func(text string) string { return r.Aliases().Hide(text) }, b.Log
+	report.Reword(ctx, hide)
+	b.Log = func(line string) { log(hide(line)) }
 	if !request.Op.Writes() {
-		return shared.Supplied{}, nil
+		return shared.Supplied{Aliases: r.Aliases()}, nil
 	}
 	return s.render(ctx, request, r)
 }
@@ -94,7 +97,7 @@ func (s *source) render(ctx context.Context, request shared.Request, r *release.
 	default:
 		attributes["notes"] = rendered.Notes
 	}
-	supplied := shared.Supplied{Attributes: attributes, Pending: rendered.Pending, Provisional: rendered.Provisional}
+	supplied := shared.Supplied{Attributes: attributes, Pending: rendered.Pending, Provisional: rendered.Provisional, Aliases: r.Aliases()}
 	for _, set := range config.Values.SetSensitive { // Those of set_wo may be new in every run.
 		supplied.Concealed += strconv.Quote(set.Value)
 	}

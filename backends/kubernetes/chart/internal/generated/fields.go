@@ -78,15 +78,6 @@ func differences(objects, others []Object) (found []field) {
 	return found
 }
 
-// Differences returns, for each of some objects, the fields that differ from those of others.
-func Differences(objects, others []Object) [][]object.Path {
-	paths := make([][]object.Path, len(objects))
-	for _, f := range differences(objects, others) {
-		paths[f.at] = append(paths[f.at], f.parsed())
-	}
-	return paths
-}
-
 // CommonLines hides each line of a text that another text lacks.
 func CommonLines(text, other string) string {
 	lines, others := strings.Split(text, "\n"), strings.Split(other, "\n")

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/secret"
 )
 
 // Execute runs a chart's templates with some functions replaced. Each template that is
@@ -54,6 +55,7 @@ type Result struct {
 	Notes, PublicNotes string
 	Record             []byte
 	Secrets            []string
+	Names              []secret.Name
 	Lookups            []object.Ref
 }
 
@@ -84,6 +86,7 @@ func Render(ctx context.Context, execute Execute, options Options) (Result, erro
 		return Result{Secrets: r.secrets()}, err
 	}
 	result := Result{Objects: final.objects, Notes: final.notes, PublicNotes: CommonLines(final.notes, r.otherNotes), Secrets: r.secrets(), Lookups: final.refs}
+	result.Names = r.names
 	if r.Draw {
 		result.Record = r.record.encode(final.calls)
 	}
@@ -102,6 +105,7 @@ type renderer struct {
 	placeholders map[placeholderKey]value
 	hidden       []string // Secrets that are not in the record.
 	otherNotes   string   // The notes of a run with other secrets.
+	names        []secret.Name
 }
 
 type placeholderKey struct {
@@ -156,7 +160,9 @@ func (r *renderer) render(ctx context.Context) (*run, error) {
 	if err := r.keepLiveFields(ctx, final, lost); err != nil {
 		return nil, err
 	}
-	r.describe(final, sensitive, unknown)
+	compared := Comparison{Objects: final.objects, Others: reference, Secrets: r.secrets()}
+	r.names = compared.Names()
+	r.describe(final, compared.withoutNames(sensitive), unknown)
 	return final, nil
 }
 
