@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"strconv"
 	"sync"
 	"time"
@@ -69,7 +71,13 @@ func (s *source) render(ctx context.Context, request shared.Request, r *release.
 	if planning {
 		run = r.Preview
 	}
-	rendered, err := run(ctx, fetcher, config)
+	// While terraform apply makes its plan, it does not pass Ctrl-C on to a provider.
+	rendering, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	rendered, err := run(rendering, fetcher, config)
+	if err != nil && errors.Is(rendering.Err(), context.Canceled) {
+		return shared.Supplied{}, fmt.Errorf("getting the chart was interrupted: %w", context.Canceled)
+	}
 	// Terraform makes an ordinary plan before that of a destroy, which must not need the chart.
 	if planning && config.Lock.Digest != "" && report.Is[*release.FetchError](err) && !report.Is[*fetch.ChangedError](err) {
 		report.Warn(ctx, "Cannot get the chart: "+stringAt(request.Wanted, "name"), report.Sentence(err.Error())+
