@@ -32,20 +32,20 @@ func Read(o *unstructured.Unstructured, probes ...*unstructured.Unstructured) *L
 	for _, m := range known {
 		l.schema.learn(m.Fields, m.IsApply())
 	}
-	l.Root = parse(o.Object, l.schema, nil)
+	l.Root = parse(o.Object, guide{schema: l.schema})
 	for _, m := range l.Managers {
-		l.Root.noteOwner(m, m.Fields)
+		m.markOwned(l.Root, m.Fields)
 	}
 	return l
 }
 
 // Parse cuts other content of the object up in the same way as the live one.
-func (l *Live) Parse(content map[string]any) *Node { return parse(content, l.schema, l.Root) }
+func (l *Live) Parse(content map[string]any) *Node { return parse(content, guide{l.schema, l.Root}) }
 
 // Parse cuts content up by the rules of its kind alone.
-func Parse(content map[string]any) *Node { return parse(content, nil, nil) }
+func Parse(content map[string]any) *Node { return parse(content, guide{}) }
 
-func parse(content map[string]any, s *mergeSchema, live *Node) *Node {
+func parse(content map[string]any, g guide) *Node {
 	content = maps.Clone(content)
 	delete(content, "status")
 	if metadata := maps.Clone(object.Map(content, "metadata")); metadata != nil {
@@ -53,36 +53,44 @@ func parse(content map[string]any, s *mergeSchema, live *Node) *Node {
 		content["metadata"] = metadata
 	}
 	root := &Node{Rule: kinds.RulesOf(object.RefOf(content))}
-	root.fill(content, s, live)
+	g.fill(root, content)
 	return root
 }
 
 // NewField returns a node that could be a field of n.
 func (n *Node) NewField(name string, value any) *Node {
 	child := &Node{Name: name, Rule: n.Rule.Child(name), Atomic: n.Atomic}
-	child.fill(value, nil, nil)
+	guide{}.fill(child, value)
 	return child
 }
 
 // NewItem returns a node that could be an item of the list n.
 func (n *Node) NewItem(name string, key map[string]any, value any) *Node {
 	item := &Node{Name: name, Item: true, Key: key, Rule: n.Rule}
-	item.fill(value, nil, nil)
+	guide{}.fill(item, value)
 	return item
 }
 
-func (n *Node) fill(value any, s *mergeSchema, live *Node) {
+// guide is what tells how to cut one value up, beside the rules of its kind. Either part may be nil.
+type guide struct {
+	schema *mergeSchema
+	live   *Node // The same place in the live object.
+}
+
+// fill gives a new node its content.
+func (g guide) fill(n *Node, value any) {
 	switch v := value.(type) {
 	case map[string]any:
-		n.fillMap(v, s, live)
+		g.fillMap(n, v)
 	case []any:
-		n.fillList(v, s, live)
+		g.fillList(n, v)
 	default:
 		n.Value = v
 	}
 }
 
-func (n *Node) fillMap(fields map[string]any, s *mergeSchema, live *Node) {
+func (g guide) fillMap(n *Node, fields map[string]any) {
+	s := g.schema
 	n.Form = Map
 	switch {
 	case n.Atomic, s != nil && len(s.fields) > 0:
@@ -94,11 +102,12 @@ func (n *Node) fillMap(fields map[string]any, s *mergeSchema, live *Node) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		child := &Node{Name: name, Rule: n.Rule.Child(name), Atomic: n.Atomic}
-		n.Add(child).fill(fields[name], s.field(name), live.Get(name))
+		guide{s.field(name), g.live.Get(name)}.fill(n.Add(child), fields[name])
 	}
 }
 
-func (n *Node) fillList(items []any, s *mergeSchema, live *Node) {
+func (g guide) fillList(n *Node, items []any) {
+	s := g.schema
 	keys, merged := n.Rule.Keys, n.Rule.Keys != nil || n.Rule.Set
 	if s != nil && (s.keys != nil || s.set) {
 		keys, merged = s.keys, true
@@ -111,12 +120,12 @@ func (n *Node) fillList(items []any, s *mergeSchema, live *Node) {
 	for _, value := range items {
 		item := &Node{Item: true, Rule: n.Rule}
 		item.Key, value = keyOf(value, keys, n.Rule, s)
-		guessed := n.completeKey(item.Key, live)
+		guessed := g.completeKey(n, item.Key)
 		item.Name = object.ItemName(item.Key, value)
 		for n.Get(item.Name) != nil {
 			item.Name += DuplicateMark
 		}
-		n.Add(item).fill(value, s, live.Get(item.Name))
+		guide{s, g.live.Get(item.Name)}.fill(n.Add(item), value)
 		item.Guessed = item.Guessed || guessed
 	}
 }
@@ -144,14 +153,14 @@ func keyOf(item any, keys []string, rule *kinds.Rule, s *mergeSchema) (map[strin
 
 // completeKey fills in a key whose default is not known from the first live item
 // that has the rest of it. It reports whether it did.
-func (n *Node) completeKey(key map[string]any, live *Node) bool {
+func (g guide) completeKey(list *Node, key map[string]any) bool {
 	given := maps.Clone(key)
 	maps.DeleteFunc(given, func(_ string, value any) bool { return value == nil })
-	if len(given) == len(key) || len(given) == 0 || live == nil {
+	if len(given) == len(key) || len(given) == 0 || g.live == nil {
 		return false
 	}
-	for _, candidate := range live.Children {
-		if n.Get(candidate.Name) == nil && kinds.NoRule.Covers(given, candidate.Key) {
+	for _, candidate := range g.live.Children {
+		if list.Get(candidate.Name) == nil && kinds.NoRule.Covers(given, candidate.Key) {
 			maps.Copy(key, candidate.Key)
 			return true
 		}

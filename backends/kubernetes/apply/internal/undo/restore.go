@@ -45,7 +45,7 @@ func (r *Record) RestoreUndeclared(root, declared *tree.Node, isAppended func(*t
 		case n != nil:
 			return e.isValue() && isAppended(n)
 		case e.Unasked:
-			return governed[e] || e.Was == nil && r.isLeftOver(root, declared, e)
+			return governed[e] || e.Was == nil && r.isInDroppedContainer(root, declared, e)
 		}
 		// A declared map that is replaced whole also asks that its other keys go.
 		return e.Was == nil || e.Whole == 0 || declared.Get(e.Path[:e.Whole]...) == nil
@@ -70,8 +70,8 @@ func (r *Record) governedByUndeclared(root, declared *tree.Node) map[*entry]bool
 	return governed
 }
 
-// isLeftOver reports whether a default is in a container that we added and no longer declare.
-func (r *Record) isLeftOver(root, declared *tree.Node, e *entry) bool {
+// isInDroppedContainer reports whether a default is in a container that we added and no longer declare.
+func (r *Record) isInDroppedContainer(root, declared *tree.Node, e *entry) bool {
 	return slices.ContainsFunc(r.Entries, func(c *entry) bool {
 		return c.Kind == container && hasPrefix(e.Path, c.Path) && declared.Get(c.Path...) == nil && root.Get(c.Path...) != nil
 	})
