@@ -84,6 +84,8 @@ test-matrix: build ## Test under each CLI (MATRIX=) and an older Kubernetes, and
 	@failed=; for setting in $(addprefix ENSURE_TEST_CLI=,$(MATRIX)) $(addprefix ENSURE_TEST_KUBERNETES=,$(MATRIX_KUBERNETES)); do \
 	echo "== $$setting"; env $$setting $(TEST) -run '^Test(Portable$$|Matrix)' ./provider/acceptance/... || failed="$$failed $$setting"; done; \
 	echo "== repeats"; ENSURE_TEST_REPEATS=only $(TEST) ./provider/acceptance/... || failed="$$failed repeats"; \
+	echo "== more cases"; $(TEST) -run 'EveryPlanIsTrue|RestoreGivesBack' ./backends/kubernetes/apply -cases 120 || failed="$$failed cases"; \
+	$(TEST) -run '^TestHistories$$' ./provider/acceptance/history -histories 40 || failed="$$failed histories"; \
 	echo "== add-ons"; $(TEST_ADD_ONS) || failed="$$failed add-ons"; \
 	echo "== demo under OpenTofu"; ENSURE_TEST_CLI=tofu $(TEST) -run '^TestDemo$$' ./scripts/sandbox || failed="$$failed demo"; \
 	$(SAY_IF_NO_SAMPLES); test -z "$$failed" || { echo "Failed with:$$failed"; exit 1; }

@@ -31,7 +31,7 @@ import (
 )
 
 var (
-	cases     = flag.Int("cases", 120, "how many cases each property test draws")
+	cases     = flag.Int("cases", 30, "how many cases each property test draws")
 	firstSeed = flag.Int("seed", 0, "the seed of the first case")
 )
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -121,18 +123,22 @@ func TestLookup(t *testing.T) {
 	expectError(t, err, "forbidden")
 }
 
+// Otherwise a few large objects would be over the limit for one reply.
 func TestListDoesNotReadTheObjectsContent(t *testing.T) {
 	s := newSubject(t)
-	large := s.declare("v1 ConfigMap large")
-	large.content["data"] = map[string]any{"k": strings.Repeat("x", 1_000_000)}
-	for i := range 36 { // Together they are over the limit for one reply.
-		large.content["metadata"] = map[string]any{"name": fmt.Sprint("large-", i), "namespace": s.ns}
-		s.must(large.create(t.Context()))
-	}
+	listed := s.declare("v1 ConfigMap listed")
+	listed.content["data"] = map[string]any{"k": "the content"}
+	s.must(listed.create(t.Context()))
 	s.proxy.ClearLog()
+	s.proxy.Always(faults.Any, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		reply := httptest.NewRecorder()
+		r.Header.Del("Accept-Encoding")
+		next.ServeHTTP(reply, r)
+		expectText(t, reply.Body.String(), "listed", "!the content")
+		faults.Reply(reply.Code, reply.Header().Get("Content-Type"), reply.Body.String())(w, r, nil)
+	})
 	refs, err := s.client.List(t.Context(), object.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: s.ns}, "")
-	if err != nil || len(refs) != 36 || refs[0].String() != "ConfigMap "+s.ns+"/large-0" || s.proxy.Count() != 1 {
+	if err != nil || len(refs) != 1 || refs[0].String() != "ConfigMap "+s.ns+"/listed" || s.proxy.Count() != 1 {
 		t.Errorf("got %v, %v, with %d requests", refs, err, s.proxy.Count())
 	}
-	s.kubectl("delete", "configmaps", "--all", "--wait=false")
 }

@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	histories = flag.Int("histories", 40, "how many histories to run")
+	histories = flag.Int("histories", 10, "how many histories to run")
 	firstSeed = flag.Int("seed", 1, "the seed of the first history")
 )
 
