@@ -83,8 +83,11 @@ var bundleSteps = []struct{ name, version, command, beside string }{
 func BenchmarkBundle(b *testing.B) {
 	r := newRig(b)
 	ours, theirs := map[string][]sample{}, map[string][]sample{}
+	var kubectlApplies []sample
 	for range *runs {
-		bundle, helm := r.workspace(asBundle), r.workspace(asBundle)
+		bundle, helm, kubectl := r.workspace(asBundle), r.workspace(asBundle), r.workspace(asBundle)
+		kubectl.setContent(chart(*members, "one"))
+		kubectlApplies = append(kubectlApplies, kubectl.runTool("kubectl apply --server-side -f chart/templates/all.yaml"))
 		for _, step := range bundleSteps {
 			content := chart(*members, step.version)
 			bundle.setContent(content)
@@ -98,10 +101,14 @@ func BenchmarkBundle(b *testing.B) {
 		}
 	}
 	heading(fmt.Sprint(*members, " ConfigMaps"), "Bundle s", "Beside it", "Its s", "× faster", "Bundle requests", "Its requests", "Bundle CPU s", "Its CPU s")
-	for _, step := range bundleSteps {
-		a, z := medians(ours[step.name]), medians(theirs[step.name])
-		fmt.Printf("| %s | %.2f | %s | %.2f | %.2f | %.0f | %.0f | %.2f | %.2f |\n", step.name, a.wall, strings.Join(strings.Fields(step.beside)[:2], " "),
+	row := func(step, beside string, its []sample) {
+		a, z := medians(ours[step]), medians(its)
+		fmt.Printf("| %s | %.2f | %s | %.2f | %.2f | %.0f | %.0f | %.2f | %.2f |\n", step, a.wall, strings.Join(strings.Fields(beside)[:2], " "),
 			z.wall, z.wall/a.wall, a.requests, z.requests, a.coreCPU+a.providerCPU, z.coreCPU)
+	}
+	row(bundleSteps[0].name, "kubectl apply", kubectlApplies)
+	for _, step := range bundleSteps {
+		row(step.name, step.beside, theirs[step.name])
 	}
 }
 
@@ -139,5 +146,8 @@ func BenchmarkUpgradePlan(b *testing.B) {
 		w.setContent(string(content))
 		bundleRow(filepath.Base(file), "plan and apply", w.run("apply"))
 		bundleRow(filepath.Base(file), "no-op plan", w.run("plan"))
+		state, err := os.Stat(filepath.Join(w.cli.Dir, "terraform.tfstate"))
+		w.must(err)
+		defer fmt.Printf("\nThe state of %s is %.3f times its size.\n", filepath.Base(file), float64(state.Size())/float64(len(content)))
 	}
 }

@@ -4,6 +4,9 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,6 +28,8 @@ const (
 		"rules": [{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}]}`
 )
 
+var listRequests = flag.Bool("requests", false, "print each command's requests, by verb and resource")
+
 var peerReleases = map[string]string{"kubernetes": "3.1.0", "helm": "3.1.2"}
 
 // rig is a control plane that logs requests, and a meter for providers.
@@ -33,6 +38,7 @@ type rig struct {
 	cluster  *kubetest.Cluster
 	access   kubetest.Access
 	auditLog string
+	listed   int // How many bytes of the log -requests has printed.
 	meter    string
 }
 
@@ -56,10 +62,32 @@ func (r *rig) must(err error) {
 	}
 }
 
+// requests counts all that the server has logged. Under -requests it also prints those
+// that are new.
 func (r *rig) requests() int {
 	log, err := os.ReadFile(r.auditLog)
 	r.must(err)
+	if *listRequests && len(log) > r.listed {
+		r.list(log[r.listed:])
+		r.listed = len(log)
+	}
 	return bytes.Count(log, []byte("\n"))
+}
+
+func (r *rig) list(log []byte) {
+	counts := map[string]int{}
+	for line := range bytes.Lines(log) {
+		var event struct {
+			Verb, RequestURI string
+			ObjectRef        struct{ Resource string }
+		}
+		r.must(json.Unmarshal(line, &event))
+		if strings.Contains(event.RequestURI, "dryRun") {
+			event.Verb += " (dry run)"
+		}
+		counts[event.Verb+" "+cmp.Or(event.ObjectRef.Resource, "discovery")]++
+	}
+	fmt.Println(counts)
 }
 
 // workspace is one subject in a namespace of its own.
