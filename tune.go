@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 )
@@ -13,12 +12,15 @@ func tune() {
 	if !slices.ContainsFunc(os.Environ(), asksForLogs) {
 		_ = os.Setenv("TF_LOG_SDK", "error")
 	}
-	// The live heap is a few megabytes and nearly all else is short-lived, so
-	// collecting less often costs little memory.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300)
+		ballast = make([]byte, 32<<20)
 	}
 }
+
+// ballast makes the garbage collector run less often while the live heap is small, as it
+// usually is. A higher GOGC would also multiply the heap of a large bundle. It is never
+// written, so it takes no real memory.
+var ballast []byte //nolint:unused // Only its size counts.
 
 func asksForLogs(variable string) bool {
 	return strings.HasPrefix(variable, "TF_LOG") || strings.HasPrefix(variable, "TF_ACC_LOG")

@@ -46,10 +46,28 @@ func (b Bundle) asApplied() Bundle {
 func (b Bundle) sealedDocuments(salt string) []Document {
 	var documents []Document
 	for _, d := range b.recalled().Config.Documents {
-		d.Content, d.Sensitive = secret.Seal(d.Content, salt, d.Sensitive), nil
+		d.Content, d.Sensitive = secret.Seal(d.Content, salt, append(longValues(d.Content), d.Sensitive...)), nil
 		documents = append(documents, d)
 	}
 	return documents
+}
+
+// longValues names the values of a ConfigMap that are sealed only to keep the state small.
+// Terraform needs some twenty times a state's size in memory, and a hash shows drift as well.
+func longValues(content map[string]any) (paths []object.Path) {
+	const longest = 64 << 10
+	if !object.RefOf(content).Is("", "ConfigMap") {
+		return nil
+	}
+	for _, section := range []string{"data", "binaryData"} {
+		for key := range object.Map(content, section) {
+			if len(object.String(content, section, key)) > longest {
+				path, _ := object.ParsePath(section + object.FieldStep(key)) // A step is always valid.
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 // refreshed returns the applied content as the last refresh found it.
