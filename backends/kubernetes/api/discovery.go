@@ -28,9 +28,16 @@ type Kind struct {
 
 // The kinds that need no discovery.
 var (
+	ConfigMaps  = Kind{"v1", "ConfigMap", "configmaps", true}
+	Secrets     = Kind{"v1", "Secret", "secrets", true}
 	Deployments = Kind{"apps/v1", "Deployment", "deployments", true}
 	ReplicaSets = Kind{"apps/v1", "ReplicaSet", "replicasets", true}
 	Pods        = Kind{"v1", "Pod", "pods", true}
+
+	alwaysServed = []Kind{
+		ConfigMaps, Secrets, Deployments, ReplicaSets, Pods,
+		{"v1", "Namespace", "namespaces", false}, {"v1", "Service", "services", true}, {"v1", "ServiceAccount", "serviceaccounts", true},
+	}
 )
 
 // kindCache remembers discovery by "apiVersion Kind". It remembers only what was
@@ -62,8 +69,8 @@ func (c *Client) ExactKind(ctx context.Context, ref object.Ref) (Kind, error) {
 	if err := ref.Validate(); err != nil {
 		return Kind{}, err
 	}
-	if ref.IsDeployment() && ref.APIVersion == Deployments.APIVersion {
-		return Deployments, nil
+	if i := slices.IndexFunc(alwaysServed, func(k Kind) bool { return k.APIVersion == ref.APIVersion && k.Name == ref.Kind }); i >= 0 {
+		return alwaysServed[i], nil
 	}
 	if k, ok := c.kinds.get(ref); ok {
 		return k, nil

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,7 +31,7 @@ func (c *Client) Get(ctx context.Context, ref object.Ref) (*unstructured.Unstruc
 	switch {
 	case IsAbsence(err, ref.Name):
 		return nil, wait.ErrNotFound
-	case apierrors.IsNotFound(err) && k != Deployments:
+	case apierrors.IsNotFound(err) && !slices.Contains(alwaysServed, k):
 		// The route is gone, with its CRD perhaps. Discovery decides that.
 		c.ForgetKind(object.Ref{APIVersion: k.APIVersion, Kind: ref.Kind})
 		return nil, wait.Transient(err, 0)

@@ -106,6 +106,19 @@ func (b *Backend) Find(ctx context.Context) (_ adopt.Object[Item], err error) {
 	return it.Found(), nil
 }
 
+// PeekUID reads the object for the first Find, and returns its UID. That is "" if it is
+// absent or cannot be read.
+func (b *Backend) PeekUID(ctx context.Context) string {
+	if b.Observed == nil {
+		live, err := b.Client.Observe(ctx, b.Item.Live.Ref)
+		if err != nil { // Find tries again, and reports it.
+			return ""
+		}
+		b.Observed = &live
+	}
+	return object.String(b.Observed.Content(), "metadata", "uid")
+}
+
 // findGenerated finds an object whose name the server chose, by its claim. So it
 // finds only this very Create's, and nothing is ever adopted.
 func (b *Backend) findGenerated(ctx context.Context) (Live, error) {

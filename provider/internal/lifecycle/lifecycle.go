@@ -80,6 +80,8 @@ type Definition struct {
 	// Conceal returns a planned resource without the secrets of its arguments, which apply
 	// must then take from the configuration. The prior resource is null for a create.
 	Conceal func(prior, planned cty.Value) cty.Value
+
+	stepsCheckServer bool // Whether the steps call Server, and only where they need to.
 }
 
 // Registration is a Definition as the protocol server needs it.
@@ -136,7 +138,7 @@ func (def *Definition) run(op Operation, step func(context.Context, *Call) error
 		if op == OpRead || op == OpUpdate { // Even a call that fails must return the identity.
 			err = def.Addressing.SetID(d, attr.StringAt(resource, "id"))
 		}
-		if err == nil {
+		if err == nil && !def.stepsCheckServer {
 			err = def.checkServer(ctx, s)
 		}
 		if err == nil {

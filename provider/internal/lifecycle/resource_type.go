@@ -69,6 +69,7 @@ func (rt *ResourceType[T]) Register() *Registration {
 	def.Plan, def.PlanDestroy = rt.planObject, rt.planDestroy
 	def.Create, def.Read, def.Update, def.Delete = rt.create, rt.read, rt.update, rt.destroy
 	def.CreateVerb, def.Subject = cmp.Or(def.CreateVerb, "create or adopt"), rt.subject
+	def.stepsCheckServer = true
 	return def.Register()
 }
 

@@ -50,6 +50,27 @@ func (def *Definition) checkServer(ctx context.Context, s *Session) error {
 			"created after that, so it counts as its replacement. Each object will be created there, or adopted if it exists.",
 			last.ID, last.At.Format(time.RFC3339), now.ID))
 	}
-	private.Server = &Sighting{ID: now.ID, At: time.Now().UTC().Truncate(time.Second)}
+	private.Server = sightingOf(now.ID)
 	return nil
+}
+
+func sightingOf(id string) *Sighting {
+	return &Sighting{ID: id, At: time.Now().UTC().Truncate(time.Second)}
+}
+
+// Peeker is a backend that can read its object ahead of its first Find, at no extra cost.
+type Peeker interface {
+	// PeekUID returns "" if there is no object, or if it cannot be read.
+	PeekUID(context.Context) string
+}
+
+// checkServerOf is checkServer, unless the object still has the UID that is in the state.
+// No other server has that object, so the server need not be asked who it is.
+func (def *Definition) checkServerOf(ctx context.Context, call *Call, backend fmt.Stringer) error {
+	private, uid := privateOf(ctx), PriorOf(call).Record.UID
+	if peeker, ok := backend.(Peeker); ok && private.Server != nil && uid != "" && peeker.PeekUID(ctx) == uid {
+		private.Server = sightingOf(private.Server.ID)
+		return nil
+	}
+	return def.checkServer(ctx, call.Session)
 }

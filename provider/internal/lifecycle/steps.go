@@ -17,6 +17,7 @@ func (rt *ResourceType[T]) bind(ctx context.Context, call *Call, op Operation) (
 	backend, err := rt.Bind(ctx, call.Session, call, op)
 	if err == nil {
 		call.Subject = backend.String()
+		err = rt.checkServerOf(ctx, call, backend)
 	}
 	return adopt.Resource[T]{Backend: backend, Traits: rt.Traits, Policy: rt.policyOf(call.Session, call), Ledger: call.Session.Ledger()}, err
 }
