@@ -66,6 +66,9 @@ func New(c Config) (*Client, error) {
 	return &Client{rest: client, server: origin.Scheme + "://" + origin.Host, plugin: newExecPlugin(config)}, nil
 }
 
+// Server is the scheme and host that the client talks to.
+func (c *Client) Server() string { return c.server }
+
 func isWatch(req *http.Request) bool { return req.URL.Query().Get("watch") == "true" }
 
 func statusMessage(_ http.Header, body []byte) string {

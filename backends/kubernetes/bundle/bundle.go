@@ -32,6 +32,8 @@ type Bundle struct {
 	State   State
 	// Release is set if the bundle stands in for a Helm release.
 	Release *Release
+	// Accepted, if set, is from a [Plan] of a moment ago. It only saves requests.
+	Accepted Accepted
 
 	// Warn and Log, if set, receive warnings and progress, from several goroutines.
 	Warn func(apply.Warning)

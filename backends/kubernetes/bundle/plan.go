@@ -25,6 +25,8 @@ type Plan struct {
 	Refused, MayRefuse error
 	// Obstacle is why apply will fail, if that is not about one member.
 	Obstacle error
+	// Accepted is of the dry runs that this plan has made.
+	Accepted Accepted
 
 	// Hooks will run, in this order.
 	Hooks []HookRun
@@ -86,15 +88,16 @@ func (p planner) plan(ctx context.Context, earlier Plan) (Plan, error) {
 		return Plan{}, err
 	}
 	unchecked, err := p.choose(ctx, p.where(p.needsWrite), earlier)
-	if err == nil {
-		err = each(ctx, unchecked, p.check)
+	if err != nil {
+		return Plan{}, err
 	}
+	accepted, err := p.checkAll(ctx, unchecked)
 	if err != nil {
 		return Plan{}, err
 	}
 	p.pruner().plan(p.where((*member).isLeaving))
 
-	plan := Plan{Hooks: runs(p.steps), IdleHooks: p.idleHooks()}
+	plan := Plan{Accepted: accepted, Hooks: runs(p.steps), IdleHooks: p.idleHooks()}
 	plan.Refused, plan.MayRefuse = p.refusals(true), p.refusals(false)
 	for claim, section := range p.group.Loaded() {
 		plan.Duplicate = plan.Duplicate || p.State.Claim == "" && !p.State.Imported && section.Installed

@@ -36,6 +36,7 @@ func (r *resource) connect(ctx context.Context, request Request) (bundle.Bundle,
 func (r *resource) apply(ctx context.Context, call *lifecycle.Call) error {
 	state, config := call.GetRawState(), call.GetRawConfig()
 	defer noteFor(state, config).remove()
+	acceptedNoteFor(r.keyOf(config)).take() // What apply does may change the server's answers.
 	b, supplied, err := r.connect(ctx, Request{call.Session, lifecycle.OpUpdate, state, config})
 	if err != nil {
 		return err

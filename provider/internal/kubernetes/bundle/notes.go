@@ -6,18 +6,32 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/hashicorp/go-cty/cty"
+
+	"terraform-provider-ensure/backends/kubernetes/bundle"
 )
+
+// Terraform plans again during apply, in a new process, and tells the provider nothing of
+// the first plan. So that plan leaves notes in Terraform's data folder. Nothing goes wrong
+// if one is lost, which is why no error with a file is reported.
+
+func notePath(kind, resource string) string {
+	name := sha256.Sum256([]byte(resource))
+	return filepath.Join(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), "ensure", fmt.Sprintf("%s-%x", kind, name[:8]))
+}
+
+func writeNote(path, text string) {
+	_ = os.MkdirAll(filepath.Dir(path), 0o750)
+	_ = os.WriteFile(path, []byte(text), 0o600)
+}
 
 // unplannedNote is an empty file that says that the last plan could not list what it
 // prunes, so that its apply must prune nothing. Nor could it check what other bundles prune.
-//
-// Terraform plans again during apply, with the content known, in a new process, and
-// tells the provider nothing of the first plan. So the note is in Terraform's data
-// folder. If it is lost, the second plan raises the attribute pruned, which the first
-// did not, and Terraform stops before anything is written. That is why no error with
-// the file is reported.
+// Without it, the second plan raises the attribute pruned, which the first did not, and
+// Terraform stops before anything is written.
 type unplannedNote string
 
 func noteFor(state, config cty.Value) unplannedNote {
@@ -25,14 +39,10 @@ func noteFor(state, config cty.Value) unplannedNote {
 	if key == "" && isNamed(config) {
 		key = idOf(config)
 	}
-	name := sha256.Sum256([]byte(key))
-	return unplannedNote(filepath.Join(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), "ensure", fmt.Sprintf("prune-later-%x", name[:8])))
+	return unplannedNote(notePath("prune-later", key))
 }
 
-func (n unplannedNote) write() {
-	_ = os.MkdirAll(filepath.Dir(string(n)), 0o750)
-	_ = os.WriteFile(string(n), nil, 0o600)
-}
+func (n unplannedNote) write() { writeNote(string(n), "") }
 
 func (n unplannedNote) exists() bool {
 	_, err := os.Stat(string(n))
@@ -41,3 +51,25 @@ func (n unplannedNote) exists() bool {
 
 // remove is for a refresh, which starts a new plan, and for the apply that ends one.
 func (n unplannedNote) remove() { _ = os.Remove(string(n)) }
+
+// acceptedNote holds a plan's [bundle.Accepted]. Without it, the next plan repeats every dry run.
+type acceptedNote string
+
+func acceptedNoteFor(key string) acceptedNote { return acceptedNote(notePath("accepted", key)) }
+
+func (n acceptedNote) write(accepted bundle.Accepted) {
+	if len(accepted) > 0 {
+		writeNote(string(n), strings.Join(accepted, "\n"))
+	}
+}
+
+// take removes the note, and returns what it held if that is recent.
+func (n acceptedNote) take() bundle.Accepted {
+	const recent = 5 * time.Minute
+	defer os.Remove(string(n))
+	if info, err := os.Stat(string(n)); err != nil || time.Since(info.ModTime()) > recent {
+		return nil
+	}
+	text, _ := os.ReadFile(string(n))
+	return strings.Fields(string(text))
+}

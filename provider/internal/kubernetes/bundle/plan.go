@@ -84,7 +84,10 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 
 	var plan bundle.Plan
 	if unreachable == nil {
+		note := acceptedNoteFor(r.keyOf(config))
+		b.Accepted = note.take()
 		plan, unreachable = b.Plan(ctx)
+		note.write(plan.Accepted)
 	}
 	if unreachable != nil {
 		if p.Id() != "" || !errors.Is(unreachable, lifecycle.ErrUnknown) { // A new cluster needs no warning.
