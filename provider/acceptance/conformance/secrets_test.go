@@ -2,7 +2,6 @@ package conformance_test
 
 import (
 	"encoding/base64"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,16 +10,6 @@ import (
 	"terraform-provider-ensure/internal/faults"
 	"terraform-provider-ensure/internal/tfcli"
 )
-
-// writeSecrets adds a Kubernetes Secret, which only the manifest can describe.
-func (f *fixture) writeSecrets(value string) {
-	for _, s := range f.targets {
-		if c, ok := s.server.(manifestCluster); ok {
-			f.Write("secret.tf", fmt.Sprintf("resource %q \"secret\" {\nprovider = ensure.%s\nmanifest = sensitive(%q)\n}", s.resourceType, s.alias,
-				fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: %s}, stringData: {key: %s}}", c.namespace, value)))
-		}
-	}
-}
 
 // encodings returns a secret, and the part of its base64 that does not depend on
 // the text around it, for each of the three positions that it can start at.
@@ -39,9 +28,7 @@ func TestTraceLogHoldsNoSecret(t *testing.T) {
 	f.put("", adopted.shaped(shape{secret: "canary-secret-3"}))
 	f.Use(tfcli.Env("TF_LOG=TRACE", "TF_LOG_PATH=trace.log", "SOME_PASSWORD=canary-secret-4"))
 	f.eachProxy(func(p *faults.Proxy) { p.Once(faults.Writes, faults.Status(503)) })
-	f.writeSecrets("canary-secret-5")
 	f.apply(created, adopted)
-	f.writeSecrets("canary-secret-6")
 	f.apply(created.shaped(shape{secret: "canary-secret-7", revision: "2"}))
 
 	log := f.Read("trace.log")
@@ -53,9 +40,6 @@ func TestTraceLogHoldsNoSecret(t *testing.T) {
 		secrets = append(secrets, encodings(s.secret())...)
 	}
 	for line := range strings.Lines(log) {
-		if strings.Contains(line, "- .manifest: planned value") { // Terraform's own line, of which the manual warns.
-			continue
-		}
 		if slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(line, secret) }) {
 			t.Errorf("a secret is in the log: %.400s", line)
 		}

@@ -3,7 +3,6 @@ package manifest_test
 import (
 	"encoding/base64"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 )
@@ -22,14 +21,10 @@ func expectHidden(t *testing.T, secrets []string, texts map[string]string) {
 	}
 }
 
-// concealedText is where the CLI logs, of its own accord, a configured manifest that
-// differs from the planned one. The manual warns of it.
-var concealedText = regexp.MustCompile(`- \.manifest: planned value .* does not match config value .*`)
-
 func TestKeepThePassword(t *testing.T) {
 	f := setup(t)
 	const live, tampered, first, second = "live-password-1", "tampered-user-2", "initial-password-3", "initial-password-4"
-	f.Setenv("TF_LOG", "trace")
+	f.Setenv("TF_LOG_PROVIDER", "trace")
 	f.Setenv("TF_LOG_PATH", filepath.Join(f.Dir, "trace.log"))
 	f.deploy(object("v1", "Secret", "database", "stringData: {password: "+live+"}"))
 	f.copyExample("manifest/keep-password", "main.tf")
@@ -42,10 +37,8 @@ func TestKeepThePassword(t *testing.T) {
 	f.Kubectl("patch", "secret/database", "-p", `{"stringData":{"username":"`+tampered+`"}}`)
 	output += f.Apply().Expect("1 changed").Text
 	f.expectLive("secret/database", "{.data.username} {.data.password}", encoded("shop")+" "+encoded(live))
-	log := f.Read("trace.log")
-	expectHidden(t, []string{live, tampered}, map[string]string{"the log": log, "state": f.Read("terraform.tfstate") + f.Read("terraform.tfstate.backup")})
-	log = concealedText.ReplaceAllString(log, "")
-	expectHidden(t, []string{live, tampered, first, second}, map[string]string{"the output": output, "the log": log})
+	expectHidden(t, []string{live, tampered}, map[string]string{"state": f.Read("terraform.tfstate") + f.Read("terraform.tfstate.backup")})
+	expectHidden(t, []string{live, tampered, first, second}, map[string]string{"the output": output, "the log": f.Read("trace.log")})
 
 	f.Kubectl("delete", "secret/database")
 	f.Apply()

@@ -41,7 +41,7 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 		err = errors.Join(t.correctUpdate(inner.PriorState, &resp.PlannedState), t.copyAsWritten(inner.Config, &resp.PlannedState))
 	}
 	if err == nil && resp.PlannedState != inner.PriorState {
-		err = t.conceal(inner.PriorState, &resp.PlannedState)
+		err = t.conceal(ctx, inner.PriorState, &resp.PlannedState)
 	}
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -54,7 +55,7 @@ func (t *registration) copyAsWritten(from *tfprotov5.DynamicValue, to **tfprotov
 }
 
 // conceal takes the secrets out of a plan. The SDK's StateFunc would copy them into the private data.
-func (t *registration) conceal(priorState *tfprotov5.DynamicValue, plannedState **tfprotov5.DynamicValue) error {
+func (t *registration) conceal(ctx context.Context, priorState *tfprotov5.DynamicValue, plannedState **tfprotov5.DynamicValue) error {
 	if t.Conceal == nil || verbatim.IsNull(*plannedState) {
 		return nil
 	}
@@ -63,7 +64,7 @@ func (t *registration) conceal(priorState *tfprotov5.DynamicValue, plannedState 
 	if err := errors.Join(priorErr, plannedErr); err != nil {
 		return err
 	}
-	return encode(plannedState, t.Conceal(prior, planned))
+	return encode(plannedState, t.Concealed(ctx, prior, planned))
 }
 
 // withNullsOf returns object with each empty argument null, if it is null in earlier.
