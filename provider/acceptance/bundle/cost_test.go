@@ -17,24 +17,24 @@ func TestApplyRepeatsFewDryRuns(t *testing.T) {
 	f.write("content.yaml", configMaps("a", "b", "c", "d")+login("password"))
 	f.Apply()
 	// The plan has one for each member. Apply has one for the ConfigMaps, and the Secret's.
-	if n := f.proxy.Count(dryRuns); n != 5+2 {
+	if n := f.Proxy.Count(dryRuns); n != 5+2 {
 		t.Errorf("there were %d dry runs", n)
 	}
 
 	// An edited member is checked again.
 	f.write("content.yaml", configMaps("a", "b", "c", "d", "e", "f", "g")+login("password"))
 	f.Plan()
-	f.edit("content.yaml", "name: g,", "name: g, labels: {bad: 'no spaces'},")
+	f.Edit("content.yaml", "name: g,", "name: g, labels: {bad: 'no spaces'},")
 	f.PlanFails().Expect("metadata.labels")
 
 	// So is every member, if the server no longer accepts the first.
-	f.edit("content.yaml", "'no spaces'", "fine")
+	f.Edit("content.yaml", "'no spaces'", "fine")
 	f.Plan("-out=saved")
-	f.proxy.ClearLog()
-	f.proxy.Always(dryRuns, faults.Reply(http.StatusUnprocessableEntity, "application/json",
+	f.Proxy.ClearLog()
+	f.Proxy.Always(dryRuns, faults.Reply(http.StatusUnprocessableEntity, "application/json",
 		`{"kind": "Status", "apiVersion": "v1", "status": "Failure", "reason": "Invalid", "code": 422, "message": "a new policy forbids it"}`))
-	f.ApplyFails("saved").Expect("a new policy forbids it", f.ns+"/e", f.ns+"/f", f.ns+"/g")
-	if writes := f.proxy.Requests(faults.Writes); len(writes) > 0 {
+	f.ApplyFails("saved").Expect("a new policy forbids it", f.NS+"/e", f.NS+"/f", f.NS+"/g")
+	if writes := f.Proxy.Requests(faults.Writes); len(writes) > 0 {
 		t.Errorf("it wrote: %v", writes)
 	}
 }
@@ -54,7 +54,7 @@ func TestLongValuesStayOutOfTheState(t *testing.T) {
 	}
 	expectValue := func(want string) {
 		t.Helper()
-		if f.kubectl("get", "configmap/large", "-o", "jsonpath={.data.key}") != want {
+		if f.Kubectl("get", "configmap/large", "-o", "jsonpath={.data.key}") != want {
 			t.Error("the ConfigMap has another value")
 		}
 		f.ExpectEmptyPlan()
@@ -65,7 +65,7 @@ func TestLongValuesStayOutOfTheState(t *testing.T) {
 	f.Apply()
 	expectValue(long)
 
-	f.kubectl("patch", "configmap/large", "-p", `{"data":{"key":"theirs`+long+`"}}`)
+	f.Kubectl("patch", "configmap/large", "-p", `{"data":{"key":"theirs`+long+`"}}`)
 	f.Apply("-refresh-only")
 	expectSmallState()
 	f.expectChanges(map[string]string{"core/ConfigMap/large": "change\ndata.key (drift)"})

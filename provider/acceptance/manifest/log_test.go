@@ -28,7 +28,7 @@ resource "ensure_kubernetes_patch" "shared" {
 	declare := func(password string) {
 		f.Write("password", password)
 		for _, name := range []string{"own", "shared"} {
-			f.Write(name+".yaml", f.expand(object("v1", "Secret", name, "stringData: {password: "+password+"}")))
+			f.Write(name+".yaml", f.Expand(object("v1", "Secret", name, "stringData: {password: "+password+"}")))
 		}
 	}
 	f.Setenv("TF_LOG_PATH", filepath.Join(f.Dir, "trace.log"))

@@ -13,7 +13,7 @@ import (
 
 func digestAttribute() *schema.Schema {
 	return &schema.Schema{
-		Type: schema.TypeString, Computed: true,
+		Type: schema.TypeString, Computed: true, Sensitive: true,
 		Description: "In a plan, a salted hash of the input that the plan does not hold. If that is edited before the apply, " +
 			`Terraform stops with "inconsistent final plan". It is empty after apply, so other resources must not refer to it.`,
 	}
