@@ -20,7 +20,7 @@ import (
 // can put it back. A seal that is left stands for a value that has changed.
 
 // ErrSealed refuses to write content whose values could not all be put back.
-var ErrSealed = errors.New("the state does not keep its secret values, and ignore_changes hides the configuration. " +
+var ErrSealed = errors.New("the state does not keep its secret or very long values, and ignore_changes hides the configuration. " +
 	"It can be written only if the configuration still has the values that were last applied, or without ignore_changes")
 
 var (

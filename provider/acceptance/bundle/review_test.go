@@ -180,7 +180,7 @@ func TestIgnoredContentWritesNoSeal(t *testing.T) {
 
 	f.Kubectl("patch", "secret/login", "-p", `{"stringData":{"password":"their-password"}}`)
 	f.Proxy.ClearLog()
-	f.ApplyFails().Expect("the state does not keep its secret values")
+	f.ApplyFails().Expect("the state does not keep its secret or very long values")
 	if writes := f.Proxy.Requests(faults.Writes); len(writes) > 0 {
 		t.Errorf("it wrote: %v", writes)
 	}
