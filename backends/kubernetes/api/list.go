@@ -123,8 +123,10 @@ func (c *Client) DeletableKinds(ctx context.Context) (all []Kind, extensionDown,
 	if err != nil {
 		return nil, nil, err
 	}
-	delete(groups, "authentication.k8s.io") // These two only answer questions, and store nothing.
-	delete(groups, "authorization.k8s.io")
+	// Two groups only answer questions, and the third shows the core group's Events again.
+	for _, group := range []string{"authentication.k8s.io", "authorization.k8s.io", "events.k8s.io"} {
+		delete(groups, group)
+	}
 	var mu sync.Mutex
 	var discoveries errgroup.Group
 	discoveries.SetLimit(parallelGroups)
