@@ -48,7 +48,7 @@ func (b Bundle) Apply(ctx context.Context, earlier Plan) (Result, error) {
 		}
 		result.Duplicate = p.Duplicate
 		widenInventory(s, p)
-		if err := s.beginRelease(ctx); err != nil {
+		if err := s.release.begin(ctx); err != nil {
 			return err
 		}
 		if err := install(ctx, s, p); err != nil {
@@ -61,7 +61,7 @@ func (b Bundle) Apply(ctx context.Context, earlier Plan) (Result, error) {
 		if result.NotDeleted, err = s.pruner().removeAll(ctx, leaving); err != nil {
 			return err
 		}
-		return s.finishRelease(ctx)
+		return s.release.finish(ctx)
 	})
 	switch {
 	case err == nil:
@@ -86,7 +86,7 @@ func widenInventory(s *survey, p Plan) {
 		}
 		m.state.Ran = m.wanted != nil && !m.isHook() && s.hasRun(m) || m.isLastingHook() && m.live.Exists()
 	}
-	releases := append(s.hiddenReleases(), p.HelmRelease)
+	releases := append(s.takeOver.hidden(), p.HelmRelease)
 	slices.Sort(releases)
 	s.group.SetReplaces(strings.TrimSpace(strings.Join(slices.Compact(releases), " ")))
 }

@@ -37,17 +37,24 @@ type hookStep struct {
 	ordinary bool
 }
 
-// schedule returns the steps of an event. runOf gives a member's [helm.Candidate.Run].
-func (s *survey) schedule(e helm.Event, documents []*declaration, runOf func(*member) string) []hookStep {
+// hookSteps are in the order in which they run.
+type hookSteps []hookStep
+
+func (steps hookSteps) include(m *member) bool {
+	return slices.ContainsFunc(steps, func(step hookStep) bool { return step.member == m })
+}
+
+// scheduleHooks returns the steps of an event. runOf gives a member's [helm.Candidate.Run].
+func scheduleHooks(r *roster, group *adopt.Group[apply.Item], e helm.Event, documents []*declaration, runOf func(*member) string) hookSteps {
 	candidates := make([]helm.Candidate, len(documents))
 	for i, d := range documents {
-		m := s.byKey[d.ref.Key()]
-		candidates[i] = helm.Candidate{Hook: d.hook, Key: m.Key, Run: runOf(m), LastNote: s.group.Entry(m.Key).LastRun}
+		m := r.byKey[d.ref.Key()]
+		candidates[i] = helm.Candidate{Hook: d.hook, Key: m.Key, Run: runOf(m), LastNote: group.Entry(m.Key).LastRun}
 	}
-	var steps []hookStep
+	var steps hookSteps
 	for _, step := range helm.Schedule(e, candidates) {
 		c := candidates[step.Candidate]
-		steps = append(steps, hookStep{Step: step, member: s.byKey[c.Key], document: documents[step.Candidate], ordinary: c.Run == ""})
+		steps = append(steps, hookStep{Step: step, member: r.byKey[c.Key], document: documents[step.Candidate], ordinary: c.Run == ""})
 	}
 	return steps
 }
@@ -62,7 +69,7 @@ func (step hookStep) asMember() *member {
 }
 
 // runs lists the steps that are still to run.
-func runs(steps []hookStep) []HookRun {
+func runs(steps hookSteps) []HookRun {
 	var all []HookRun
 	for _, step := range steps {
 		if step.Needed && !step.ordinary {
@@ -85,7 +92,7 @@ func (p planner) noteInstall(ctx context.Context) {
 	if name := p.Config.HelmRelease; name != "" {
 		// The plan reports an error here as its obstacle.
 		active, err := wait.Retry(ctx, p.retryLimit, p.history(name).IsVisible)
-		if active || err != nil || slices.Contains(p.hiddenReleases(), name) {
+		if active || err != nil || slices.Contains(p.takeOver.hidden(), name) {
 			return
 		}
 	}
@@ -120,7 +127,7 @@ func (p planner) planHooks(ctx context.Context) error {
 	for _, m := range p.members {
 		documents = append(documents, m.hooks()...)
 	}
-	p.steps = p.schedule(p.event, documents, func(m *member) string {
+	p.steps = scheduleHooks(p.roster, p.group, p.event, documents, func(m *member) string {
 		if !m.isHook() {
 			return ""
 		}
@@ -148,22 +155,18 @@ func (p planner) idleHooks() []object.Ref {
 	}
 	var refs []object.Ref
 	for _, m := range p.where((*member).isHook) {
-		if p.event != helm.Install && m.edited() && !p.hasStep(m) && m.change.Action != apply.Create {
+		if p.event != helm.Install && m.edited() && !p.steps.include(m) && m.change.Action != apply.Create {
 			refs = append(refs, m.ref)
 		}
 	}
 	return refs
 }
 
-func (s *survey) hasStep(m *member) bool {
-	return slices.ContainsFunc(s.steps, func(step hookStep) bool { return step.member == m })
-}
-
 // needsUpkeep reports whether a hook is written though it does not run: it has vanished, or
 // must get the claim after an import.
 func (p planner) needsUpkeep(m *member) bool {
 	_, held := p.group.Hold(&m.Member)
-	return !p.hasStep(m) && (m.state.Drift == Missing && m.isLastingHook() && !m.live.Exists() || p.State.Imported && held && m.live.Exists())
+	return !p.steps.include(m) && (m.state.Drift == Missing && m.isLastingHook() && !m.live.Exists() || p.State.Imported && held && m.live.Exists())
 }
 
 // planStep gives a hook its change, from what was last read.
@@ -203,7 +206,7 @@ func (p planner) checkHook(ctx context.Context, m *member) (apply.Change, error)
 // isUnderWay reports whether the object is one that an earlier try at this step wrote, and
 // that has not failed. A task that still runs is never cut short, unless the notes say that
 // it failed or belongs to other content.
-func (s *survey) isUnderWay(m *member) bool {
+func (p planner) isUnderWay(m *member) bool {
 	phase := object.String(m.live.Content(), "status", "phase")
 	switch {
 	case m.wanted.hook.IsTask() && (readiness.IsFailedJob(m.live.Object) || phase == "Failed"):
@@ -212,7 +215,7 @@ func (s *survey) isUnderWay(m *member) bool {
 		return true
 	}
 	running := m.ref.IsJob() && !m.hasCompleted() && !readiness.IsFailedJob(m.live.Object)
-	return running && !helm.IsUnfinished(s.group.Entry(m.Key).LastRun)
+	return running && !helm.IsUnfinished(p.group.Entry(m.Key).LastRun)
 }
 
 // isDisposable reports whether a delete policy applies to a hook of this kind at all.
@@ -222,7 +225,7 @@ func (m *member) isDisposable() bool {
 
 // mayRenew reports whether a hook's object may be deleted, to be created again. Besides our
 // own, that is one that Helm or a lost state left from an earlier run.
-func (s *survey) mayRenew(m *member) bool {
+func (p planner) mayRenew(m *member) bool {
 	settings := m.wanted.settings
 	if settings.IfImmutable != "" {
 		return settings.IfImmutable == Replace
@@ -232,9 +235,9 @@ func (s *survey) mayRenew(m *member) bool {
 		return false
 	}
 	claim := m.Found.Marker.Claim
-	_, listed := s.group.Loaded()[claim]
-	leftOver := helm.HookOf(m.live.Content()) != nil && (claim == "" || claim == s.group.Claim || listed)
-	return leftOver || s.mayReplace(m)
+	_, listed := p.group.Loaded()[claim]
+	leftOver := helm.HookOf(m.live.Content()) != nil && (claim == "" || claim == p.group.Claim || listed)
+	return leftOver || p.mayReplace(m)
 }
 
 // adjustForHook changes what an apply asks of a hook's object.

@@ -108,10 +108,10 @@ func (p planner) plan(ctx context.Context, earlier Plan) (Plan, error) {
 			plan.SkippedHooks = append(plan.SkippedHooks, d.ref)
 		}
 	}
-	plan.Obstacle = errors.Join(p.checkNamespaces(ctx), p.checkDeleteHooks(ctx))
+	plan.Obstacle = errors.Join(p.checkNamespaces(ctx), p.storedHooks.check(ctx))
 	plan.UnmanagedCRDs = p.unmanagedCRDs()
 	if p.Config.HelmRelease != "" && plan.Obstacle == nil {
-		plan.Obstacle = p.retry(ctx, func(ctx context.Context) error { return p.planTakeOver(ctx, &plan) })
+		plan.Obstacle = p.retry(ctx, func(ctx context.Context) error { return p.takeOver.plan(ctx, p.Config.HelmRelease, &plan) })
 	}
 	return plan, nil
 }

@@ -63,7 +63,7 @@ func (b Bundle) Refresh(ctx context.Context) (State, error) {
 		}
 	}
 	if err == nil && state.Pending == "" {
-		state.Pending, err = s.whyStoreDeleteHooks(ctx)
+		state.Pending, err = s.storedHooks.whyStore(ctx)
 	}
 	return state, err
 }

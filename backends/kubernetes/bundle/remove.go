@@ -25,12 +25,12 @@ func (b Bundle) PlanDestroy(ctx context.Context) (Plan, error) {
 	r := remover{survey: s}
 	r.plan(s.members)
 	err = r.describe(ctx, s.members)
-	u, hooksErr := s.planUninstall(ctx)
+	u, hooksErr := r.planUninstall(ctx)
 	p := Plan{Changes: s.changes(), Hooks: runs(u.steps), NoDeleteHooks: u.skipped}
-	if releases, stay := s.releasesAtDestroy(); stay && len(releases) > 0 {
+	if releases, stay := s.takeOver.atDestroy(); stay && len(releases) > 0 {
 		p.HelmRelease = releases[0]
 	}
-	if s.givesBack() && !s.isSuperseded() {
+	if s.release.givesBack() && !s.release.isSuperseded() {
 		p.HelmRelease = s.Release.Name
 	}
 	return p, cmp.Or(err, hooksErr)
@@ -52,15 +52,15 @@ func (b Bundle) Destroy(ctx context.Context) (stayed []apply.Change, _ error) {
 		}
 		r := remover{survey: s}
 		r.plan(s.members)
-		err := s.returnMembers(ctx)
+		err := s.release.returnMembers(ctx)
 		if err == nil {
 			err = r.removeWithHooks(ctx)
 		}
 		if err == nil {
-			err = s.endReleases(ctx)
+			err = s.takeOver.end(ctx)
 		}
 		if err == nil {
-			err = s.endRelease(ctx)
+			err = s.release.end(ctx)
 		}
 		if err == nil {
 			_, err = r.removeAll(ctx, s.where(func(m *member) bool { return m.stage == kinds.Home }))
@@ -120,7 +120,7 @@ func (r remover) decide(m *member) (apply.Change, adopt.OnDestroy) {
 		facts = r.pruning(m, record)
 		facts.needed = m.whyNeeded(r.remaining, m.live.Content())
 	}
-	if r.remaining == nil && r.givesBack() && m.lastOnDestroy != adopt.Delete {
+	if r.remaining == nil && r.release.givesBack() && m.lastOnDestroy != adopt.Delete {
 		facts.needed = "Helm gets the release back"
 	}
 	onDestroy, action, reason := facts.decide()

@@ -31,17 +31,23 @@ type survey struct {
 	*roster
 	group      *adopt.Group[apply.Item]
 	retryLimit time.Duration
-	steps      []hookStep // The hooks of an apply, once it is planned.
-	// releaseAdopted is [Release.Adopted], or else what the members showed before any was removed.
-	releaseAdopted bool
+	steps      hookSteps // The hooks of an apply, once it is planned.
+
+	// Each of these has one job, and only what that needs of the survey.
+
+	release     *releaseKeeper
+	takeOver    takeOver
+	storedHooks storedHooks
 }
 
 // survey contacts nothing. Whoever calls it must load the inventory, and then call observe.
 func (b Bundle) survey(r *roster, retryLimit time.Duration) *survey {
-	return &survey{Bundle: b, roster: r, retryLimit: retryLimit, group: &adopt.Group[apply.Item]{
+	s := &survey{Bundle: b, roster: r, retryLimit: retryLimit, group: &adopt.Group[apply.Item]{
 		Store: inventory.New(b.Client.API, b.Namespace, b.Name), Policy: b.Config.Policy, Ledger: b.Ledger,
 		Claim: b.State.Claim, Imported: b.State.Imported, ImportedFrom: b.State.ImportedFrom, Installer: b.State.Installer,
 	}}
+	s.release, s.takeOver, s.storedHooks = newReleaseKeeper(s), newTakeOver(s), newStoredHooks(s)
+	return s
 }
 
 // look returns a complete survey, for an operation that writes nothing.
@@ -70,14 +76,14 @@ func (s *survey) observe(ctx context.Context) error {
 		}
 		m.lastOnDestroy = cmp.Or(m.lastOnDestroy, m.onDestroy)
 	}
-	s.noteRelease()
+	s.release.noteMembers()
 	if err := s.readAll(ctx, s.members); err != nil {
 		return err
 	}
 	if home := s.byKey[s.home]; home != nil {
 		s.group.SetHome(&home.Member)
 	}
-	s.releaseAdopted = s.Release != nil && (s.Release.Adopted || s.membersAreAdopted())
+	s.release.noteOrigin()
 	return nil
 }
 

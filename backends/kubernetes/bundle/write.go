@@ -181,7 +181,7 @@ func (w *writer) write(ctx context.Context, m *member) error {
 			return err
 		}
 	}
-	w.noteStep(m, helm.Started)
+	m.noteStep(w.group, helm.Started)
 	result, err := wait.Retry(ctx, schemaDelay, func(ctx context.Context) (adopt.Result[apply.Item], error) {
 		result, err := w.group.Write(ctx, &m.Member)
 		if is[*object.InvalidError](err) && w.changesCRDOf(m) {
