@@ -47,7 +47,7 @@ func (r remover) planUninstall(ctx context.Context) (u uninstall, err error) {
 	case stays >= 0:
 		u.skipped = r.members[stays].ref.String() + " stays"
 	case len(u.stored.Documents) == 0:
-		u.skipped = r.storedHooks.secret.Ref().String() + ", which held them, is gone"
+		u.skipped = r.storedHooks.secret.Ref().String() + ", which held them, is gone or has those of another state"
 	}
 	if u.skipped != "" {
 		return u, nil

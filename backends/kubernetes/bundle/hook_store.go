@@ -10,6 +10,7 @@ import (
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/inventory"
+	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/kubernetes/secret"
 	"terraform-provider-ensure/backends/wait"
 )
@@ -34,7 +35,16 @@ func newStoredHooks(s *survey) storedHooks {
 }
 
 func sameHooks(applied, wanted []*declaration) bool {
-	return slices.EqualFunc(applied, wanted, func(a, b *declaration) bool { return apply.Equivalent(a.content, b.content, nil) })
+	return slices.EqualFunc(applied, wanted, func(a, b *declaration) bool { return a.asksFor(b.content) })
+}
+
+// asksFor compares an applied delete hook with a later one. The state does not say whether its kind has namespaces.
+func (d *declaration) asksFor(content map[string]any) bool {
+	applied := d.content
+	if object.RefOf(content).Namespace == "" {
+		applied = object.InNamespace(applied, "")
+	}
+	return apply.Equivalent(applied, content, nil)
 }
 
 // wanted returns what an apply stores. Under [Config.KeepDocuments], a secret value
@@ -80,6 +90,7 @@ func (h storedHooks) store(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	hooks.Claim = h.group.Claim
 	h.group.SetHasDeleteHooks(true)
 	if err := h.group.Save(ctx); err != nil {
 		return err
@@ -109,11 +120,16 @@ func (h storedHooks) anySection(test func(claim string, section adopt.Section) b
 
 func (h storedHooks) exist() bool { return h.group.Loaded()[h.group.Claim].HasDeleteHooks }
 
+// load returns none if another state has stored other hooks in place of ours.
 func (h storedHooks) load(ctx context.Context) (inventory.DeleteHooks, error) {
 	if !h.exist() {
 		return inventory.DeleteHooks{}, nil
 	}
-	return wait.Retry(ctx, h.retryLimit, h.secret.Load)
+	stored, err := wait.Retry(ctx, h.retryLimit, h.secret.Load)
+	if stored.Claim != "" && stored.Claim != h.group.Claim && !slices.EqualFunc(h.declared, stored.Documents, (*declaration).asksFor) {
+		return inventory.DeleteHooks{}, err
+	}
+	return stored, err
 }
 
 // whyStore returns a sentence if the stored delete hooks would not all run.

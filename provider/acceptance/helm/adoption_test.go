@@ -61,6 +61,11 @@ func TestAdoptionWithOtherValuesIsAnUpgrade(t *testing.T) {
 	f.PlanFails().Expect("Helm may still be working on it")
 	f.Kubectl("label", "secrets", "-l", "owner=helm", "--overwrite", "status=deployed")
 
+	f.release(at(folder), `if_exists = "fail"`)
+	f.ApplyFails().Expect(`if_exists is "fail"`)
+	f.release(at(folder), "prevent_restart = true")
+	f.PlanFails().Expect("prevent_restart")
+
 	// Until an apply succeeds, Helm keeps the release, and a destroy deletes nothing.
 	f.release(at(folder), `set = [{ name = "image", value = "invalid" }]`)
 	f.ApplyFails()

@@ -20,6 +20,8 @@ const hooksKey = "hooks.v1.json.gz"
 // DeleteHooks is what a destroy needs to run a bundle's delete hooks, since it has no content.
 type DeleteHooks struct {
 	Documents []map[string]any `json:"documents"`
+	// Claim is that of the state that stored them.
+	Claim string `json:"claim,omitempty"`
 	// PreDeleteDone says that a destroy has run the pre-delete hooks.
 	PreDeleteDone bool `json:"preDeleteDone,omitempty"`
 }
