@@ -58,7 +58,7 @@ func (c Comparison) withoutNames(fields []field) []field {
 }
 
 // Names returns what depends on a secret, and may show in a path or a message: the name of an
-// object, a key of a map, what tells the items of a list apart, and a number.
+// object or an image, a key of a map, what tells the items of a list apart, and a number.
 func (c Comparison) Names() []secret.Name {
 	finder := nameFinder{Comparison: c, public: map[string]bool{}}
 	for _, o := range c.Others {
@@ -71,6 +71,9 @@ func (c Comparison) Names() []secret.Name {
 	}
 	return finder.found
 }
+
+// nameField matches the fields whose values a message may have.
+var nameField = regexp.MustCompile(`^(name|namespace|image)$|[a-z]Name$`)
 
 type nameFinder struct {
 	Comparison
@@ -106,8 +109,7 @@ func (f *nameFinder) inMap(fields, others map[string]any, rule *kinds.Rule, isIt
 			}
 			f.note(key, otherKey)
 		}
-		isName := slices.Contains([]string{"name", "generateName", "namespace"}, key) ||
-			isItem && (rule == kinds.NoRule || slices.Contains(rule.Keys, key))
+		isName := nameField.MatchString(key) || isItem && (rule == kinds.NoRule || slices.Contains(rule.Keys, key))
 		f.in(fields[key], other, rule.Child(key), isName)
 	}
 }
