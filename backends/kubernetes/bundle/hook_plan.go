@@ -49,7 +49,7 @@ func scheduleHooks(r *roster, group *adopt.Group[apply.Item], e helm.Event, docu
 	candidates := make([]helm.Candidate, len(documents))
 	for i, d := range documents {
 		m := r.byKey[d.ref.Key()]
-		candidates[i] = helm.Candidate{Hook: d.hook, Key: m.Key, Run: runOf(m), LastNote: group.Entry(m.Key).LastRun}
+		candidates[i] = helm.Candidate{Hook: d.hook, Key: m.Key, Run: runOf(m), LastRun: group.Entry(m.Key).LastRun}
 	}
 	var steps hookSteps
 	for _, step := range helm.Schedule(e, candidates) {

@@ -190,7 +190,7 @@ func (h hookRunner) prepareStep(ctx context.Context, m *member) error {
 // noteStep records how far a hook's step has come. The next save stores it.
 func (m *member) noteStep(group *adopt.Group[apply.Item], status helm.Status) {
 	if m.step != nil && !m.step.IsDone() {
-		group.SetLastRun(m.Key, m.step.Note(status))
+		group.SetLastRun(m.Key, m.step.Progress(status))
 	}
 }
 

@@ -29,8 +29,8 @@ type Candidate struct {
 	// Run tells this event from earlier ones. It is empty if the object is also an ordinary
 	// one, whose steps are not noted and count as done.
 	Run string
-	// LastNote is the [Step.Note] that was last stored for the object.
-	LastNote string
+	// LastRun is the [Step.Progress] that was last stored for the object.
+	LastRun string
 }
 
 // Step is one hook in one phase.
@@ -48,17 +48,17 @@ type Step struct {
 // IsDone reports whether the hook has already run in this phase.
 func (s Step) IsDone() bool { return s.Status == Done || s.Status == Passed }
 
-// Note is the text to store for the object when the step reaches a status. With it, a
+// Progress is the text to store for the object when the step reaches a status. With it, a
 // later [Schedule] continues where this one stopped.
-func (s Step) Note(status Status) string {
+func (s Step) Progress(status Status) string {
 	if status == Done {
 		return s.name
 	}
 	return s.name + " " + string(status)
 }
 
-// IsUnfinished reports whether a note is of a step that began and did not succeed.
-func IsUnfinished(note string) bool { return strings.Contains(note, " ") }
+// IsUnfinished reports whether a [Step.Progress] is of a step that began and did not succeed.
+func IsUnfinished(progress string) bool { return strings.Contains(progress, " ") }
 
 // Schedule returns the steps of an event, in the order in which they run: by phase, weight,
 // name and kind.
@@ -103,7 +103,7 @@ func inOrder(candidates []Candidate, phase Phase) []int {
 }
 
 func (c Candidate) statusOf(name string, all []string) Status {
-	last, status, _ := strings.Cut(c.LastNote, " ")
+	last, status, _ := strings.Cut(c.LastRun, " ")
 	switch {
 	case c.Run == "":
 		return Done

@@ -19,7 +19,7 @@ func candidate(text string, notes map[string]string) helm.Candidate {
 	hook := helm.HookOf(map[string]any{"apiVersion": apiVersion, "kind": kind, "metadata": map[string]any{"name": name, "annotations": map[string]any{
 		"helm.sh/hook": fields[1], "helm.sh/hook-weight": fields[2], "helm.sh/hook-delete-policy": fields[3],
 	}}})
-	return helm.Candidate{Hook: hook, Key: fields[0], Run: "run", LastNote: notes[fields[0]]}
+	return helm.Candidate{Hook: hook, Key: fields[0], Run: "run", LastRun: notes[fields[0]]}
 }
 
 func TestSchedule(t *testing.T) {
@@ -90,9 +90,9 @@ func TestANoteGivesItsStatusBack(t *testing.T) {
 	c := candidate("Job/a pre-install,post-install", nil)
 	for i, step := range helm.Schedule(helm.Install, []helm.Candidate{c}) {
 		for _, status := range []helm.Status{helm.Started, helm.GivenUp, helm.Done} {
-			c.LastNote = step.Note(status)
+			c.LastRun = step.Progress(status)
 			if got := helm.Schedule(helm.Install, []helm.Candidate{c})[i].Status; got != status {
-				t.Errorf("the note %q gives %s, want %s", c.LastNote, got, status)
+				t.Errorf("the note %q gives %s, want %s", c.LastRun, got, status)
 			}
 		}
 	}
