@@ -112,6 +112,12 @@ func (c patchCluster) look(name string) object {
 	if _, made := c.bases[name]; !made {
 		return c.cluster.look(name)
 	}
+	// A patch does not wait for a write that leaves the pods alone, though its record raises the generation.
+	kubetest.Eventually(c.t, "the controller to see "+name, func() bool {
+		d := c.deployment(name)
+		seen, _, _ := unstructured.NestedInt64(d.Object, "status", "observedGeneration")
+		return seen == d.GetGeneration()
+	})
 	o, d := c.cluster.look(name), c.deployment(name)
 	if text, _ := d.MarshalJSON(); len(o.labels) == 0 && !strings.Contains(string(text), "PASSWORD") && !strings.Contains(string(text), "terraform-provider-ensure") {
 		return object{}

@@ -35,8 +35,11 @@ func (f *fixture) expectValuesToHold() {
 		f.t.Fatalf("%d instances were planned, %d stored and %d refreshed", len(planned), len(stored), len(refreshed))
 	}
 	for address, change := range planned {
-		if after, _ := change.After.(map[string]any); after["changes"] != nil {
-			after["changes"] = map[string]any{} // It describes one plan, so apply must empty it.
+		after, _ := change.After.(map[string]any)
+		for name, empty := range map[string]any{"changes": map[string]any{}, "plan_digest": ""} {
+			if after[name] != nil {
+				after[name] = empty // It describes one plan, so apply must empty it.
+			}
 		}
 		for _, d := range differences(address, change.After, stored[address].Before, change.AfterUnknown) {
 			f.t.Errorf("from plan to apply, %s", d)
