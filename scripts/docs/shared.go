@@ -18,12 +18,14 @@ var basePages = map[string][]string{
 	"resources/ovh_vrack_attachment.md":        {manifestPage},
 	"resources/rancher_etcd_backup.md":         {manifestPage},
 	"resources/helm_release.md":                {manifestPage, "resources/kubernetes_bundle.md"},
+	"list-resources/kubernetes_deployment.md":  {"list-resources/kubernetes_manifest.md"},
 	"ephemeral-resources/kubernetes_object.md": {"data-sources/kubernetes_object.md"},
 }
 
 var (
 	attributeLine = regexp.MustCompile("^- (`\\w+`) ")
 	attributeList = regexp.MustCompile("(?m)(^- `\\w+` \\(.*\n)+")
+	writeOnlyNote = regexp.MustCompile(`> \*\*NOTE\*\*: \[Write-only.*\n\n`) // Each such argument says it too.
 	timeoutsBlock = regexp.MustCompile("<a id=\"nestedblock--timeouts\"></a>\n.*\n\nOptional:\n\n((?:- .*\n)+)\n*")
 )
 
@@ -31,7 +33,7 @@ var (
 func shorten(all pages) pages {
 	short := pages{}
 	for name, page := range all {
-		page = withSpecAsTree(withTimeoutsInLine(withoutRepeats(page)))
+		page = withSpecAsTree(withTimeoutsInLine(withoutRepeats(writeOnlyNote.ReplaceAllString(page, ""))))
 		for _, base := range basePages[name] {
 			page = withoutShared(page, all[base], base)
 		}

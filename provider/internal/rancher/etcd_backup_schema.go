@@ -49,8 +49,8 @@ func etcdBackupSchema() map[string]*schema.Schema {
 		},
 		"max_age": {
 			Type: schema.TypeString, Optional: true, ValidateFunc: attr.ValidateWith(checkMaxAge),
-			Description: "The age, such as `1h`, above which an existing backup of this name is not adopted. Apply then fails " +
-				"and changes nothing. A backup that is already in state, or is imported, is not affected. By default there is no limit.",
+			Description: "The age, such as `1h`, above which an existing backup of this name is refused. " +
+				"It does not apply to one that is in the state or is imported. By default there is no limit.",
 		},
 		"mechanism": output(schema.TypeString,
 			"How the backup was requested: `etcd_backup` (RKE1), `snapshot_generation` (provisioned RKE2 and K3s) or `snapshot_save` (imported)."),

@@ -42,12 +42,12 @@ func DataSource() *schema.Resource {
 			"objects": {
 				Type: schema.TypeMap, Computed: true, Elem: stringElements,
 				Description: "Each object's manifest, by `group/kind/namespace/name`, such as `core/Service/shop/web` or " +
-					"`core/Namespace/shop`. Use it for `for_each`. It is not sensitive, even if `content` is.",
+					"`core/Namespace/shop`. Use it for `for_each`. It is never sensitive.",
 			},
 			"manifests": {
 				Type: schema.TypeMap, Computed: true, Elem: stringElements,
 				Description: "The same manifests, by `apiVersion/kind/namespace/name`. The namespace is left out if the " +
-					"manifest has none. It is not sensitive, even if `content` is.",
+					"manifest has none. It is never sensitive.",
 			},
 			"id": {Type: schema.TypeString, Computed: true, Description: "A digest of the keys of `manifests`."},
 		},
