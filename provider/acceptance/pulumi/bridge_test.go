@@ -65,6 +65,22 @@ func TestNewSelectorNeedsDeleteBeforeReplace(t *testing.T) {
 	w.wantOrigins("created")
 }
 
+func TestANewBackupNameKeepsTheOldBackup(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, ranchertest.RKE1)
+	w.up()
+	old := w.claimed().BackupUID
+
+	w.edit("name: "+backupName, "name: later")
+	w.up()
+	w.destroy()
+	backups, err := w.cluster.Backups(t.Context())
+	check(t, err)
+	if len(backups) != 1 || backups[backupName].UID != old {
+		t.Errorf("the backups are %+v, want only the first, %s", backups, old)
+	}
+}
+
 func TestSpecKeepsUnknownsAndZeros(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, ranchertest.RKE1)

@@ -131,7 +131,7 @@ func (def *Definition) run(op Operation, step func(context.Context, *Call) error
 		if op == OpCreate {
 			resource = d.GetRawConfig()
 		}
-		call := &Call{ResourceData: d, Session: s, Subject: def.Subject(resource), Successor: privateOf(ctx).Successor}
+		call := &Call{ResourceData: d, Session: s, Subject: def.Subject(resource), Successor: def.successorOf(ctx, s, PriorOf(d))}
 		d.Partial(op == OpUpdate) // The SDK stores planned values even after a failed update, unless told not to.
 
 		var err error

@@ -134,6 +134,9 @@ func (def *Definition) Destroying(ctx context.Context, d Destruction) {
 		return
 	}
 	d.Prior, d.typeName = PriorOf(d), def.Name
+	if d.Successor != nil {
+		d.Session.successors.Store(instance{def.Name, d.Prior.ID, d.Prior.Record.Claim}, d.Successor)
+	}
 	if err := def.PlanDestroy(ctx, d); err != nil {
 		report.CollectorOf(ctx).Add(def.diagnose(OpPlan, def.Subject(d.GetRawState()), err))
 	}

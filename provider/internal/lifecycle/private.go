@@ -37,6 +37,17 @@ func (s *Successor) addKey(key string) {
 	}
 }
 
+// instance names one resource in a state.
+type instance struct{ typeName, id, claim string }
+
+// successorOf returns the create that comes with the delete of an instance, or nil. Pulumi's
+// bridge passes no private data, but it plans and applies in one process.
+func (def *Definition) successorOf(ctx context.Context, s *Session, prior PriorInstance) *Successor {
+	stored, _ := s.successors.Load(instance{def.Name, prior.ID, prior.Record.Claim})
+	planned, _ := stored.(*Successor)
+	return cmp.Or(privateOf(ctx).Successor, planned)
+}
+
 type privateKey struct{}
 
 // WithPrivate gives a call its private data, which the call may change.

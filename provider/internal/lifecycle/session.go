@@ -44,6 +44,7 @@ type Session struct {
 
 	ledger      adopt.Ledger
 	handovers   sync.Map
+	successors  sync.Map // Of each replacement that this process has planned, by [instance].
 	connections map[string]Dial
 
 	plannedChange, saidRebuilt atomic.Bool
