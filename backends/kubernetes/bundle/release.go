@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/chart/record"
 	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
@@ -80,11 +81,19 @@ func (m *member) isShared() bool {
 func (p planner) unmanagedCRDs() []object.Ref {
 	var refs []object.Ref
 	for _, m := range p.members {
-		if m.changed && m.stage == kinds.Definitions && p.leavesAlone(m) && m.wanted.shared && p.wanted(m).Drift().Changed {
+		if m.changed && m.stage == kinds.Definitions && p.leavesAlone(m) && m.wanted.shared && specDiffers(p.wanted(m)) {
 			refs = append(refs, m.ref)
 		}
 	}
 	return refs
+}
+
+// specDiffers compares an object that was never written from here. So nothing records which
+// zero values the server omits, and they would look like drift.
+func specDiffers(it apply.Item) bool {
+	rule := kinds.RulesOf(it.Live.Ref).Child("spec")
+	declared, live := it.Spec.Content["spec"], it.Live.Content()["spec"]
+	return it.Drift().Changed && (!rule.Covers(declared, live) || !rule.Covers(rule.WithoutDefaults(live), declared))
 }
 
 // memberFor finds the member that a chart's document names, which may have no namespace.
