@@ -88,7 +88,7 @@ func (it Item) marks() object.Marks {
 // asServerReads gives content the object's namespace, puts back the sealed values that
 // are known, and folds a Secret's stringData.
 func (it Item) asServerReads(content map[string]any) map[string]any {
-	content = secret.Unseal(content, it.Spec.Content, it.Live.Content())
+	content = secret.Unseal(content, it.Spec.Content, it.Live.Content(), secret.Zeros())
 	return secret.FoldStringData(object.InNamespace(content, it.Live.Ref.Namespace))
 }
 

@@ -10,6 +10,7 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/apply/internal/merge"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/kubernetes/readiness"
+	"terraform-provider-ensure/backends/kubernetes/secret"
 )
 
 // Spec is what a resource wants of its object.
@@ -108,7 +109,7 @@ func CheckCreateOnly(declared map[string]any, createOnly []object.Path) error {
 // CheckImmutable returns an [object.ImmutableError] if the spec changes a field of some
 // earlier content that is known never to change. It needs no server.
 func (s Spec) CheckImmutable(earlier map[string]any) error {
-	err := merge.CheckImmutable(earlier, s.Content, s.CreateOnly)
+	err := merge.CheckImmutable(secret.Unseal(earlier, s.Content), s.Content, s.CreateOnly)
 	if immutable, ok := errors.AsType[*object.ImmutableError](err); ok && !s.ShowValues && !s.ShowSelector {
 		return &object.ImmutableError{Field: immutable.Field}
 	}

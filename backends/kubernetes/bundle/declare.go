@@ -17,6 +17,7 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/overlay"
 	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/secret"
 	"terraform-provider-ensure/backends/wait"
 )
 
@@ -129,9 +130,15 @@ var replicasPath, _ = object.ParsePath("spec.replicas")
 
 // leaveReplicasToAutoscalers makes the replicas of a member that another one scales create-only.
 func leaveReplicasToAutoscalers(members []*declaration) {
-	scaled := map[string]bool{}
+	scaled, names := map[string]bool{}, []map[string]any{}
 	for _, d := range members {
-		if target := object.Map(d.content, "spec", "scaleTargetRef"); d.ref.Is("autoscaling", "HorizontalPodAutoscaler") {
+		if replicasPath.In(d.content) != nil {
+			names = append(names, d.ref.Stub())
+		}
+	}
+	for _, d := range members {
+		if d.ref.Is("autoscaling", "HorizontalPodAutoscaler") {
+			target := secret.Unseal(object.Map(d.content, "spec", "scaleTargetRef"), names...) // The state may have a seal for it.
 			scaled[object.Ref{
 				APIVersion: cmp.Or(object.String(target, "apiVersion"), "apps/v1"), Kind: object.String(target, "kind"),
 				Namespace: d.ref.Namespace, Name: object.String(target, "name"),

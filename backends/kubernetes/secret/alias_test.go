@@ -42,10 +42,10 @@ func TestNumbersAndBooleansAreSealed(t *testing.T) {
 	if diff := cmp.Diff(declared, secret.Unseal(sealed, declared)); diff != "" {
 		t.Error(diff)
 	}
-	if secret.IsSealed(secret.Unseal(sealed, pod(`"priority": 4711, `, `"250m"`))) {
+	if secret.IsSealed(secret.Unseal(sealed, pod(`"priority": 4711, `, `"250m"`), secret.Zeros())) {
 		t.Error("the object as the server stores it does not open every seal")
 	}
-	if !secret.IsSealed(secret.Unseal(sealed, pod("", "0.25"))) {
+	if !secret.IsSealed(secret.Unseal(sealed, pod("", "0.25"), secret.Zeros())) {
 		t.Error(`"4711" opened the seal of 4711`)
 	}
 	expectWithout(t, secret.SealDrift(pod(`"priority": 9876543, `, "1"), sealed, "salt"), "9876543")

@@ -118,6 +118,9 @@ func Unseal(content map[string]any, sources ...map[string]any) map[string]any {
 	})
 }
 
+// Zeros returns a source for [Unseal] with the values that the server leaves out of a live object.
+func Zeros() map[string]any { return map[string]any{"boolean": false, "number": int64(0)} }
+
 // opener has, by their seals, all that a seal may stand for.
 type opener struct {
 	salts   []string
@@ -127,9 +130,6 @@ type opener struct {
 
 func (o *opener) try(sources []map[string]any) {
 	o.salts, o.secrets, o.others = slices.Compact(slices.Sorted(slices.Values(o.salts))), map[string]value{}, map[string]any{}
-	if len(sources) > 0 { // The server leaves out zeros.
-		eachScalar([]any{false, int64(0)}, kinds.NoRule, o.addScalar)
-	}
 	for _, source := range slices.Backward(sources) {
 		eachScalar(source, kinds.RulesOf(object.RefOf(source)), o.addScalar)
 		for _, v := range valuesOf(source) {

@@ -23,9 +23,10 @@ func CheckCreateOnly(content map[string]any, createOnly []object.Path) error {
 	return nil
 }
 
-// hasUnknownKey reports whether a list item may yet turn out to match a path.
+// hasUnknownKey reports whether a list item may yet turn out to match a path. The key of
+// any item may be sealed.
 func hasUnknownKey(content map[string]any) bool {
-	return tree.Parse(content).Contains(func(n *tree.Node) bool { return object.ContainsUnknown(n.Key) })
+	return secret.IsSealed(content) || tree.Parse(content).Contains(func(n *tree.Node) bool { return object.ContainsUnknown(n.Key) })
 }
 
 // withLiveValues returns content with, at each path where live has a value, that

@@ -13,6 +13,7 @@ import (
 
 	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
+	"terraform-provider-ensure/backends/kubernetes/secret"
 	"terraform-provider-ensure/backends/kubernetes/text"
 )
 
@@ -28,7 +29,8 @@ func Apply(content map[string]any, patchText string) (map[string]any, error) {
 	if ref.IsSecret() && (setsValue(object.Map(patch, "data")) || setsValue(object.Map(patch, "stringData"))) {
 		return nil, errors.New("it sets a value of a Secret, which Terraform would print and store. Put the value with the rest of the Secret")
 	}
-	value, err := merge(content, patch, kinds.RulesOf(ref), "")
+	// The state's content may have a seal for the key by which the patch names an item.
+	value, err := merge(secret.Unseal(content, patch), patch, kinds.RulesOf(ref), "")
 	if err != nil {
 		return nil, err
 	}
