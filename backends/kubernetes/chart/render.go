@@ -2,16 +2,12 @@ package chart
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"terraform-provider-ensure/backends/internal/redact"
 	"terraform-provider-ensure/backends/kubernetes/chart/internal/generated"
 	"terraform-provider-ensure/backends/kubernetes/object"
 	"terraform-provider-ensure/backends/kubernetes/secret"
@@ -30,6 +26,8 @@ type Input struct {
 	Values   map[string]any
 	Cluster  Cluster
 	SkipCRDs bool
+	// HasSecrets says that some of the values are sensitive.
+	HasSecrets bool
 
 	// Draws is the [Output.Draws] of the last apply, or nil. A generated value that it
 	// lacks is recovered from the live objects, and is drawn only if it is new.
@@ -161,30 +159,4 @@ func generatedObjects(documents []Document) []generated.Object {
 		objects[i] = generated.Object{Template: d.Template, Content: d.Content}
 	}
 	return objects
-}
-
-// failure hides secrets in an error. A template may quote anything, and any of the
-// user's values may be sensitive.
-func (c *Chart) failure(err error, in Input, secrets []string) error {
-	var names strings.Builder
-	for _, f := range c.loaded.Raw {
-		names.WriteString(c.Name + "/" + f.Name + " ")
-	}
-	var add func(value any)
-	add = func(value any) {
-		switch v := value.(type) {
-		case string:
-			if !strings.Contains(names.String(), v) {
-				secrets = append(secrets, v, base64.StdEncoding.EncodeToString([]byte(v)))
-			}
-		case []any:
-			for _, item := range v {
-				add(item)
-			}
-		case map[string]any:
-			add(slices.Collect(maps.Values(v)))
-		}
-	}
-	add(in.Values)
-	return redact.New(secrets...).Error(fmt.Errorf("rendering the chart %s %s: %w", c.Name, c.Version, err))
 }

@@ -175,6 +175,7 @@ func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, 
 	cluster := &watchedCluster{Cluster: chart.ClusterOf(r.client)}
 	in := chart.Input{Values: merged, Cluster: cluster, SkipCRDs: c.SkipCRDs, Draws: r.store.memory.Draws}
 	in.Regenerate = !r.isNew() && last != nil && c.Regenerate != "" && c.Regenerate != r.store.memory.Regenerate
+	in.HasSecrets = len(next.Sensitive)+len(next.WriteOnly) > 0
 	var same bool
 	in.Release, same = r.nextRevision(loaded, merged, next.Inputs, c)
 	in.AsInstalled = same && (len(r.installed) > 0 || last == nil)

@@ -69,7 +69,7 @@ func markSensitive(ctx context.Context, c *chart.Chart, in chart.Input, out *cha
 
 // hideSensitive hides the words of a render's error that change with the sensitive values.
 func hideSensitive(ctx context.Context, c *chart.Chart, in chart.Input, failure error, arguments values.Arguments) error {
-	if len(arguments.SetSensitive)+len(arguments.SetWriteOnly) == 0 || ctx.Err() != nil {
+	if !in.HasSecrets || ctx.Err() != nil {
 		return failure
 	}
 	_, other := previewWith(ctx, c, in, arguments, scrambled)
