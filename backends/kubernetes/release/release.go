@@ -120,6 +120,8 @@ type Rendered struct {
 	Notes        string
 	Certificates []chart.Certificate
 	Difference   Difference
+	// SameInput says that the chart and the values are as they were, and so is the revision.
+	SameInput bool
 	// Pending says that an apply is needed even if no object changes.
 	Pending bool
 	// Provisional says that a later render may differ, since it draws values or reads the cluster.
@@ -209,6 +211,7 @@ func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, 
 		Lock: lock, AppVersion: loaded.AppVersion, Revision: in.Release.Revision, Certificates: out.Certificates,
 		Notes:       out.PublicNotes,
 		Difference:  r.difference(loaded, merged),
+		SameInput:   same,
 		Pending:     r.visible || last == nil,
 		Provisional: dependsOnCluster || r.isNew() && r.bundle.Release.Exists || r.isProvisional(out),
 	}, nil

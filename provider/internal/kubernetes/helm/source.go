@@ -106,8 +106,11 @@ func (s *source) render(ctx context.Context, request shared.Request, r *release.
 		attributes["notes"] = rendered.Notes
 	}
 	supplied := shared.Supplied{Attributes: attributes, Pending: rendered.Pending, Provisional: rendered.Provisional, Aliases: r.Aliases()}
-	for _, set := range config.Values.SetSensitive { // Those of set_wo may be new in every run.
-		supplied.Concealed += strconv.Quote(set.Value)
+	// With the same input, an edit shows in the revision, and the plan at apply may find nothing to do.
+	if !rendered.SameInput {
+		for _, set := range config.Values.SetSensitive { // Those of set_wo may be new in every run.
+			supplied.Concealed += strconv.Quote(set.Value)
+		}
 	}
 	return supplied, nil
 }
