@@ -15,15 +15,16 @@ import (
 	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
-// supply gives the bundle the documents of a render.
-func (r *Release) supply(ctx context.Context, out *chart.Output, c Config) error {
+// supply gives the bundle the documents of a render. It returns what Helm declared of the
+// objects that the render lacks.
+func (r *Release) supply(ctx context.Context, out *chart.Output, c Config) ([]chart.Document, error) {
 	rendered := out.Objects
 	if !c.SkipHooks {
 		rendered = slices.Concat(out.Objects, r.named(out.Hooks))
 	}
 	for _, d := range slices.Concat(out.Objects, out.CRDs) {
 		if d.Ref.Name == "" {
-			return fmt.Errorf("%s has a %s with no name", d.Template, d.Ref.Kind)
+			return nil, fmt.Errorf("%s has a %s with no name", d.Template, d.Ref.Kind)
 		}
 	}
 	documents, listed := documentsOf(rendered), r.keysOf(rendered)
@@ -34,14 +35,17 @@ func (r *Release) supply(ctx context.Context, out *chart.Output, c Config) error
 		listed[r.keyOf(crd.Ref)] = true
 		adopts, err := r.mayAdopt(ctx, crd.Ref, c)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		documents = append(documents, bundle.Document{Content: crd.Content, OnlyIfAbsent: !adopts, Shared: true})
 	}
 	r.bundle.Release.LookedUp = out.Lookups
 	dropped, err := r.takeInstalled(ctx, listed)
-	r.bundle.Config.Documents = slices.Concat(documents, dropped)
-	return err
+	for _, d := range dropped {
+		documents = append(documents, bundle.Document{Content: d.Ref.Stub(), Departing: true})
+	}
+	r.bundle.Config.Documents = documents
+	return dropped, err
 }
 
 // named gives each hook that has only a generateName a name that stays the same, as a member needs.
@@ -99,7 +103,7 @@ func (r *Release) mayAdopt(ctx context.Context, ref object.Ref, c Config) (bool,
 
 // takeInstalled tells the bundle what Helm declared. It returns the objects of Helm's that
 // are not listed. This apply only claims those, so that the next plan can show their removal.
-func (r *Release) takeInstalled(ctx context.Context, listed map[string]bool) (dropped []bundle.Document, _ error) {
+func (r *Release) takeInstalled(ctx context.Context, listed map[string]bool) (dropped []chart.Document, _ error) {
 	for _, revision := range r.installed {
 		for _, d := range revision.Objects {
 			key := r.keyOf(d.Ref)
@@ -115,7 +119,7 @@ func (r *Release) takeInstalled(ctx context.Context, listed map[string]bool) (dr
 				return nil, fmt.Errorf("reading %s, which Helm installed: %w", d.Ref, err)
 			}
 			if r.bundle.Owns(live) {
-				dropped = append(dropped, bundle.Document{Content: d.Ref.Stub(), Departing: true})
+				dropped = append(dropped, d)
 			}
 		}
 	}

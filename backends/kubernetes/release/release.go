@@ -197,8 +197,9 @@ func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, 
 	if err == nil && same {
 		err = r.keepLookedUp(ctx, out)
 	}
+	var dropped []chart.Document
 	if err == nil {
-		err = r.supply(ctx, out, c)
+		dropped, err = r.supply(ctx, out, c)
 	}
 	if err != nil {
 		return Rendered{}, err
@@ -206,7 +207,7 @@ func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, 
 
 	next.Release, r.bundle.Config.Upgrade = in.Release, !same && in.Release.IsUpgrade
 	r.store.next = memory{Draws: out.Draws, Regenerate: c.Regenerate, Aliases: r.aliases, Applied: &next}
-	r.store.current = record.Current{Release: in.Release, Chart: loaded, Values: merged, Output: out}
+	r.store.current = record.Current{Release: in.Release, Chart: loaded, Values: merged, Output: out, Dropped: dropped}
 	return Rendered{
 		Lock: lock, AppVersion: loaded.AppVersion, Revision: in.Release.Revision, Certificates: out.Certificates,
 		Notes:       out.PublicNotes,

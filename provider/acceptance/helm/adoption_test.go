@@ -50,6 +50,18 @@ func TestAdoptUpgradeAndGiveBack(t *testing.T) {
 	f.ExpectObjects("deployments,configmaps,secrets")
 }
 
+func TestHelmGetsBackWhatWasNotYetPruned(t *testing.T) {
+	f := setup(t)
+	folder := web("1.0.0").Folder(t)
+	f.helm("install", "web", folder, "--set", "debug=true", "--wait")
+	f.release(at(folder))
+	f.Apply()
+	f.Destroy()
+	f.ExpectObjects("configmaps", "configmap/web", "configmap/debug")
+	f.helm("uninstall", "web")
+	f.ExpectObjects("deployments,configmaps,secrets")
+}
+
 func TestAdoptionWithOtherValuesIsAnUpgrade(t *testing.T) {
 	f := setup(t)
 	folder := web("1.0.0").Folder(t)

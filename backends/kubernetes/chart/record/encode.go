@@ -26,6 +26,8 @@ type Current struct {
 	Chart   *chart.Chart
 	Values  map[string]any
 	Output  *chart.Output // From Render, and not from Preview.
+	// Dropped have left the chart and are not yet pruned. If Helm gets the release back, it removes them.
+	Dropped []chart.Document
 }
 
 // Encode returns the Secret that records a release as deployed. It needs no cluster, so
@@ -38,7 +40,7 @@ func Encode(c Current) (map[string]any, error) {
 	s := stored{Name: c.Release.Name, Namespace: c.Release.Namespace, Version: max(c.Release.Revision, 1), Config: c.Values}
 	s.Info = storedInfo{FirstDeployed: now, LastDeployed: now, Description: "Given back by Terraform", Status: Deployed, Notes: c.Output.Notes}
 	var manifest bytes.Buffer
-	for _, d := range slices.Concat(c.Output.Objects, c.Output.Hooks) {
+	for _, d := range slices.Concat(c.Output.Objects, c.Dropped, c.Output.Hooks) {
 		text, err := yaml.Marshal(d.Content)
 		if err != nil {
 			return nil, fmt.Errorf("%s cannot be written as YAML", d.Ref)
