@@ -81,6 +81,8 @@ type Document struct {
 	Line    int            `json:"line,omitempty"`
 	// Sensitive names the fields, besides a Secret's values, that no plan or state may hold.
 	Sensitive []object.Path `json:"-"`
+	// Unknown names the fields that hold a placeholder in a plan. None may be a name.
+	Unknown []object.Path `json:"-"`
 
 	// OnlyIfAbsent leaves the object as it is, if someone else has created it.
 	OnlyIfAbsent bool `json:"onlyIfAbsent,omitempty"`

@@ -30,8 +30,8 @@ type declaration struct {
 	settings Settings
 	// alsoHooks are further documents for the same object, each a hook for an install or an upgrade.
 	alsoHooks []*declaration
-	// sensitive is [Document.Sensitive].
-	sensitive []object.Path
+	// sensitive and unknown are those of the [Document].
+	sensitive, unknown []object.Path
 	// unknownKind says that nothing tells whether the kind has namespaces.
 	unknownKind bool
 	// configDigest is what [addConfigDigests] has added, if anything, to the content undigested.
@@ -157,7 +157,7 @@ func leaveReplicasToAutoscalers(members []*declaration) {
 func (b Bundle) place(document Document, s scopes) *declaration {
 	d := &declaration{ref: object.RefOf(document.Content), content: document.Content, line: document.Line, hook: helm.HookOf(document.Content)}
 	namespaced, known := s[d.ref.GroupKind()]
-	d.unknownKind, d.sensitive = !known, document.Sensitive
+	d.unknownKind, d.sensitive, d.unknown = !known, document.Sensitive, document.Unknown
 	d.onlyIfAbsent, d.shared = document.OnlyIfAbsent, document.Shared
 	if document.Departing {
 		d.settings.Wait = new(false)

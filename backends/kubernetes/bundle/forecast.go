@@ -5,12 +5,31 @@ import (
 	"errors"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/bundle/internal/helm"
 	"terraform-provider-ensure/backends/kubernetes/kinds"
 	"terraform-provider-ensure/backends/kubernetes/object"
 )
+
+// knownAfterApply stands for a value in a forecast.
+const knownAfterApply = "(known after apply)"
+
+// withoutPlaceholders makes each unknown field differ from what was applied, as its value may.
+func withoutPlaceholders(documents []Document) []Document {
+	documents = slices.Clone(documents)
+	for i, d := range documents {
+		if len(d.Unknown) > 0 {
+			documents[i].Content = runtime.DeepCopyJSON(d.Content)
+		}
+		for _, path := range d.Unknown {
+			path.Set(documents[i].Content, knownAfterApply)
+		}
+	}
+	return documents
+}
 
 // forecasts returns one for each member that an apply writes or prunes, by key.
 func (b Bundle) forecasts(r *roster) map[string]apply.Forecast {

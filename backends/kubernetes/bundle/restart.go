@@ -33,17 +33,19 @@ func addConfigDigests(members []*declaration, state State, kept bool) {
 		if template == nil || d.hook != nil {
 			continue
 		}
-		used := map[string]any{}
+		used, unknown := map[string]any{}, false
 		for _, ref := range kinds.ConfigUsedBy(object.Map(object.Map(d.content, template...), "spec"), d.ref.Namespace) {
 			if source := byKey[ref.Key()]; source != nil {
-				used[ref.Key()] = source.values()
+				used[ref.Key()], unknown = source.values(), unknown || len(source.unknown) > 0
 			}
 		}
 		switch applied := state.Members[key].ConfigDigest; {
 		case kept && applied != "":
 			d.configDigest = applied
 		case len(used) > 0:
-			d.configDigest = saltedDigest(state.Salt, used)
+			if d.configDigest = saltedDigest(state.Salt, used); unknown && d.configDigest != applied {
+				d.configDigest = knownAfterApply
+			}
 		default:
 			continue
 		}
@@ -85,7 +87,7 @@ func (d *declaration) values() map[string]any {
 // only in the state.
 func saltedDigest(salt string, values any) string {
 	if salt == "" { // Nothing is written without one.
-		return "(known after apply)"
+		return knownAfterApply
 	}
 	hash := hmac.New(sha256.New, []byte(salt))
 	_ = json.NewEncoder(hash).Encode(values) // They were decoded from JSON.

@@ -172,6 +172,7 @@ type Diff struct {
 // Diff compares the configuration with the state. It asks the cluster only about
 // new kinds, and [Bundle.Client] may be nil.
 func (b Bundle) Diff(ctx context.Context) (Diff, error) {
+	b.Config.Documents = withoutPlaceholders(b.Config.Documents)
 	r, err := b.applyRoster(ctx, planRetryLimit)
 	if err != nil {
 		return Diff{}, err

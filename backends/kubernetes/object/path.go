@@ -176,6 +176,17 @@ func (s Step) Follow(value any) any {
 // In returns the value at the path, or nil.
 func (p Path) In(content map[string]any) any { return Follow(content, p.steps) }
 
+// Set replaces the value of a field that exists.
+func (p Path) Set(content map[string]any, value any) {
+	last := p.steps[len(p.steps)-1]
+	switch parent := Follow(content, p.steps[:len(p.steps)-1]).(type) {
+	case map[string]any:
+		parent[last.Field] = value
+	case []any:
+		parent[last.Pick(parent)] = value
+	}
+}
+
 // Follow returns the value at the end of some steps, or nil.
 func Follow(value any, steps []Step) any {
 	for _, s := range steps {

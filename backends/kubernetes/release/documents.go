@@ -17,7 +17,7 @@ import (
 
 // supply gives the bundle the documents of a render. It returns what Helm declared of the
 // objects that the render lacks.
-func (r *Release) supply(ctx context.Context, out *chart.Output, c Config) ([]chart.Document, error) {
+func (r *Release) supply(ctx context.Context, out *chart.Output, c Config, certainty Certainty) ([]chart.Document, error) {
 	rendered := out.Objects
 	if !c.SkipHooks {
 		rendered = slices.Concat(out.Objects, r.named(out.Hooks))
@@ -27,7 +27,7 @@ func (r *Release) supply(ctx context.Context, out *chart.Output, c Config) ([]ch
 			return nil, fmt.Errorf("%s has a %s with no name", d.Template, d.Ref.Kind)
 		}
 	}
-	documents, listed := documentsOf(rendered), r.keysOf(rendered)
+	documents, listed := documentsOf(rendered, certainty), r.keysOf(rendered)
 	for _, crd := range out.CRDs {
 		if listed[r.keyOf(crd.Ref)] {
 			continue
@@ -63,7 +63,7 @@ func (r *Release) named(hooks []chart.Document) []chart.Document {
 	return named
 }
 
-func documentsOf(rendered []chart.Document) []bundle.Document {
+func documentsOf(rendered []chart.Document, certainty Certainty) []bundle.Document {
 	documents := make([]bundle.Document, len(rendered))
 	for i, d := range rendered {
 		// An empty map would count as drift once Helm's annotations have left it.
@@ -71,6 +71,9 @@ func documentsOf(rendered []chart.Document) []bundle.Document {
 			unstructured.RemoveNestedField(d.Content, "metadata", "annotations")
 		}
 		documents[i] = bundle.Document{Content: d.Content, Sensitive: d.Sensitive}
+		if certainty == SameMembers {
+			documents[i].Unknown = toBeDrawn(d)
+		}
 	}
 	return documents
 }
@@ -155,11 +158,6 @@ func (r *Release) foreignLookups(out *chart.Output) map[string]bool {
 		}
 	}
 	return foreign
-}
-
-func (r *Release) isProvisional(out *chart.Output) bool {
-	draws := func(d chart.Document) bool { return len(d.Unknown) > 0 }
-	return slices.ContainsFunc(out.Objects, draws) || slices.ContainsFunc(out.Hooks, draws) || len(r.foreignLookups(out)) > 0
 }
 
 // watchedCluster notes whether a lookup has found nothing.

@@ -124,8 +124,9 @@ type Rendered struct {
 	SameInput bool
 	// Pending says that an apply is needed even if no object changes.
 	Pending bool
-	// Provisional says that a later render may differ, since it draws values or reads the cluster.
-	Provisional bool
+	// Replaces says that a first apply finds what another has applied, which may be destroyed before it.
+	Replaces  bool
+	Certainty Certainty
 }
 
 // FetchError says that the chart could not be had.
@@ -185,8 +186,9 @@ func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, 
 		in.Installed = r.installed[0].Documents()
 	}
 	out, err := render(loaded, ctx, in)
-	dependsOnCluster := r.isNew() && loaded.AsksForKinds()
+	dependsOnCluster, certainty := r.isNew() && loaded.AsksForKinds(), SameDocuments
 	if err == nil {
+		certainty = r.certaintyOf(out, same)
 		err = markSensitive(ctx, loaded, in, out, c.Values)
 	} else if err = hideSensitive(ctx, loaded, in, err, c.Values); ctx.Err() == nil && (dependsOnCluster || cluster.missed.Load()) {
 		err = &notYetError{err}
@@ -199,10 +201,13 @@ func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, 
 	}
 	var dropped []chart.Document
 	if err == nil {
-		dropped, err = r.supply(ctx, out, c)
+		dropped, err = r.supply(ctx, out, c, certainty)
 	}
 	if err != nil {
 		return Rendered{}, err
+	}
+	if dependsOnCluster || len(dropped) > 0 {
+		certainty = Uncertain
 	}
 
 	next.Release, r.bundle.Config.Upgrade = in.Release, !same && in.Release.IsUpgrade
@@ -210,11 +215,12 @@ func (r *Release) render(ctx context.Context, fetcher *fetch.Fetcher, c Config, 
 	r.store.current = record.Current{Release: in.Release, Chart: loaded, Values: merged, Output: out, Dropped: dropped}
 	return Rendered{
 		Lock: lock, AppVersion: loaded.AppVersion, Revision: in.Release.Revision, Certificates: out.Certificates,
-		Notes:       out.PublicNotes,
-		Difference:  r.difference(loaded, merged),
-		SameInput:   same,
-		Pending:     r.visible || last == nil,
-		Provisional: dependsOnCluster || r.isNew() && r.bundle.Release.Exists || r.isProvisional(out),
+		Notes:      out.PublicNotes,
+		Difference: r.difference(loaded, merged),
+		SameInput:  same,
+		Pending:    r.visible || last == nil,
+		Replaces:   r.isNew() && last != nil,
+		Certainty:  certainty,
 	}, nil
 }
 

@@ -75,7 +75,7 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 	if p.Id() != "" && diff.Changed+diff.Pruned == 0 && !diff.DeleteHooks && b.State.Pending == "" && !supplied.Pending && !p.Changes() {
 		return nil
 	}
-	if supplied.Provisional {
+	if supplied.OtherMembers {
 		diff.Revisions, diff.Forecasts = nil, nil
 	}
 	if err := errors.Join(planAttributes(p, diff.WithAliases(supplied.Aliases), b.Config.PruneLater), r.planDigest(p, supplied.Concealed)); err != nil {
@@ -96,7 +96,7 @@ func (r *resource) plan(ctx context.Context, p lifecycle.Plan) error {
 		}
 		return nil
 	}
-	if !supplied.Provisional {
+	if !supplied.OtherValues {
 		lifecycle.Hand(p.Session, r.keyOf(config), preview{config, stringAt(state, "record"), plan})
 	}
 	if err := intendDeletes(plan, p.Intend); err != nil {

@@ -41,8 +41,9 @@ type Supplied struct {
 	Attributes map[string]any
 	// Pending says that an apply is needed even if no member changes.
 	Pending bool
-	// Provisional says that apply may have other documents than this plan.
-	Provisional bool
+	// OtherValues says that apply may have other documents than this plan, and OtherMembers
+	// that they may even name other objects.
+	OtherValues, OtherMembers bool
 	// Concealed is the input that the plan does not hold, so that Terraform cannot compare it.
 	Concealed string
 	// Aliases stand for some names in the plan and in the state.

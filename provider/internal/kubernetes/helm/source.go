@@ -95,19 +95,27 @@ func (s *source) render(ctx context.Context, request shared.Request, r *release.
 	attributes := map[string]any{
 		"resolved_version": rendered.Lock.Version, "digest": rendered.Lock.Digest, "app_version": rendered.AppVersion, "revision": rendered.Revision,
 	}
+	first := request.State.IsNull()
 	switch {
 	case planning:
 		warnOfExpiry(ctx, stringAt(request.Wanted, "name"), rendered)
 		warnOfDifference(ctx, stringAt(request.Wanted, "namespace"), stringAt(request.Wanted, "name"), rendered.Difference)
-	case request.State.IsNull() && r.WasHelms():
+		if first { // Whether there is a release to adopt is decided at apply.
+			delete(attributes, "revision")
+		}
+		if first && rendered.Replaces {
+			clear(attributes)
+		}
+	case first && r.WasHelms():
 		attributes["origin"] = string(adopt.Adopted)
 		fallthrough
 	default:
 		attributes["notes"] = rendered.Notes
 	}
-	supplied := shared.Supplied{Attributes: attributes, Pending: rendered.Pending, Provisional: rendered.Provisional, Aliases: r.Aliases()}
+	supplied := shared.Supplied{Attributes: attributes, Pending: rendered.Pending, Aliases: r.Aliases()}
+	supplied.OtherValues, supplied.OtherMembers = rendered.Certainty != release.SameDocuments, rendered.Certainty == release.Uncertain
 	// With the same input, an edit shows in the revision, and the plan at apply may find nothing to do.
-	if !rendered.SameInput {
+	if first || !rendered.SameInput {
 		for _, set := range config.Values.SetSensitive { // Those of set_wo may be new in every run.
 			supplied.Concealed += strconv.Quote(set.Value)
 		}

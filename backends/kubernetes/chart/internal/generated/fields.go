@@ -124,18 +124,6 @@ func (o Object) identity() string {
 	return strings.TrimSpace(object.RefOf(o.Content).Key() + " " + object.String(o.Content, "metadata", "annotations", "helm.sh/hook"))
 }
 
-// set replaces the value of a field that exists.
-func set(content map[string]any, p object.Path, value any) {
-	steps := object.Steps(p)
-	last := steps[len(steps)-1]
-	switch parent := object.Follow(content, steps[:len(steps)-1]).(type) {
-	case map[string]any:
-		parent[last.Field] = value
-	case []any:
-		parent[last.Pick(parent)] = value
-	}
-}
-
 func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
 func decode(text string) (string, bool) {

@@ -173,6 +173,6 @@ func (p pin) apply(o Object) (object.Path, bool) {
 			kept = encode(p.replace(text))
 		}
 	}
-	set(o.Content, path, kept)
+	path.Set(o.Content, kept)
 	return path, !reflect.DeepEqual(kept, rendered)
 }
