@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"terraform-provider-ensure/backends/adopt"
 	"terraform-provider-ensure/backends/kubernetes/object"
 )
 
@@ -25,7 +26,8 @@ func (l Live) Managers() []string {
 	if application == "" {
 		application = labels["argocd.argoproj.io/instance"]
 	}
-	note(labels["app.kubernetes.io/managed-by"] == "Helm" || l.writtenBy("helm"), "Helm", "release", l.HelmRelease())
+	// The members of our own releases have Helm's label too, and may have its field manager.
+	note(labels[adopt.ClaimLabel] == "" && (labels["app.kubernetes.io/managed-by"] == "Helm" || l.writtenBy("helm")), "Helm", "release", l.HelmRelease())
 	note(l.writtenBy("argocd-controller") || l.writtenBy("argocd-application-controller"), "Argo CD", "application", application)
 	note(l.writtenBy("kustomize-controller"), "Flux", "Kustomization", labels["kustomize.toolkit.fluxcd.io/name"])
 	note(l.writtenBy("helm-controller"), "Flux", "HelmRelease", labels["helm.toolkit.fluxcd.io/name"])

@@ -36,3 +36,14 @@ func TestASecondStateWithOtherMembersLeavesTheFirstItsSecrets(t *testing.T) {
 	f.expect("Helm's values", strings.TrimSpace(f.helm("get", "values", "web", "-o", "json")), `{"token":"first"}`)
 	f.ExpectObjects("secrets", "secret/web", "secret/sh.helm.release.v1.web.v2")
 }
+
+func TestCreateBeforeDestroyKeepsTheRelease(t *testing.T) {
+	f := setup(t)
+	f.release(at(web("1.0.0").Folder(t)), "lifecycle { create_before_destroy = true }")
+	f.Apply()
+	password, pods := f.password(), f.Pods()
+	f.Apply("-replace=" + address).Expect("Adopt (3)").ExpectNot("managed by Helm")
+	f.expect("the password", f.password(), password)
+	f.expect("the pods", f.Pods(), pods)
+	f.ExpectEmptyPlan()
+}
