@@ -19,11 +19,11 @@ const (
 	// rewatchAfter keeps a watch that breaks at once from doubling the requests.
 	rewatchAfter = 5 * time.Second
 
-	// ownWatches is how many waits on one kind and namespace each watch their own object.
-	// More share one watch, which costs a list and also hears of all other objects.
+	// ownWatches is how many waits of a series, on one kind and namespace, each watch their own
+	// object. The rest share one watch, which costs a list and also hears of all other objects.
 	ownWatches = 4
-	// keepSharedFor keeps a shared watch open between one wait and the next.
-	keepSharedFor = 2 * time.Second
+	// seriesGap is how long after the last wait a series ends, and its shared watch with it.
+	seriesGap = 2 * time.Second
 )
 
 // watchTable knows the waits on each kind and namespace.
@@ -33,8 +33,8 @@ type watchTable struct {
 }
 
 type watchGroup struct {
-	waits  int
-	shared *stream // The latest, which may have ended.
+	open, begun int     // Waits of this series.
+	shared      *stream // The latest, which may have ended.
 }
 
 // Watcher keeps up with one object: by a watch while it can, by reading if not.
@@ -62,7 +62,8 @@ func (c *Client) Watch(ctx context.Context, from *unstructured.Unstructured) *Wa
 		c.watches.groups[key] = &watchGroup{}
 	}
 	w.group = c.watches.groups[key]
-	w.group.waits++
+	w.group.open++
+	w.group.begun++
 	c.watches.mu.Unlock()
 
 	w.follow(ctx)
@@ -78,17 +79,20 @@ func (w *Watcher) Close() {
 	table, group := &w.client.watches, w.group
 	table.mu.Lock()
 	defer table.mu.Unlock()
-	group.waits--
-	if group.waits > 0 || group.shared == nil {
+	if group.open--; group.open > 0 {
 		return
 	}
-	time.AfterFunc(keepSharedFor, func() {
+	begun := group.begun
+	time.AfterFunc(seriesGap, func() {
 		table.mu.Lock()
 		defer table.mu.Unlock()
-		if group.waits == 0 && group.shared != nil {
-			group.shared.stop()
-			group.shared = nil
+		if group.open > 0 || group.begun != begun {
+			return
 		}
+		if group.shared != nil {
+			group.shared.stop()
+		}
+		*group = watchGroup{}
 	})
 }
 
@@ -159,7 +163,7 @@ func (w *Watcher) sharedStream(ctx context.Context) *stream {
 		group.shared.stop()
 	}
 	group.shared = nil
-	if group.waits > ownWatches {
+	if group.begun > ownWatches {
 		group.shared = w.client.watchCollection(context.WithoutCancel(ctx), w.ref)
 	}
 	return group.shared

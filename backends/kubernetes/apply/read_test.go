@@ -11,6 +11,9 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"terraform-provider-ensure/backends/kubernetes/apply"
 	"terraform-provider-ensure/backends/kubernetes/kubetest"
@@ -97,6 +100,29 @@ func TestManyWaitsShareAWatch(t *testing.T) {
 				t.Errorf("%d watches and %d reads", watches, reads)
 			}
 		})
+	}
+}
+
+func TestWaitsInASeriesShareAWatch(t *testing.T) {
+	s := newSubject(t)
+	configMaps := s.cluster.Dynamic.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).Namespace(s.ns)
+	for i := range 20 {
+		content := s.declare(fmt.Sprintf("v1 ConfigMap c%d", i)).content
+		o, err := configMaps.Create(t.Context(), &unstructured.Unstructured{Object: content}, metav1.CreateOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		watcher := s.client.API.Watch(t.Context(), o)
+		if err := configMaps.Delete(t.Context(), o.GetName(), metav1.DeleteOptions{}); err != nil {
+			t.Fatal(err)
+		}
+		for _, err := watcher.Next(t.Context()); !errors.Is(err, wait.ErrNotFound); _, err = watcher.Next(t.Context()) {
+			<-watcher.Wake()
+		}
+		watcher.Close()
+	}
+	if watches := s.proxy.Count(faults.Watches); watches > 5 {
+		t.Errorf("%d watches", watches)
 	}
 }
 
