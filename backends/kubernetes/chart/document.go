@@ -192,7 +192,7 @@ func byWeight(a, b Document) int {
 	return cmp.Or(cmp.Compare(a.Hook.Weight, b.Hook.Weight), cmp.Compare(a.Ref.Name, b.Ref.Name), byKind(a, b))
 }
 
-// lastOfEach keeps the last copy of each object, which is the one that Helm leaves in the cluster.
+// lastOfEach keeps the last copy of each object. Helm writes them all, and may leave any of them.
 func lastOfEach(documents []Document, namespace string) []Document {
 	var unique []Document
 	at := map[string]int{}
