@@ -17,8 +17,8 @@ import (
 type model struct {
 	live  map[name]*unstructured.Unstructured // An object that is being deleted is not in it.
 	pasts map[name]*past
-	// inherited has the claims whose declarations an import has taken over.
-	inherited map[string]bool
+	// inherited has the claims whose declarations an import has taken over, with its bundle.
+	inherited map[string]address
 	// shared has the claims of the second state's bundles that the main one has imported.
 	shared map[string]bool
 	// imported is empty again once the main state is replaced, or the second one applies.
@@ -37,7 +37,7 @@ type past struct {
 }
 
 func newModel() model {
-	return model{map[name]*unstructured.Unstructured{}, map[name]*past{}, map[string]bool{}, map[string]bool{}, map[name]importedMember{}, nil}
+	return model{map[name]*unstructured.Unstructured{}, map[name]*past{}, map[string]address{}, map[string]bool{}, map[name]importedMember{}, nil}
 }
 
 func claimOn(o *unstructured.Unstructured) string { return o.GetLabels()[adopt.ClaimLabel] }
@@ -72,10 +72,10 @@ func (h *history) noteImport(a address, n name) {
 	}
 	switch {
 	case h.live[n] == nil:
-	case a.typeName() == bundleType: // It continues the bundle that was installed.
-		h.inherited[claimOn(h.live[n])] = claimOn(h.live[n]) != ""
-	default:
+	case a.typeName() != bundleType:
 		h.pasts[n].imported = true
+	case claimOn(h.live[n]) != "": // It continues the bundle that was installed.
+		h.inherited[claimOn(h.live[n])] = a
 	}
 }
 
@@ -112,7 +112,8 @@ func (h *history) checkApply(w *workspace, before state, saved savedPlan, succee
 		if was[n] == nil || h.pasts[n] == nil {
 			h.pasts[n] = &past{creator: claimOn(now), holder: w.holder(n), foreign: map[string]bool{}}
 		}
-		if a, held := before.holderOf(claimOn(now)); succeeded && held && saved.changes[a].action == destroy {
+		_, continued := h.other(w).state.holderOf(claimOn(now)) // A create that continues another keeps its claim.
+		if a, held := before.holderOf(claimOn(now)); succeeded && held && !continued && saved.changes[a].action == destroy {
 			h.fail("%s was destroyed, and %s still has its claim", a, n)
 		}
 		if succeeded && h.listsDelete(saved, n) && n != theNamespace && !h.isOwner(n) && was[n] != nil && was[n].GetUID() == now.GetUID() && h.createdBy(before, n, was[n]) {
@@ -120,9 +121,18 @@ func (h *history) checkApply(w *workspace, before state, saved savedPlan, succee
 		}
 	}
 	h.checkLink()
-	maps.DeleteFunc(h.imported, func(_ name, m importedMember) bool { // Destroyed before its first apply, it writes nothing.
-		return saved.changes[m.bundle].action == destroy && before[m.bundle].attribute("claim") == ""
-	})
+	forgotten := func(a address) bool { // Destroyed before its first apply, an import writes nothing.
+		return saved.changes[a].action == destroy && before[a].attribute("claim") == ""
+	}
+	maps.DeleteFunc(h.imported, func(_ name, m importedMember) bool { return forgotten(m.bundle) })
+	maps.DeleteFunc(h.inherited, func(_ string, a address) bool { return forgotten(a) })
+}
+
+func (h *history) other(w *workspace) *workspace {
+	if w == h.main {
+		return h.second
+	}
+	return h.main
 }
 
 func (w *workspace) holder(n name) string { return w.name + " " + string(w.config.objects[n].block) }
@@ -149,7 +159,7 @@ func (h *history) noteWrite(w *workspace, n name, old, now *unstructured.Unstruc
 	}
 	// A new claim is no new resource if the same block continues an unfinished create. One
 	// that is killed after its last write cannot be told from a lost state.
-	finished := old.GetLabels()[object.UnfinishedLabel] == "" && !h.inherited[claimOn(old)]
+	finished := old.GetLabels()[object.UnfinishedLabel] == "" && h.inherited[claimOn(old)] == ""
 	if p.holder != w.holder(n) || claimOn(old) != claimOn(now) && (claimOn(now) == "" || finished) {
 		p.mayStay(fieldsOf(old))
 		if claimOn(old) != claimOn(now) {
@@ -163,10 +173,7 @@ func (h *history) noteWrite(w *workspace, n name, old, now *unstructured.Unstruc
 }
 
 func (h *history) checkDeleted(w *workspace, before state, saved savedPlan, n name, old *unstructured.Unstructured) {
-	other := h.main
-	if w == h.main {
-		other = h.second
-	}
+	other := h.other(w)
 	_, ours := before.holderOf(claimOn(old))
 	theirs, taken := other.state.holderOf(claimOn(old))
 	switch p := h.pasts[n]; {
