@@ -27,6 +27,19 @@ func TestASavedPlanFailsOnceTheChartIsEdited(t *testing.T) {
 	f.expect("the value", f.get("configmap/other", ".data.key"), "applied")
 }
 
+func TestASavedReplacementFailsOnceTheChartIsEdited(t *testing.T) {
+	f := setup(t)
+	folder := small("1.0.0").Folder(t)
+	f.helm("install", "web", folder)
+	f.release(at(folder))
+	f.Apply()
+
+	f.Plan("-out=saved", "-replace="+address)
+	f.must(os.WriteFile(filepath.Join(folder, "templates", "a.yaml"), []byte(configMap("web", "unplanned")), 0o600))
+	f.ApplyFails("saved").Expect("inconsistent final plan")
+	f.expect("the value", f.get("configmap/web", ".data.key"), "1.0.0")
+}
+
 // OpenTofu reads file() again at apply, and does not compare the results.
 func TestASavedPlanFailsOnceASensitiveValueIsEdited(t *testing.T) {
 	f := setup(t, tfcli.CLI("tofu"))

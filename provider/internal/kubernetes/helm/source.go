@@ -103,7 +103,8 @@ func (s *source) render(ctx context.Context, request shared.Request, r *release.
 		if first { // Whether there is a release to adopt is decided at apply.
 			delete(attributes, "revision")
 		}
-		if first && rendered.Replaces {
+		// A replacement gives the release back to Helm first, and then keeps its version.
+		if first && rendered.Replaces && r.WasHelms() && !config.Source.IsLocal() {
 			clear(attributes)
 		}
 	case first && r.WasHelms():
